@@ -1,0 +1,97 @@
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
+
+const root = resolve(__dirname, '..');
+const dist = join(root, 'dist');
+const sources = readdirSync(join(root, 'src'), { recursive: true, encoding: 'utf8' }).map((file) =>
+  join(root, 'src', file),
+);
+const lazyBundles = new Map<string, Promise<void>>();
+
+/** Renames into place, so that a running Baton never loads half a file. */
+function emit(file: string, contents: Uint8Array): void {
+  mkdirSync(dirname(file), { recursive: true });
+  const draft = `${file}.${process.pid}.tmp`;
+  writeFileSync(draft, contents, { mode: basename(file) === 'cli.js' ? 0o755 : 0o644 });
+  renameSync(draft, file);
+}
+
+async function bundle(options: BuildOptions): Promise<void> {
+  const result = await build({
+    absWorkingDir: root,
+    bundle: true,
+    minify: true,
+    write: false,
+    legalComments: 'none',
+    ...options,
+  });
+  for (const file of result.outputFiles ?? []) emit(file.path, file.contents);
+}
+
+function forNode(entry: string, name: string, options: BuildOptions = {}): Promise<void> {
+  return bundle({
+    entryPoints: [entry],
+    outfile: join(dist, `${name}.js`),
+    platform: 'node',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    external: ['vscode'],
+    supported: { 'dynamic-import': false },
+    plugins: [loadOnFirstUse],
+    ...options,
+  });
+}
+
+/** `import()` of a package or a `*.vendor.ts` file becomes a bundle of its own, which start-up never parses. */
+const loadOnFirstUse: Plugin = {
+  name: 'load-on-first-use',
+  setup(builder) {
+    builder.onResolve({ filter: /^[^.]|\.vendor$/ }, async ({ kind, path, importer, resolveDir }) => {
+      if (kind !== 'dynamic-import' || path.startsWith('node:') || importer.includes('node_modules')) return undefined;
+      const own = path.startsWith('.');
+      const name = `lib-${(own ? basename(path, '.vendor') : path).replace(/^@/, '').replace(/\W+/g, '-')}`;
+      if (!lazyBundles.has(name)) lazyBundles.set(name, forNode(own ? join(resolveDir, `${path}.ts`) : path, name));
+      await lazyBundles.get(name);
+      return { path: `./${name}.js`, external: true };
+    });
+  },
+};
+
+const targets: Record<string, () => Promise<unknown>> = {
+  cli: () => forNode('src/cli/main.ts', 'cli', { banner: { js: '#!/usr/bin/env node' } }),
+  extension: () => forNode('src/extension.ts', 'extension'),
+  language: () => forNode('src/language/server.ts', 'language-server'),
+  workers: () => {
+    emit(join(dist, 'sql-wasm.wasm'), readFileSync(require.resolve('sql.js/dist/sql-wasm.wasm')));
+    return Promise.all(
+      sources.filter((file) => file.endsWith('.worker.ts')).map((file) => forNode(file, basename(file, '.ts'))),
+    );
+  },
+  webview: () =>
+    bundle({
+      entryPoints: sources
+        .filter((file) => /\.page\.tsx?$/.test(file))
+        .map((file) => ({ in: file, out: basename(file).replace(/\.page\..*/, '') })),
+      outdir: join(dist, 'webview'),
+      platform: 'browser',
+      target: 'chrome120',
+      jsx: 'automatic',
+      jsxImportSource: 'preact',
+      loader: { '.ttf': 'file' },
+    }),
+};
+
+async function main(): Promise<void> {
+  const asked = process.argv.slice(2);
+  const results = await Promise.allSettled(
+    Object.entries(targets).flatMap(([name, run]) => (asked.length === 0 || asked.includes(name) ? [run()] : [])),
+  );
+  for (const result of results) {
+    if (result.status === 'fulfilled') continue;
+    console.error(result.reason instanceof Error ? result.reason.message.split('\n')[0] : result.reason);
+    process.exitCode = 1;
+  }
+}
+
+void main();

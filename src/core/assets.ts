@@ -1,0 +1,15 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+let packageRoot: string | undefined;
+
+/** A file that ships with Baton, found alike from the sources, the `.vsix` and the npm package. */
+export function assetPath(...segments: string[]): string {
+  if (packageRoot === undefined) {
+    packageRoot = __dirname;
+    while (!existsSync(join(packageRoot, 'package.json')) && dirname(packageRoot) !== packageRoot) {
+      packageRoot = dirname(packageRoot);
+    }
+  }
+  return join(packageRoot, ...segments);
+}

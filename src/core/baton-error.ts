@@ -1,0 +1,26 @@
+import type { ErrorCode, Failure } from './errors';
+
+/** An expected failure. Its message names the cause and the next step. */
+export class BatonError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly provider?: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a Node system error, such as `ENOENT`. */
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof BatonError) return { code: error.code, message: error.message, provider: error.provider };
+  return { code: 'internal', message: messageOf(error) };
+}

@@ -1,0 +1,167 @@
+import type { Catalog, Limits, Settings } from './definitions';
+import type { EventOf, LiveEvent, RunEvent } from './events';
+import type { Message, Models, Price, ToolSpec } from './model';
+import type { Verdict } from './plan';
+import type { Privacy } from './privacy';
+import type { Answer } from './question';
+import type { Reference } from './reference';
+import type { RunState, RunStatus } from './state';
+import type { Hunk, Workspace } from './workspace';
+
+/** Choices that stay with a run. */
+export interface RunOptions {
+  /** By agent name, with `default` for the rest. */
+  models?: Record<string, string>;
+  limits?: Partial<Limits>;
+  prices?: Record<string, Price>;
+}
+
+export interface UserMessage {
+  text: string;
+  references?: Reference[];
+  /** Plan and implement without the approval stop. */
+  quick?: boolean;
+  /** The agent to hand over to. */
+  to?: string;
+}
+
+export interface RunSummary {
+  id: string;
+  title: string;
+  chain: string;
+  createdAt: number;
+  updatedAt: number;
+  status: RunStatus;
+  cost: number | null;
+  verdict?: Verdict['state'];
+  /** Workspace path of its plan. */
+  plan?: string;
+  parent?: string;
+  /** Why it cannot be opened whole. */
+  damage?: string;
+}
+
+export interface ChangedFile {
+  path: string;
+  absolute: string;
+  kind: 'created' | 'edited' | 'deleted';
+  /** The text without the run's changes; undefined if there was no file. */
+  beforeText: string | undefined;
+  added: number;
+  removed: number;
+  /** Those not yet kept or reverted. */
+  hunks: Hunk[];
+  kept: boolean;
+  /** The command during which it changed, while that change is outside the plan. */
+  outside?: string;
+}
+
+export interface UndoResult {
+  restored: string[];
+  /** Left as they are: later edits do not merge. */
+  conflicts: string[];
+}
+
+/** A model call exactly as it left the gate. */
+export interface SentRequest {
+  seq: number;
+  agent: string;
+  model: string;
+  url: string;
+  system: string;
+  tools: ToolSpec[];
+  messages: Message[];
+}
+
+export interface BatchTask {
+  id: string;
+  task: string;
+  /** Higher goes first. */
+  priority?: number;
+}
+
+export type BatchResult = { id: string; result: string } | { id: string; error: string };
+
+/**
+ * One conversation. Methods that set it going return once their intent is journalled; `settled` waits for
+ * the work. Failures of the work end up in `state.error`; a method itself throws only when it changed
+ * nothing, such as `locked`.
+ */
+export interface Run {
+  readonly state: RunState;
+  /** This process is working on it. */
+  readonly busy: boolean;
+  /** Hears each event after it is folded into `state`. Returns the way to stop listening. */
+  subscribe(listener: (event: RunEvent | LiveEvent) => void): () => void;
+  /** Reads what another process has added. */
+  sync(): void;
+  settled(): Promise<void>;
+
+  /** Starts a turn, steers a busy agent, answers an open `question` or `human`, or replies to a plan. */
+  send(message: UserMessage): Promise<void>;
+  /** Replaces the `user_message` at `seq`, and drops what followed from the conversation. Files stay. */
+  resend(seq: number, message: UserMessage): Promise<void>;
+  /** `question` is the `seq` of an `asked` event. */
+  answer(question: number, answer: Answer): Promise<void>;
+  /** Goes on after a stop, failure or crash. At an approval, shows the plan file as it now stands. */
+  resume(): Promise<void>;
+  stop(): Promise<void>;
+  /** Stops waiting for the checks that run before the first edit (effects whose id starts `baseline`). */
+  skipBaseline(): void;
+  configure(options: RunOptions): void;
+  rename(title: string): void;
+
+  changedFiles(): Promise<ChangedFile[]>;
+  keep(path: string, hunk?: string): Promise<void>;
+  revert(path: string, hunk?: string): Promise<UndoResult>;
+  /** Keep or Revert for changes outside the plan (all of them, without `path`); a new verdict follows. */
+  settleOutside(choice: 'keep' | 'revert', path?: string): Promise<UndoResult>;
+  /** Takes back every change, or those after the `handoff` event at `seq`. */
+  undo(seq?: number): Promise<UndoResult>;
+  /** Undoes back to the `handoff` at `seq`, and goes on from there in a new run, its receiver on `model`. */
+  retry(seq: number, model: string): Promise<Run>;
+  /** The call of a `request` or `side_call` event. */
+  sent(seq: number): SentRequest;
+}
+
+export interface Engine {
+  readonly workspace: Workspace;
+  readonly privacy: Privacy;
+  readonly models: Models;
+  /** Both are read from their files on each call. */
+  settings(): Settings;
+  catalog(): Catalog;
+  /** The model that an agent would get in a new run. */
+  modelFor(agent: string): Promise<string | undefined>;
+  /** What attaching it would add to a request. */
+  measure(reference: Reference): Promise<{ tokens: number; private: boolean }>;
+  /** Of the servers that the user has consented to. */
+  mcpResources(): Promise<{ server: string; uri: string; name: string }[]>;
+
+  /**
+   * An idle run, which `send` starts. `chain` may also name one agent. Throws, with nothing stored, for a bad
+   * file or a missing model or key.
+   */
+  create(options: RunOptions & { title: string; chain?: string; variables?: Record<string, string> }): Promise<Run>;
+  /**
+   * The run for a plan file, about to hand off: the one that made the plan, if it has not been implemented,
+   * else a new one. `resume` starts it. `approved`: the user has seen the file as it now stands.
+   */
+  implement(path: string, options: RunOptions & { chain?: string; approved: boolean }): Promise<Run>;
+  /** Runs tasks in shared requests, reporting each in order. The same tasks and agent go on where they stopped. */
+  batch(
+    tasks: readonly BatchTask[],
+    options: RunOptions & { agent: string; title: string; onResult: (result: BatchResult) => void },
+  ): Promise<Run>;
+  /** Newest first. */
+  runs(): RunSummary[];
+  /** The same object for the same id. Takes no lock until something is written. */
+  open(id: string): Run;
+  /** A run's events without keeping it open, for statistics. */
+  events(id: string): RunEvent[];
+  delete(id: string): Promise<void>;
+  /** Stops every run and MCP server. */
+  dispose(): Promise<void>;
+}
+
+export type OpenQuestion = EventOf<'asked'>;

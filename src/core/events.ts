@@ -1,0 +1,258 @@
+import * as z from 'zod';
+import { Carry, Chain, Limits } from './definitions';
+import { Failure } from './errors';
+import { Image, ModelReply, Price, ToolSpec } from './model';
+import { CheckResult, Diagnostic, PlanFile, PlanVersion, Verdict } from './plan';
+import { Answer, Question } from './question';
+import { Reference } from './reference';
+import { FileChange, WatchScope } from './workspace';
+
+export const JOURNAL_VERSION = 1;
+
+/** The task of the conversation itself. A delegate's id is `PARENT/CALL.INDEX`. */
+export const MAIN_TASK = 'main';
+
+const Variables = z.record(z.string(), z.string());
+/** Born of private work: no cloud model gets it. */
+const Private = z.boolean().optional();
+
+/** Work that one step wants to pass on, before any approval or release. */
+export const HandoffIntent = z.object({
+  from: z.string(),
+  to: z.string(),
+  via: z.enum(['call', 'next', 'route', 'user']),
+  brief: z.string(),
+  decisions: z.array(z.string()),
+  files: z.array(z.string()),
+  variables: Variables,
+  private: Private,
+});
+export type HandoffIntent = z.infer<typeof HandoffIntent>;
+
+/** A message as sent: the event at `seq` (its text replaced by `text`, if given), or the composer's own words. */
+export const Block = z.object({
+  seq: z.number().optional(),
+  text: z.string().optional(),
+  /** Replace a reply's call arguments, when the gate changed them. */
+  arguments: z.array(z.string()).optional(),
+  images: z.array(Image).optional(),
+});
+export type Block = z.infer<typeof Block>;
+
+/** A change by an agent, a command or the user's undo. */
+export const Change = FileChange.extend({
+  /** The command that ran while it changed. */
+  command: z.string().optional(),
+  /** The plan does not allow it. */
+  outside: z.boolean().optional(),
+});
+export type Change = z.infer<typeof Change>;
+
+export const TableResult = z.object({
+  columns: z.array(z.string()),
+  rows: z.array(z.array(z.string())),
+  total: z.number(),
+});
+export type TableResult = z.infer<typeof TableResult>;
+
+const Intent = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('write'), change: FileChange }),
+  z.object({ kind: z.literal('command'), command: z.string(), snapshot: z.string(), scope: WatchScope }),
+  z.object({ kind: z.literal('mcp'), tool: z.string(), snapshot: z.string(), scope: WatchScope }),
+]);
+export type EffectIntent = z.infer<typeof Intent>;
+
+const envelope = { seq: z.number(), time: z.number(), task: z.string() };
+
+function event<Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<{ type: z.ZodLiteral<Type> } & typeof envelope & Shape> {
+  return z.object({ type: z.literal(type), ...envelope, ...shape });
+}
+
+/** Every line of a journal. `seq` counts from 1; `time` is in milliseconds since 1970. */
+export const RunEvent = z.discriminatedUnion('type', [
+  event('run_started', { version: z.number(), title: z.string(), chain: Chain, variables: Variables }),
+  /** Events before this one were copied from `parent`, and count towards its statistics alone. */
+  event('branched', { parent: z.string() }),
+  event('renamed', { title: z.string() }),
+  event('configured', {
+    models: z.record(z.string(), z.string()).optional(),
+    limits: Limits.partial().optional(),
+    prices: z.record(z.string(), Price).optional(),
+    waived: z.array(z.string()).optional(),
+  }),
+  /** `stopped` is the user's Stop; `paused` waits for an open question. */
+  event('status', { status: z.enum(['running', 'paused', 'stopped', 'done', 'failed']), error: Failure.optional() }),
+
+  /** Waits in the inbox until `delivered`, so that it never lands between a call and its result. */
+  event('user_message', {
+    text: z.string(),
+    references: z.array(Reference),
+    quick: z.boolean().optional(),
+    /** `@agent`: hand over by hand. */
+    to: z.string().optional(),
+  }),
+  event('delivered', { skipRoutes: z.boolean().optional() }),
+  /** The user edited the message at `message`: it and all that followed leave the conversation. */
+  event('rewound', { message: z.number() }),
+  /** `seq` is the id to answer; `key` finds the answer again after a restart. */
+  event('asked', { key: z.string(), question: Question }),
+  event('answered', { question: z.number(), answer: Answer }),
+  /** The engine's words to the active agent. */
+  event('note', { text: z.string(), repair: z.boolean().optional(), private: Private }),
+  /** The engine's words to the user. */
+  event('notice', { level: z.enum(['info', 'warning']), text: z.string() }),
+
+  /** The step's routes let the message through to its agent. */
+  event('turn_started', {}),
+  /** A new prefix for the active step. Its requests until the next one extend each other. */
+  event('thread_started', {
+    step: z.string(),
+    model: z.string(),
+    local: z.boolean(),
+    url: z.string(),
+    system: z.string(),
+    tools: z.array(ToolSpec),
+    privacy: z.string(),
+  }),
+  /** One model call: the thread so far, plus `blocks`. `tokens` estimates the whole input. */
+  event('request', {
+    step: z.string(),
+    agent: z.string(),
+    model: z.string(),
+    blocks: z.array(Block),
+    tokens: z.number(),
+    /** Keys of the references whose text the blocks hold. */
+    shown: z.array(z.string()).optional(),
+    private: Private,
+  }),
+  event('reply', {
+    step: z.string(),
+    agent: z.string(),
+    model: z.string(),
+    ...ModelReply.shape,
+    cost: z.number().nullable(),
+    ms: z.number(),
+    private: Private,
+  }),
+  /** A call outside any thread: a summary or a batch. `sent` is its whole input. */
+  event('side_call', {
+    purpose: z.enum(['summary', 'batch']),
+    agent: z.string(),
+    model: z.string(),
+    url: z.string(),
+    system: z.string(),
+    sent: z.string(),
+  }),
+  event('side_reply', {
+    call: z.number(),
+    agent: z.string(),
+    model: z.string(),
+    text: z.string(),
+    usage: ModelReply.shape.usage,
+    cost: z.number().nullable(),
+    ms: z.number(),
+    /** Batch results by task id. */
+    results: z.record(z.string(), z.string()).optional(),
+    private: Private,
+  }),
+  /** The step's history up to `upTo` loses its tool output, or, with a summary, gives way to it. */
+  event('compacted', { step: z.string(), upTo: z.number(), summary: z.string().optional(), private: Private }),
+  /** A new privacy mark covers what these events hold. */
+  event('concealed', { events: z.array(z.number()) }),
+
+  /** Flushed to disk before the effect starts. `id` is a tool call's, or a check's. */
+  event('effect_started', { id: z.string(), intent: Intent }),
+  event('process_started', { id: z.string(), pid: z.number(), identity: z.string() }),
+  /** `output` is absent when nobody saw the end. */
+  event('effect_ended', {
+    id: z.string(),
+    changes: z.array(Change),
+    exitCode: z.number().nullable().optional(),
+    output: z.string().optional(),
+  }),
+  event('tool_result', {
+    step: z.string(),
+    callId: z.string(),
+    name: z.string(),
+    text: z.string(),
+    outcome: z.enum(['ok', 'error', 'refused', 'cancelled']),
+    /** Workspace paths and URLs whose content it holds. */
+    sources: z.array(z.string()).optional(),
+    table: TableResult.optional(),
+    /** An accepted `handoff` or `submit_plan`, which ends the turn. */
+    handoff: HandoffIntent.optional(),
+    submitted: z.boolean().optional(),
+    private: Private,
+  }),
+  event('artifact_saved', { path: z.string(), hash: z.string(), step: z.string(), private: Private }),
+
+  event('plan_saved', { ...PlanVersion.shape, by: z.enum(['agent', 'user']), private: Private }),
+  /** What binds from here on. `quick`: nobody approved its checks, so they ask. */
+  event('plan_approved', {
+    ...PlanVersion.shape,
+    quick: z.boolean(),
+    rules: z.string(),
+    errors: z.array(Diagnostic),
+    private: Private,
+  }),
+  event('plan_amended', { files: z.array(PlanFile) }),
+  event('step_ticked', { step: z.number() }),
+  /** The checks before the first edit; none, if the user skipped the wait. */
+  event('baseline', { checks: z.array(CheckResult) }),
+  event('verdict', { verdict: Verdict }),
+  /** The user's Keep: of a change outside the plan, or in review, of a whole file or one hunk. */
+  event('kept', { path: z.string(), hunk: z.string().optional() }),
+  /** The user's Revert or Undo. `undone` lists the `effect_ended` events that it takes back for `paths`. */
+  event('reverted', {
+    changes: z.array(FileChange),
+    paths: z.array(z.string()),
+    undone: z.array(z.number()),
+    conflicts: z.array(z.string()),
+  }),
+
+  event('handoff_proposed', { intent: HandoffIntent }),
+  /** `from` and `to` are steps; `agent` and `model` are the receiver's. */
+  event('handoff', {
+    ...HandoffIntent.shape,
+    agent: z.string(),
+    model: z.string(),
+    carry: Carry,
+    references: z.array(Reference),
+    artifacts: z.array(z.string()),
+    actions: z.array(z.string()),
+    /** The plan's path, if one travels along. */
+    plan: z.string().optional(),
+    released: z.boolean().optional(),
+  }),
+  /** The active agent has nothing more to do, and takes the next message. */
+  event('turn_ended', {}),
+  event('task_started', {
+    parent: z.string(),
+    chain: Chain,
+    brief: z.string(),
+    readOnly: z.boolean(),
+    private: Private,
+  }),
+  event('task_ended', { ok: z.boolean(), result: z.string(), private: Private }),
+]);
+export type RunEvent = z.infer<typeof RunEvent>;
+
+export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+
+/** An event before the journal has numbered it. */
+export type EventDraft = RunEvent extends infer Each
+  ? Each extends RunEvent
+    ? Omit<Each, 'seq' | 'time' | 'task'>
+    : never
+  : never;
+
+/** Progress that is shown as it happens and never stored. */
+export type LiveEvent =
+  | { type: 'delta'; task: string; kind: 'text' | 'thinking'; text: string }
+  /** A running command's output; `id` is its `effect_started` event's. */
+  | { type: 'output'; task: string; id: string; text: string }
+  /** The task's deltas so far are void. */
+  | { type: 'retry'; task: string; attempt: number; attempts: number; until: number; reason: string };

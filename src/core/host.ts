@@ -1,0 +1,67 @@
+import type { Settings } from './definitions';
+import type { Provider } from './model';
+import type { Diagnostic } from './plan';
+import type { Answer, Question } from './question';
+import type { Root } from './workspace';
+
+export interface Keys {
+  get(provider: string): Promise<string | undefined>;
+  /** Every key that the user has, so that none is journalled, shown or sent elsewhere. */
+  all(): Promise<string[]>;
+}
+
+/** The editor's open documents, by absolute path. */
+export interface Documents {
+  /** The text of an open document; the editor has unified its line endings. */
+  get(absolute: string): { text: string; unsaved: boolean } | undefined;
+  unsavedPaths(): string[];
+  /**
+   * Turns `before` into `after` (both compared with line endings unified) on the document's undo stack, and
+   * saves without formatters. False, with nothing changed, if the document no longer holds `before`.
+   */
+  replace(absolute: string, before: string, after: string): Promise<boolean>;
+  /** The user's own saves since that time: absolute path to the SHA-256 of the saved bytes. */
+  savedSince(time: number): Map<string, string>;
+}
+
+export interface CodeLocation {
+  absolute: string;
+  /** From 1. */
+  line: number;
+  text: string;
+}
+
+/** What the editor's language extensions know. */
+export interface CodeIntelligence {
+  symbols(query: string): Promise<CodeLocation[]>;
+  definitions(absolute: string, symbol: string, line?: number): Promise<CodeLocation[]>;
+  usages(absolute: string, symbol: string, line?: number): Promise<CodeLocation[]>;
+  /** Errors, with absolute paths: in these files once their analysis has settled, else all that are known. */
+  errors(absolutes?: readonly string[]): Promise<Diagnostic[]>;
+}
+
+/** What the editor or the terminal gives the engine. */
+export interface Host {
+  roots: readonly Root[];
+  /** `BATON_HOME` */
+  home: string;
+  keys: Keys;
+  /** Flags, environment or editor settings, which go over `BATON_HOME/config.yaml`. Read anew for each action. */
+  settings(): Partial<Settings>;
+  /** Keeps an "always" answer in the user's own settings. */
+  remember(list: 'allow' | 'hosts', value: string): Promise<void>;
+  /** False in Restricted Mode: no commands, edits, MCP or workspace agents. */
+  trusted(): boolean;
+  /** An answer from flags or a prompt. Without one the question stays open, for `Run.answer`. */
+  decide(question: Question, signal: AbortSignal): Promise<Answer | undefined>;
+  /** `Run.answer` can come while the run is busy, so a delegate's question need not pause the others. */
+  interactive: boolean;
+  /** A value for `${input:id}` in an MCP file. */
+  input?(id: string, description: string, secret: boolean): Promise<string | undefined>;
+  log(message: string): void;
+  documents?: Documents;
+  intelligence?: CodeIntelligence;
+  editorModels?: Provider;
+  /** The editor's ripgrep. */
+  ripgrep?: string;
+}

@@ -1,0 +1,132 @@
+import * as z from 'zod';
+
+export const Effort = z.enum(['none', 'low', 'medium', 'high', 'max']);
+export type Effort = z.infer<typeof Effort>;
+
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  /** JSON Schema with an object at its root. */
+  parameters: z.record(z.string(), z.unknown()),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;
+
+export const ToolCall = z.object({
+  /** Nine alphanumerics, unique in a run: a form that every provider accepts. */
+  id: z.string(),
+  name: z.string(),
+  /** JSON text, repaired where that was safe. It may still be malformed, or cut off. */
+  arguments: z.string(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+/** Signed reasoning and the like, opaque outside its adapter and sent only to the model and account that made it. */
+export const Replay = z.object({ owner: z.string(), data: z.string() });
+export type Replay = z.infer<typeof Replay>;
+
+export const Image = z.object({ mediaType: z.string(), base64: z.string() });
+export type Image = z.infer<typeof Image>;
+
+/**
+ * Provider-neutral history. A message object never changes and is reused from request to request,
+ * so adapters may cache its wire form by identity. Every call is answered, in order, right after
+ * its reply; user messages may follow one another; the last message is never the assistant's.
+ */
+export type Message =
+  | { role: 'user'; text: string; images?: Image[] }
+  | { role: 'assistant'; text: string; calls: ToolCall[]; replay?: Replay }
+  | { role: 'tool'; callId: string; name: string; text: string; isError: boolean };
+
+export interface ModelRequest {
+  /** `PROVIDER/MODEL` */
+  model: string;
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+  maxOutput: number;
+  effort?: Effort;
+  temperature?: number;
+  /** The same for requests that share a prefix. */
+  cacheKey: string;
+}
+
+/** The four counts do not overlap: `input` leaves out what was read from or written to a cache. */
+export const Usage = z.object({
+  input: z.number(),
+  output: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+  /** The service reported none, so these are estimates. */
+  estimated: z.boolean().optional(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const ModelReply = z.object({
+  text: z.string(),
+  thinking: z.string().optional(),
+  calls: z.array(ToolCall),
+  /** After `length` no call of the reply may run. */
+  stop: z.enum(['end', 'length', 'refusal']),
+  usage: Usage,
+  replay: Replay.optional(),
+});
+export type ModelReply = z.infer<typeof ModelReply>;
+
+/** USD per million tokens. */
+export const Price = z.object({
+  input: z.number().nonnegative(),
+  output: z.number().nonnegative(),
+  cacheRead: z.number().nonnegative().optional(),
+  cacheWrite: z.number().nonnegative().optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+export interface ModelInfo {
+  id: string;
+  /** Runs on this machine, so it may read private files and costs nothing. */
+  local: boolean;
+  /** Where requests go, without credentials. */
+  url: string;
+  /** Input plus output tokens that a request may hold. For Ollama, the size that Baton sets. */
+  window: number;
+  maxOutput: number;
+  vision: boolean;
+}
+
+export interface RetryNotice {
+  attempt: number;
+  attempts: number;
+  waitMs: number;
+  reason: string;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  onDelta?: (kind: 'text' | 'thinking', text: string) => void;
+  /** Deltas seen before this are void: the next attempt starts the reply again. */
+  onRetry?: (notice: RetryNotice) => void;
+  /** How long the stream may be silent, model loading aside. */
+  silenceMs?: number;
+}
+
+/** One wire format, or the editor's own models. Model names here lack the `PROVIDER/` part. */
+export interface Provider {
+  list(signal?: AbortSignal): Promise<string[]>;
+  describe(model: string, signal?: AbortSignal): Promise<Omit<ModelInfo, 'id'>>;
+  /** One attempt; `request.model` lacks the `PROVIDER/` part. */
+  complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+}
+
+/** Every model behind one interface. Failures are `BatonError`s; an abort throws the signal's reason. */
+export interface Models {
+  /** Providers that the user has set up: a key, a named endpoint, an Ollama address, the editor. */
+  configured(): Promise<string[]>;
+  /** A provider's live list, as `PROVIDER/MODEL`. It also proves the key. */
+  list(provider: string, signal?: AbortSignal): Promise<string[]>;
+  /** Cached. Throws `no_key` or `no_model` before anything is paid for. */
+  info(model: string, signal?: AbortSignal): Promise<ModelInfo>;
+  /** Retries what can be retried, and throws `outage` or `unreachable` when retries run out. */
+  complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  /** USD: 0 for a local model, null when the price is unknown. `override` beats every other price. */
+  cost(model: ModelInfo, usage: Usage, override?: Price): Promise<number | null>;
+}

@@ -1,0 +1,70 @@
+import * as z from 'zod';
+import { PlanFile, PlanVersion, StaleFile } from './plan';
+
+/** One piece of what would leave the machine. `id` names it in the answer's `edits`. */
+export const ReleasePart = z.object({ id: z.string(), label: z.string(), text: z.string(), editable: z.boolean() });
+export type ReleasePart = z.infer<typeof ReleasePart>;
+
+/** What the engine asks a person. Each comment lists the choices that answer it. */
+export const Question = z.discriminatedUnion('kind', [
+  /** yes, no. `previous` is the approved text that a revision replaces. */
+  z.object({
+    kind: z.literal('approval'),
+    from: z.string(),
+    to: z.string(),
+    model: z.string(),
+    brief: z.string(),
+    plan: PlanVersion.optional(),
+    previous: z.string().optional(),
+    estimate: z.object({ tokens: z.number(), cost: z.number().nullable() }),
+  }),
+  /** text */
+  z.object({ kind: z.literal('question'), agent: z.string(), text: z.string(), options: z.array(z.string()) }),
+  /** text */
+  z.object({ kind: z.literal('human'), from: z.string(), brief: z.string() }),
+  /** yes, no, and always where there is a `prefix`. `private`: an agent that read private text wrote it. */
+  z.object({ kind: z.literal('command'), command: z.string(), prefix: z.string().optional(), private: z.boolean() }),
+  /** yes, no */
+  z.object({ kind: z.literal('scope'), files: z.array(PlanFile), why: z.string() }),
+  /** yes, no: may agents write in this run, which has no plan? */
+  z.object({ kind: z.literal('write'), path: z.string() }),
+  /** yes, no: may edits save the user's unsaved text along with them? */
+  z.object({ kind: z.literal('save'), path: z.string() }),
+  /** yes, always, no */
+  z.object({ kind: z.literal('host'), host: z.string(), url: z.string() }),
+  /** yes, always, no. `detail` is a server's exact command or address, or a replacing file's path. */
+  z.object({
+    kind: z.literal('trust'),
+    subject: z.enum(['mcp', 'agent', 'chain']),
+    name: z.string(),
+    detail: z.string(),
+  }),
+  /** continue, replan */
+  z.object({ kind: z.literal('stale'), files: z.array(StaleFile) }),
+  /** yes (with `edits`), no. `handoff` is false for a URL or an MCP call, which `--release` does not cover. */
+  z.object({ kind: z.literal('release'), destination: z.string(), handoff: z.boolean(), parts: z.array(ReleasePart) }),
+  /** rerun, skip */
+  z.object({ kind: z.literal('unknown'), what: z.string() }),
+  /**
+   * yes. For `cost`, `text` is the new cap in USD. For `price`, `text` is `IN,OUT`, and a yes without
+   * it waives the cap for that model.
+   */
+  z.object({
+    kind: z.literal('limit'),
+    limit: z.enum(['calls', 'handoffs', 'minutes', 'cost', 'price']),
+    message: z.string(),
+    model: z.string().optional(),
+  }),
+  /** yes */
+  z.object({ kind: z.literal('circle'), path: z.array(z.string()) }),
+  /** yes */
+  z.object({ kind: z.literal('rut'), agent: z.string(), tool: z.string(), error: z.string() }),
+]);
+export type Question = z.infer<typeof Question>;
+
+export const Answer = z.object({
+  choice: z.enum(['yes', 'always', 'no', 'text', 'continue', 'replan', 'rerun', 'skip']),
+  text: z.string().optional(),
+  edits: z.record(z.string(), z.string()).optional(),
+});
+export type Answer = z.infer<typeof Answer>;

@@ -1,0 +1,131 @@
+import type { Chain, Limits } from './definitions';
+import type { Failure } from './errors';
+import type { Change, EventOf, HandoffIntent, RunEvent } from './events';
+import type { Message, Price, Usage } from './model';
+import type { CheckResult, Plan, Verdict } from './plan';
+import type { Answer } from './question';
+import type { Reference } from './reference';
+
+/** What a task does next. */
+export type Phase =
+  | { kind: 'idle' }
+  | { kind: 'routing' }
+  | { kind: 'thinking' }
+  | { kind: 'acting'; reply: EventOf<'reply'>; results: Map<string, EventOf<'tool_result'>> }
+  | { kind: 'closing'; reply: EventOf<'reply'>; handoff?: HandoffIntent; submitted: boolean }
+  | { kind: 'handing'; intent: HandoffIntent; seq: number };
+
+/** The events that a request can be built from. */
+export type HistoryEvent = EventOf<'user_message' | 'reply' | 'tool_result' | 'note' | 'handoff' | 'task_started'>;
+
+export interface HistoryEntry {
+  /** The step that was active; for a handoff, its receiver. */
+  step: string;
+  event: HistoryEvent;
+}
+
+/** One step's requests since their prefix last changed. */
+export interface Thread {
+  start: EventOf<'thread_started'>;
+  messages: Message[];
+  /** How many entries of the task's history the messages cover. */
+  covered: number;
+  tokens: number;
+  shown: Set<string>;
+}
+
+export interface TaskState {
+  id: string;
+  parent?: string;
+  chain: Chain;
+  step: string;
+  phase: Phase;
+  readOnly: boolean;
+  variables: Record<string, string>;
+  /** Variables that private work set and the user has not released. */
+  privateVariables: Set<string>;
+  history: HistoryEntry[];
+  threads: Map<string, Thread>;
+  compactions: Map<string, { trimmedUpTo: number; summary?: EventOf<'compacted'> }>;
+  /** Steps that have had private text in a request. */
+  tainted: Set<string>;
+  /** Model calls in this turn, and handoffs, since the user last spoke or lifted the limit. */
+  calls: number;
+  handoffs: EventOf<'handoff'>[];
+  /** Steps passed through since a file, artifact or plan last changed. */
+  trail: string[];
+  /** For each failing call of the last reply, in how many successive replies it has failed. */
+  failures: Map<string, { count: number; result: EventOf<'tool_result'> }>;
+  ended?: EventOf<'task_ended'>;
+}
+
+export interface RecordedChange extends Change {
+  seq: number;
+  task: string;
+  undone: boolean;
+}
+
+/** The plan as approved, and what has happened under it. */
+export interface Contract {
+  approval: EventOf<'plan_approved'>;
+  /** With the user's amendments. */
+  plan: Plan;
+  /** Steps, from 1. */
+  ticks: Set<number>;
+  baseline?: CheckResult[];
+  refused: string[];
+  repairs: number;
+}
+
+export interface EffectRecord {
+  started: EventOf<'effect_started'>;
+  process?: EventOf<'process_started'>;
+  ended?: EventOf<'effect_ended'>;
+}
+
+export type RunStatus = EventOf<'status'>['status'];
+
+/** The fold of a journal. It is updated in place; views only read it. */
+export interface RunState {
+  id: string;
+  title: string;
+  createdAt: number;
+  /** `events[seq - 1]` is the event with that `seq`. */
+  events: RunEvent[];
+  /** `running` while `Run.busy` is false means that a process died here, or that another one holds the run. */
+  status: RunStatus;
+  error?: Failure;
+  /** The run that this one is a branch of. */
+  parent?: string;
+  models: Record<string, string>;
+  limits: Partial<Limits>;
+  prices: Record<string, Price>;
+  waived: Set<string>;
+  main: TaskState;
+  tasks: Map<string, TaskState>;
+  inbox: EventOf<'user_message'>[];
+  latestMessage?: EventOf<'user_message'>;
+  /** Open questions by id: at most one for each task. */
+  questions: Map<number, EventOf<'asked'>>;
+  answers: Map<string, Answer>;
+  /** Everything attached or handed on so far, each once. */
+  references: Map<string, Reference>;
+  artifacts: Map<string, EventOf<'artifact_saved'>>;
+  /** The newest plan, approved or not. */
+  plan?: EventOf<'plan_saved'>;
+  contract?: Contract;
+  effects: Map<string, EffectRecord>;
+  changes: RecordedChange[];
+  /** What the user kept in review: paths, and `PATH#HUNK`. */
+  kept: Set<string>;
+  verdict?: { seq: number; verdict: Verdict };
+  /** The last event that changed a file or the contract. */
+  changedAt: number;
+  usage: Usage;
+  /** USD for the calls whose price is known. */
+  spent: number;
+  /** Some call had no price, so the total is unknown. */
+  unpriced: boolean;
+  /** Milliseconds spent working since the user last spoke or lifted the limit. */
+  workedMs: number;
+}
