@@ -1,0 +1,17 @@
+import { setTranslator } from '../../../core/l10n';
+
+/** The page's line to the extension. `State` outlives the page being hidden or reloaded. */
+export interface PageApi<Outgoing, State> {
+  postMessage(message: Outgoing): void;
+  getState(): State | undefined;
+  setState(state: State): void;
+}
+
+declare function acquireVsCodeApi<Outgoing, State>(): PageApi<Outgoing, State>;
+
+/** Call once, before drawing. */
+export function startPage<Outgoing = unknown, State = unknown>(): PageApi<Outgoing, State> {
+  const bundle: Record<string, string | undefined> = JSON.parse(document.getElementById('l10n')?.textContent ?? '{}');
+  setTranslator((message) => bundle[message] ?? message);
+  return acquireVsCodeApi();
+}
