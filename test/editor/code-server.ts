@@ -1,0 +1,93 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+
+export const PROJECT = resolve(__dirname, '../..');
+
+const run = promisify(execFile);
+const onPath = (name: string) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name));
+const firstThatExists = (files: (string | undefined)[]) => files.find((file) => file && existsSync(file));
+const cached = (name: string) => join(homedir(), '.cache', 'baton', name, 'bin', 'code-server');
+
+export const codeServer = firstThatExists([
+  process.env.BATON_CODE_SERVER,
+  ...onPath('code-server'),
+  cached('code-server'),
+]);
+
+/** The oldest editor that the manifest admits. */
+export const oldCodeServer = firstThatExists([process.env.BATON_OLD_CODE_SERVER, cached('code-server-old')]);
+
+export const chromium = firstThatExists([
+  process.env.BATON_CHROMIUM,
+  ...['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath),
+  '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
+]);
+
+let packaged: Promise<string> | undefined;
+
+/** Packages `dist/` as it now stands, once in a process. */
+export function vsix(): Promise<string> {
+  packaged ??= (async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'baton-vsix-'));
+    process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+    const file = join(folder, 'baton.vsix');
+    const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];
+    const vsce = join(PROJECT, 'node_modules/@vscode/vsce/vsce');
+    await run(process.execPath, [vsce, 'package', ...flags, '--out', file], { cwd: PROJECT });
+    return file;
+  })();
+  return packaged;
+}
+
+export interface ServerOptions {
+  program: string;
+  userData: string;
+  extensions: string;
+  env: NodeJS.ProcessEnv;
+  trust: boolean;
+}
+
+/** Installs the `.vsix` and serves the workbench on a free loopback port. */
+export async function serveEditor({ program, userData, extensions, env, trust }: ServerOptions) {
+  const folders = ['--user-data-dir', userData, '--extensions-dir', extensions];
+  await run(program, [...folders, '--install-extension', await vsix()], { env });
+  const flags = ['--auth', 'none', '--bind-addr', '127.0.0.1:0', '--disable-telemetry', '--disable-update-check'];
+  const server = spawn(program, [...folders, ...flags, ...(trust ? ['--disable-workspace-trust'] : [])], {
+    env,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const exited = once(server, 'exit');
+  const kill = () => {
+    try {
+      process.kill(-server.pid!, 'SIGKILL');
+    } catch {
+      // It has already gone.
+    }
+  };
+  process.on('exit', kill);
+
+  let output = '';
+  const url = await new Promise<string>((found, failed) => {
+    const read = (chunk: Buffer) => {
+      output += chunk.toString();
+      const address = /listening on (http:\/\/\S+)/.exec(output)?.[1];
+      if (address) found(address);
+    };
+    server.stdout.on('data', read);
+    server.stderr.on('data', read);
+    void exited.then(() => failed(new Error(`code-server ended before it listened:\n${output}`)));
+  });
+  return {
+    url,
+    async stop() {
+      process.off('exit', kill);
+      kill();
+      await exited;
+    },
+  };
+}
