@@ -1,0 +1,145 @@
+import { isUtf8 } from 'node:buffer';
+import { shortHash } from '../core/hash';
+import type * as Charsets from './charsets.vendor';
+
+export interface DecodedText {
+  /** Without the BOM. Bytes that are invalid in the encoding read as U+FFFD. */
+  text: string;
+  /** A name that iconv-lite knows, such as `utf-8`, `utf-16le`, `euc-kr`, `shift_jis` or `windows-1252`. */
+  encoding: string;
+  bom: boolean;
+}
+
+const BOMS: Record<string, Buffer> = {
+  'utf-8': Buffer.of(0xef, 0xbb, 0xbf),
+  'utf-16le': Buffer.of(0xff, 0xfe),
+  'utf-16be': Buffer.of(0xfe, 0xff),
+};
+const WESTERN = 'windows-1252';
+const SAMPLE_BYTES = 32_768;
+const NOT_ASCII = /\P{ASCII}/gu;
+const INVALID = /\ufffd/g;
+/** Control characters other than those of layout and terminal colours. */
+const CONTROL = /[^\P{Cc}\s\x7f-\x9f]/gu;
+
+/** Undefined for a binary file. */
+export function decodeText(bytes: Uint8Array): DecodedText | undefined {
+  const buffer = asBuffer(bytes);
+  for (const [encoding, mark] of Object.entries(BOMS)) {
+    if (!buffer.subarray(0, mark.length).equals(mark)) continue;
+    const text = decodeAs(buffer.subarray(mark.length), encoding);
+    return text.includes('\0') ? undefined : { text, encoding, bom: true };
+  }
+  const encoding = buffer.includes(0) ? guessUtf16(buffer) : isUtf8(buffer) ? 'utf-8' : guessLegacy(buffer);
+  return encoding === undefined ? undefined : { text: decodeAs(buffer, encoding), encoding, bom: false };
+}
+
+export function textHash(text: string): string {
+  return shortHash(withLf(text));
+}
+
+export function withLf(text: string): string {
+  return text.replaceAll('\r\n', '\n');
+}
+
+export function bomOf({ encoding, bom }: Omit<DecodedText, 'text'>): Buffer {
+  return (bom ? BOMS[encoding] : undefined) ?? Buffer.alloc(0);
+}
+
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+export function decodeAs(bytes: Buffer, encoding: string): string {
+  if (encoding === 'utf-8') return bytes.toString('utf8');
+  if (encoding === 'utf-16le') return bytes.toString('utf16le');
+  if (encoding !== 'utf-16be') return charsets().iconv.decode(bytes, encoding, { stripBOM: false });
+  return Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)))
+    .swap16()
+    .toString('utf16le');
+}
+
+/** Lossy where the encoding lacks a character: callers decode the result to find out. */
+export function encodeAs(text: string, encoding: string): Buffer {
+  if (encoding === 'utf-8') return Buffer.from(text, 'utf8');
+  if (encoding === 'utf-16le') return Buffer.from(text, 'utf16le');
+  if (encoding === 'utf-16be') return Buffer.from(text, 'utf16le').swap16();
+  return charsets().iconv.encode(text, encoding);
+}
+
+/** The tables are large and few projects need them, but decoding has to stay synchronous. */
+function charsets(): typeof Charsets {
+  return require('./charsets.vendor') as typeof Charsets;
+}
+
+function count(text: string, pattern: RegExp): number {
+  return text.match(pattern)?.length ?? 0;
+}
+
+function controlCount(text: string): number {
+  return count(text.replaceAll('\x1b', ''), CONTROL);
+}
+
+/** Without a BOM, UTF-16 shows by the zero half of its spaces, line ends and Latin letters. */
+function guessUtf16(bytes: Buffer): string | undefined {
+  if (bytes.length % 2 !== 0) return undefined;
+  const sample = bytes.subarray(0, SAMPLE_BYTES);
+  const [best] = ['utf-16le', 'utf-16be']
+    .map((encoding) => ({ encoding, text: decodeAs(sample, encoding) }))
+    .map((guess) => ({ ...guess, ascii: count(guess.text, /[ -~\t\r\n]/g) }))
+    .sort((a, b) => b.ascii - a.ascii);
+  if (!best || best.ascii < best.text.length / 20 || controlCount(best.text) > 0) return undefined;
+  if (/[\p{Cs}\p{Cn}]/u.test(best.text.slice(0, -1))) return undefined;
+  // ASCII with a stray NUL also reads as UTF-16: as one Latin letter among ideographs.
+  const spaced = /[ \n]/.test(best.text) || best.ascii > best.text.length / 2;
+  return spaced && !decodeAs(bytes, best.encoding).includes('\0') ? best.encoding : undefined;
+}
+
+function guessLegacy(bytes: Buffer): string | undefined {
+  const sample = foreignLines(bytes);
+  const latin = sample.toString('latin1');
+  if (controlCount(latin) > 1 + sample.length / 50) return undefined;
+
+  const utf8 = sample.toString('utf8');
+  if (count(utf8, NOT_ASCII) >= 2 * count(utf8, INVALID)) return 'utf-8';
+
+  // Statistics need more text than the few comments of a source file, so the plain cases are settled first.
+  const japanese = decodeAs(sample, 'shift_jis');
+  if (isClean(japanese) && count(japanese, /[\u3041-\u30ff]/g) > count(japanese, NOT_ASCII) / 10) return 'shift_jis';
+  if (isKorean(decodeAs(sample, 'euc-kr'))) return 'euc-kr';
+  const isolated = count(latin, /(?<![\x80-\xff])[\x80-\xff]{1,2}(?![\x80-\xff])/g);
+  const allKanji = isClean(japanese) && /[\u4e00-\u9fff]{2}/.test(japanese) && !/[a-z][\u4e00-\u9fff]/i.test(japanese);
+  if (!allKanji && isolated >= 0.8 * count(latin, /[\x80-\xff]+/g)) return WESTERN;
+
+  const { analyse, iconv } = charsets();
+  const likely = analyse(sample)
+    .filter(({ confidence }) => confidence > 20)
+    .map(({ name }) => name.toLowerCase().replace('iso-8859-1', WESTERN))
+    .find((name) => !name.startsWith('utf') && iconv.encodingExists(name) && isClean(decodeAs(sample, name)));
+  if (allKanji && (likely === undefined || likely === WESTERN)) return 'shift_jis';
+  return likely ?? WESTERN;
+}
+
+/** The lines that are not plain ASCII, which alone tell encodings apart. */
+function foreignLines(bytes: Buffer): Buffer {
+  let sample = '';
+  for (const line of bytes.toString('latin1').split('\n')) {
+    const first = line.search(/[\x80-\xff]/);
+    if (first !== -1) sample += `${line.slice(Math.max(0, first - 200), first + SAMPLE_BYTES)}\n`;
+    if (sample.length > SAMPLE_BYTES) break;
+  }
+  return Buffer.from(sample, 'latin1');
+}
+
+function isClean(text: string): boolean {
+  return count(text, INVALID) <= count(text, NOT_ASCII) / 20;
+}
+
+function isKorean(text: string): boolean {
+  const syllables = (text.match(/[가-힣]/g) ?? []).join('');
+  // The rarely used syllables are coded with bytes that an accent and a Latin letter also give.
+  const common = count(encodeAs(syllables, 'euc-kr').toString('latin1'), /[\xb0-\xc8][\xa1-\xfe]/g);
+  const letters = count(text, /[^\P{L}a-zA-Z\u3131-\u318e]|\ufffd/gu);
+  // "AÇÃO" reads as one syllable inside a Latin word.
+  return common >= 0.8 * letters && common > 0 && /[가-힣]{2}|(?<![a-z])[가-힣](?![a-z])/i.test(text);
+}

@@ -1,0 +1,130 @@
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { BatonError, messageOf } from '../core/baton-error';
+import { CommandOutput } from './command-output';
+import { endProcess, processIdentity, signalGroup, signalTree } from './process-tree';
+
+export { endProcess, processIdentity };
+
+export interface CommandOptions {
+  command: string;
+  cwd: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+  secrets: readonly string[];
+  onOutput?: (text: string) => void;
+  /** Outside Windows the command waits until this has returned, and never starts if it throws. */
+  onStart?: (pid: number, identity: string) => void;
+}
+
+export interface CommandResult {
+  /** Null if the command was stopped, timed out or ended by a signal. */
+  exitCode: number | null;
+  output: string;
+  timedOut: boolean;
+}
+
+const MODEL_KEY_NAME = /_API_KEY$|^ANTHROPIC_AUTH_TOKEN$|^OPENAI_ADMIN_KEY$/i;
+/** Shorter keys are stand-ins for local servers, such as "none", and occur in innocent text. */
+const MIN_SECRET_LENGTH = 8;
+/** Time for a stopped command to remove its lock files. */
+const STOP_GRACE_MS = 500;
+/** Time for the last output to arrive while a background process holds the pipe open. */
+const DRAIN_MS = 200;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const UNATTENDED = { NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' };
+
+/** This process's environment without model keys, found by name and by value. */
+export function childEnvironment(secrets: readonly string[]): NodeJS.ProcessEnv {
+  const keys = maskable(secrets);
+  return Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name, value = '']) =>
+        // The editor sets this for its extension host; an Electron program that inherits it does not start.
+        name !== 'ELECTRON_RUN_AS_NODE' && !MODEL_KEY_NAME.test(name) && !keys.some((key) => value.includes(key)),
+    ),
+  );
+}
+
+export function shellInvocation(
+  command: string,
+  platform: NodeJS.Platform,
+  env: NodeJS.ProcessEnv,
+): { program: string; args: string[] } {
+  if (platform === 'win32') return { program: env.ComSpec ?? 'cmd.exe', args: ['/d', '/s', '/c', `"${command}"`] };
+  const shell = ['/bin/bash', '/usr/bin/bash'].find((path) => existsSync(path)) ?? '/bin/sh';
+  // `read` waits for the go-ahead, and fails if Baton dies before giving it.
+  return { program: '/bin/sh', args: ['-c', 'read -r go && exec "$0" -c "$1" </dev/null 2>&1', shell, command] };
+}
+
+/** Runs a shell command with no input. What it leaves running in the background ends with it. */
+export async function runCommand(options: CommandOptions): Promise<CommandResult> {
+  const { command, cwd, signal, secrets } = options;
+  if (signal.aborted) return { exitCode: null, output: '', timedOut: false };
+  const windows = process.platform === 'win32';
+  const { program, args } = shellInvocation(command, process.platform, process.env);
+  const env = { ...childEnvironment(secrets), ...UNATTENDED };
+  const notStarted = (error: unknown): BatonError =>
+    new BatonError('tool', `The command could not be started in ${cwd}: ${messageOf(error)}`);
+
+  let child;
+  try {
+    child = spawn(program, args, { cwd, env, detached: !windows, windowsHide: true, windowsVerbatimArguments: true });
+  } catch (error) {
+    throw notStarted(error);
+  }
+  const { pid, stdin, stdout, stderr } = child;
+  if (pid === undefined) throw notStarted(await new Promise((resolve) => child.once('error', resolve)));
+
+  const output = new CommandOutput(maskable(secrets), options.onOutput);
+  for (const stream of [stdout, stderr]) stream.setEncoding('utf8').on('data', (text: string) => output.add(text));
+  stdin.on('error', () => undefined);
+  const exited = new Promise<number | null>((resolve) => child.once('exit', resolve));
+  const closed = new Promise((resolve) => child.once('close', resolve));
+  const kill = (): void => void signalTree(pid, 'SIGKILL');
+
+  let stop: (reason: 'stopped' | 'timedOut') => void = () => undefined;
+  const interrupted = new Promise<'stopped' | 'timedOut'>((resolve) => (stop = resolve));
+  const onAbort = (): void => stop('stopped');
+  const timer = setTimeout(() => stop('timedOut'), Math.min(options.timeoutMs, MAX_TIMER_MS));
+  signal.addEventListener('abort', onAbort);
+  process.on('exit', kill);
+  try {
+    options.onStart?.(pid, processIdentity(pid) ?? '');
+    stdin.end(windows || signal.aborted ? '' : '\n');
+    const end = await Promise.race([exited, interrupted]);
+    if (typeof end === 'string') await stopTree(pid, closed);
+    await waitAtMost(DRAIN_MS, closed);
+    return { exitCode: typeof end === 'string' ? null : end, output: output.finish(), timedOut: end === 'timedOut' };
+  } catch (error) {
+    kill();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', onAbort);
+    process.off('exit', kill);
+    // A survivor would go on changing files after the comparison that should have named the change.
+    signalGroup(pid, 'SIGKILL');
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+  }
+}
+
+async function stopTree(leader: number, closed: Promise<unknown>): Promise<void> {
+  const members = signalTree(leader, 'SIGTERM').map((pid) => ({ pid, identity: processIdentity(pid) }));
+  await waitAtMost(STOP_GRACE_MS, closed);
+  for (const { pid, identity } of members) if (identity !== undefined) endProcess(pid, identity);
+}
+
+function waitAtMost(milliseconds: number, event: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds);
+    void event.then(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}
+
+function maskable(secrets: readonly string[]): string[] {
+  return secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+}
