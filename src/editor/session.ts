@@ -3,6 +3,8 @@ import type { Engine, Run, UserMessage } from '../core/engine';
 import type { LiveEvent, RunEvent } from '../core/events';
 import type { Reference } from '../core/reference';
 
+export const DEFAULT_CHAIN = 'code';
+
 /** Something that the user has added for the next message. */
 export interface ContextItem {
   key: string;
@@ -19,6 +21,8 @@ export interface Session {
   readonly log: vscode.LogOutputChannel;
   /** Loaded on first use. Rejects with `no_folder` when no folder is open. */
   engine(): Promise<Engine>;
+  /** Baton is, or has been, in use in this workspace, so loading the engine is no waste. */
+  readonly inUse: boolean;
   /** Resolves once the run that was on show before a reload is back. */
   restored(): Promise<void>;
 

@@ -1,0 +1,17 @@
+import * as vscode from 'vscode';
+
+export interface Batched extends vscode.Disposable {
+  request: () => void;
+}
+
+/** Runs the work once, shortly after the first of a burst of requests. */
+export function batched(delayMs: number, work: () => void): Batched {
+  let timer: NodeJS.Timeout | undefined;
+  const request = (): void => {
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      work();
+    }, delayMs);
+  };
+  return Object.assign(new vscode.Disposable(() => clearTimeout(timer)), { request });
+}

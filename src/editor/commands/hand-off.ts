@@ -1,0 +1,69 @@
+import { posix } from 'node:path';
+import * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import type { Engine } from '../../core/engine';
+import { t } from '../../core/l10n';
+import type { Workspace } from '../../core/workspace';
+import { findUri, locateUri } from '../paths';
+import { pendingApproval } from '../run-facts';
+import { DEFAULT_CHAIN, type Session } from '../session';
+import { fieldsOf, focusChat, registerCommands, requireTrust } from './command';
+
+/** The chosen chain, if it implements plans. */
+export function planningChain(engine: Engine, chosen: string): string {
+  const steps = Object.values(engine.catalog().chains.get(chosen)?.steps ?? {});
+  return steps.some((step) => step.verify) ? chosen : DEFAULT_CHAIN;
+}
+
+function namedPlan(workspace: Workspace, argument: unknown): string | undefined {
+  if (argument instanceof vscode.Uri) return locateUri(workspace, argument).path;
+  if (typeof argument !== 'string') return fieldsOf(argument).path;
+  return argument.startsWith('file:')
+    ? locateUri(workspace, vscode.Uri.parse(argument)).path
+    : workspace.locate(argument).path;
+}
+
+function planInEditor(workspace: Workspace): { path: string; document: vscode.TextDocument } | undefined {
+  const document = vscode.window.activeTextEditor?.document;
+  const path = document && findUri(workspace, document.uri)?.path;
+  if (!document || !path?.endsWith('.md')) return undefined;
+  const header = /^---\r?\n(.*?)^---/ms.exec(document.getText())?.[1] ?? '';
+  return /(^|\/)\.baton\/plans\//.test(path) || /^files:/m.test(header) ? { path, document } : undefined;
+}
+
+async function pickPlan(workspace: Workspace): Promise<string | undefined> {
+  const paths = await workspace.findAll(['**/.baton/plans/*.md']);
+  if (paths.length === 0) {
+    throw new BatonError('usage', t('There is no plan yet. Describe a change in the chat, or open a plan file.'));
+  }
+  const rows = paths.map((path) => ({ label: posix.basename(path, '.md'), description: path }));
+  return (await vscode.window.showQuickPick(rows, { title: t('Hand off which plan?') }))?.description;
+}
+
+/** The command approves only a plan that is before the user's eyes. Any other gets its approval card first. */
+async function handOff(session: Session, argument: unknown): Promise<void> {
+  const engine = await session.engine();
+  const { workspace } = engine;
+  requireTrust();
+  const { run } = session;
+  const card = run && pendingApproval(run.state);
+  const open = planInEditor(workspace);
+  const asked = namedPlan(workspace, argument) ?? open?.path;
+  const inEditor = open !== undefined && open.path === asked;
+
+  if (card && !inEditor && (asked === undefined || asked === card.plan?.path)) {
+    await run.answer(card.seq, { choice: 'yes' });
+    return focusChat();
+  }
+  const path = asked ?? (await pickPlan(workspace));
+  if (path === undefined) return;
+  if (inEditor && open.document.isDirty) await open.document.save();
+  const next = await engine.implement(path, { chain: planningChain(engine, session.chain), approved: inEditor });
+  session.show(next);
+  await next.resume();
+  await focusChat();
+}
+
+export function registerHandOff(session: Session): vscode.Disposable {
+  return registerCommands(session, { handOff });
+}

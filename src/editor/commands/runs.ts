@@ -1,0 +1,91 @@
+import * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import type { Run } from '../../core/engine';
+import { t } from '../../core/l10n';
+import { describeRun, runIcon } from '../run-labels';
+import type { Session } from '../session';
+import { confirm, focusChat, registerCommands, shownRun, textOf } from './command';
+
+/** The run with that id, which need not be on show, else the one that is. */
+async function runFor(session: Session, id: unknown): Promise<Run> {
+  return typeof id === 'string' ? (await session.engine()).open(id) : shownRun(session);
+}
+
+async function newRun(session: Session): Promise<void> {
+  session.show(undefined);
+  await focusChat();
+}
+
+async function openRun(session: Session, id: unknown): Promise<void> {
+  const run = await runFor(session, id);
+  run.sync();
+  session.show(run);
+  await focusChat();
+}
+
+async function searchRuns(session: Session): Promise<void> {
+  const rows = (await session.engine()).runs().map((summary) => ({
+    id: summary.id,
+    label: summary.title,
+    iconPath: runIcon(summary),
+    description: describeRun(summary),
+    detail: [summary.chain, summary.plan].filter(Boolean).join(' · '),
+  }));
+  const picked = await vscode.window.showQuickPick(rows, {
+    title: t('Search runs'),
+    placeHolder: rows.length > 0 ? t('Title, state, chain or plan') : t('This workspace has no runs yet.'),
+    matchOnDescription: true,
+    matchOnDetail: true,
+  });
+  if (picked) await openRun(session, picked.id);
+}
+
+async function renameRun(session: Session, id: unknown): Promise<void> {
+  const run = await runFor(session, id);
+  const title = (await vscode.window.showInputBox({ title: t('Rename run'), value: run.state.title }))?.trim();
+  if (!title) return;
+  run.rename(title);
+  session.notifyChange();
+}
+
+async function exportRun(session: Session, id: unknown): Promise<void> {
+  const { state } = await runFor(session, id);
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
+  const uri = await vscode.window.showSaveDialog({
+    title: t('Export run'),
+    defaultUri: folder && vscode.Uri.joinPath(folder, `baton-run-${state.id}.md`),
+    filters: { Markdown: ['md'] },
+  });
+  if (!uri) return;
+  const { transcriptMarkdown } = await import('../../journal/transcript');
+  await vscode.workspace.fs.writeFile(uri, Buffer.from(transcriptMarkdown(state)));
+  await vscode.window.showTextDocument(uri);
+}
+
+/** By its summary, as a damaged run cannot be opened and must still be deletable. */
+async function deleteRun(session: Session, argument: unknown): Promise<void> {
+  const engine = await session.engine();
+  const id = textOf(argument) ?? (await shownRun(session)).state.id;
+  const summary = engine.runs().find((each) => each.id === id);
+  if (!summary) throw new BatonError('usage', t('That run has already been deleted.'));
+  const detail = t(
+    'Its conversation goes for good, and its changes can no longer be undone. Your files stay as they are.',
+  );
+  if (!(await confirm(t('Delete the run "{0}"?', summary.title), detail, t('Delete')))) return;
+  await engine.delete(id);
+  if (session.run?.state.id === id) session.show(undefined);
+  session.notifyChange();
+}
+
+export function registerRunCommands(session: Session): vscode.Disposable {
+  return registerCommands(session, {
+    newRun,
+    openRun,
+    searchRuns,
+    renameRun,
+    exportRun,
+    deleteRun,
+    stop: () => session.run?.stop(),
+    resume: async () => (await shownRun(session)).resume(),
+  });
+}

@@ -1,0 +1,44 @@
+import * as vscode from 'vscode';
+import { BatonError } from '../core/baton-error';
+import { t } from '../core/l10n';
+import type { Located, Root, Workspace } from '../core/workspace';
+
+/** The open folders. Two of one name are numbered, as a workspace path starts with its root's name. */
+export function openRoots(): Root[] {
+  const roots: Root[] = [];
+  for (const folder of vscode.workspace.workspaceFolders ?? []) {
+    if (folder.uri.scheme !== 'file') continue;
+    const base = folder.name.replace(/[\\/]/g, '-');
+    let name = base;
+    for (let count = 2; roots.some((root) => root.name === name); count++) name = `${base}-${count}`;
+    roots.push({ name, path: folder.uri.fsPath });
+  }
+  return roots;
+}
+
+/** Undefined for anything that is not on disk inside the open folders. */
+export function findUri(workspace: Workspace, uri: vscode.Uri): Located | undefined {
+  try {
+    return uri.scheme === 'file' ? workspace.locate(uri.fsPath) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function locateUri(workspace: Workspace, uri: vscode.Uri): Located {
+  const found = findUri(workspace, uri);
+  if (found) return found;
+  const name = vscode.workspace.asRelativePath(uri);
+  throw new BatonError('usage', t('{0} is not a file of the open folders. Save or copy it there first.', name));
+}
+
+/** Spelled from the folder as the user opened it, so that a linked folder's file gets no second tab. */
+export function uriOf(workspace: Workspace, path: string): vscode.Uri {
+  const { roots } = workspace;
+  const segments = workspace.locate(path).path.split('/');
+  const rootName = roots.length > 1 ? segments.shift() : roots[0]?.name;
+  const root = openRoots().find(({ name }) => name === rootName);
+  return root
+    ? vscode.Uri.joinPath(vscode.Uri.file(root.path), ...segments)
+    : vscode.Uri.file(workspace.locate(path).absolute);
+}

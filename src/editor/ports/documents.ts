@@ -1,0 +1,128 @@
+import { readFileSync, realpathSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import { sha256 } from '../../core/hash';
+import type { Documents } from '../../core/host';
+
+const RELOAD_WAIT_MS = 2000;
+
+const withLf = (text: string): string => text.replace(/\r\n?/g, '\n');
+
+/** The engine names files with their links resolved; the editor names them as they were opened. */
+export function realPath(uri: vscode.Uri): string {
+  try {
+    return realpathSync.native(uri.fsPath);
+  } catch {
+    return uri.fsPath;
+  }
+}
+
+function onDisk(): vscode.TextDocument[] {
+  return vscode.workspace.textDocuments.filter((document) => document.uri.scheme === 'file' && !document.isClosed);
+}
+
+function isInFront(document: vscode.TextDocument): boolean {
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  if (input instanceof vscode.TabInputTextDiff) return input.modified.toString() === document.uri.toString();
+  return input instanceof vscode.TabInputText && input.uri.toString() === document.uri.toString();
+}
+
+/** One replacement, from the first differing character to the last, so that cursors around it stay put. */
+function smallestEdit(document: vscode.TextDocument, after: string): vscode.WorkspaceEdit {
+  const before = document.getText();
+  const wanted = document.eol === vscode.EndOfLine.CRLF ? after.replaceAll('\n', '\r\n') : after;
+  const shortest = Math.min(before.length, wanted.length);
+  // Half of a CRLF or of a surrogate pair is no place to cut.
+  const splitsPair = (offset: number): boolean => /[\n\udc00-\udfff]/.test(before.charAt(offset));
+  let head = 0;
+  while (head < shortest && before[head] === wanted[head]) head++;
+  if (head > 0 && splitsPair(head)) head--;
+  let tail = 0;
+  while (tail < shortest - head && before.at(-1 - tail) === wanted.at(-1 - tail)) tail++;
+  if (tail > 0 && splitsPair(before.length - tail)) tail--;
+  const edit = new vscode.WorkspaceEdit();
+  const range = new vscode.Range(document.positionAt(head), document.positionAt(before.length - tail));
+  edit.replace(document.uri, range, wanted.slice(head, wanted.length - tail));
+  return edit;
+}
+
+/** The editor's only save that skips formatters acts on the tab in front, so the document goes there for a moment. */
+async function saveWithoutFormatters(document: vscode.TextDocument): Promise<void> {
+  const previous = vscode.window.activeTextEditor;
+  const behind = !isInFront(document);
+  if (behind) await vscode.window.showTextDocument(document, { preserveFocus: true, preview: false });
+  if (isInFront(document)) await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
+  else await document.save();
+  if (behind && previous) {
+    await vscode.window.showTextDocument(previous.document, { viewColumn: previous.viewColumn, preserveFocus: true });
+  }
+}
+
+/**
+ * Only documents that the user has changed, or may be typing in, count as open. Any other is written on
+ * disk, byte for byte, and the editor reloads it as one more step on its undo stack.
+ */
+export class EditorDocuments implements Documents, vscode.Disposable {
+  private readonly userSaves = new Map<string, { time: number; hash: string }>();
+  private readonly ownVersions = new WeakMap<vscode.TextDocument, number>();
+  private readonly listener = vscode.workspace.onDidSaveTextDocument((document) => this.noteSave(document));
+  private saving: Promise<unknown> = Promise.resolve();
+
+  get(absolute: string): { text: string; unsaved: boolean } | undefined {
+    const document = onDisk().find((each) => (each.isDirty || isInFront(each)) && realPath(each.uri) === absolute);
+    return document && { text: document.getText(), unsaved: document.isDirty };
+  }
+
+  unsavedPaths(): string[] {
+    return onDisk().flatMap((document) => (document.isDirty ? [realPath(document.uri)] : []));
+  }
+
+  /** One at a time, as each may need the tab in front. */
+  replace(absolute: string, before: string, after: string): Promise<boolean> {
+    const replaced = this.saving.then(() => this.editAndSave(absolute, withLf(before), withLf(after)));
+    this.saving = replaced.catch(() => undefined);
+    return replaced;
+  }
+
+  savedSince(time: number): Map<string, string> {
+    return new Map([...this.userSaves].flatMap(([path, save]) => (save.time >= time ? [[path, save.hash]] : [])));
+  }
+
+  dispose(): void {
+    this.listener.dispose();
+  }
+
+  private async editAndSave(absolute: string, before: string, after: string): Promise<boolean> {
+    const candidates = onDisk().filter((each) => realPath(each.uri) === absolute);
+    const document = candidates.find((each) => each.isDirty) ?? candidates.find(isInFront) ?? candidates[0];
+    if (!document) return false;
+    const holdsBefore = (): boolean => withLf(document.getText()) === before;
+    // A command may have just changed the file, which the editor has yet to reload.
+    const deadline = Date.now() + RELOAD_WAIT_MS;
+    while (!document.isDirty && !holdsBefore() && Date.now() < deadline) await sleep(50);
+    // The editor refuses an edit to a version that the user's typing has overtaken.
+    if (!holdsBefore() || !(await vscode.workspace.applyEdit(smallestEdit(document, after)))) return false;
+
+    const { version } = document;
+    this.ownVersions.set(document, version);
+    await saveWithoutFormatters(document);
+    if (document.isDirty && document.version === version) {
+      throw new BatonError(
+        'tool',
+        'The edit is in the editor, which could not save it. Ask the user to save the file.',
+      );
+    }
+    return true;
+  }
+
+  private noteSave(document: vscode.TextDocument): void {
+    if (document.uri.scheme !== 'file' || this.ownVersions.get(document) === document.version) return;
+    const absolute = realPath(document.uri);
+    try {
+      this.userSaves.set(absolute, { time: Date.now(), hash: sha256(readFileSync(absolute)) });
+    } catch {
+      // Gone again already: there is no saved content to tell from a command's.
+    }
+  }
+}

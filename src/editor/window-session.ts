@@ -1,0 +1,187 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import { BatonError } from '../core/baton-error';
+import type { Engine, Run, UserMessage } from '../core/engine';
+import type { LiveEvent, RunEvent } from '../core/events';
+import { t } from '../core/l10n';
+import type { Reference } from '../core/reference';
+import { GatheredContext } from './gathered-context';
+import { logError } from './log';
+import { openRoots } from './paths';
+import { createEngineHere } from './ports/load-engine';
+import { type ContextItem, DEFAULT_CHAIN, type Session } from './session';
+
+const TITLE_LENGTH = 60;
+/** After a reload the window's last process may hold its run for a moment more. */
+const LOCK_RETRIES = 10;
+
+function titleOf(text: string): string {
+  const letters = Array.from(text.trim().split('\n', 1)[0] ?? '');
+  if (letters.length > TITLE_LENGTH) return `${letters.slice(0, TITLE_LENGTH - 1).join('')}…`;
+  return letters.join('') || t('Untitled run');
+}
+
+export class WindowSession implements Session {
+  readonly log = vscode.window.createOutputChannel('Baton', { log: true });
+  private readonly shown = new vscode.EventEmitter<Run | undefined>();
+  private readonly events = new vscode.EventEmitter<RunEvent | LiveEvent>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidShowRun = this.shown.event;
+  readonly onEvent = this.events.event;
+  readonly onDidChange = this.changed.event;
+
+  run: Run | undefined;
+  private readonly store: vscode.Memento;
+  private readonly gathered: GatheredContext;
+  /** Runs that have been on show, which may still be at work behind the present one. */
+  private readonly followed = new Map<Run, () => void>();
+  private loading: Promise<Engine> | undefined;
+  private restoring: Promise<void> | undefined;
+  private sending: Promise<unknown> = Promise.resolve();
+
+  constructor(readonly extension: vscode.ExtensionContext) {
+    this.store = extension.workspaceState;
+    this.gathered = new GatheredContext(this.store, () => this.notifyChange());
+    const folders = vscode.workspace.onDidChangeWorkspaceFolders(() => void this.restart());
+    extension.subscriptions.push(this.log, this.shown, this.events, this.changed, folders);
+  }
+
+  get inUse(): boolean {
+    return this.store.get('used', false);
+  }
+
+  get chain(): string {
+    return this.store.get('chain', DEFAULT_CHAIN);
+  }
+
+  set chain(name: string) {
+    void this.store.update('chain', name);
+    this.notifyChange();
+  }
+
+  get context(): readonly ContextItem[] {
+    return this.gathered.items;
+  }
+
+  engine(): Promise<Engine> {
+    this.loading ??= this.load().catch((error: unknown) => {
+      this.loading = undefined;
+      throw error;
+    });
+    return this.loading;
+  }
+
+  restored(): Promise<void> {
+    this.restoring ??= this.restore().catch((error: unknown) => logError(this, error));
+    return this.restoring;
+  }
+
+  show(run: Run | undefined): void {
+    if (run === this.run) return;
+    this.run = run;
+    if (run && !this.followed.has(run)) this.follow(run);
+    void this.store.update('run', run?.state.id);
+    this.shown.fire(run);
+    this.notifyChange();
+  }
+
+  async addContext(references: readonly Reference[]): Promise<void> {
+    await this.gathered.add(await this.engine(), references);
+  }
+
+  removeContext(key: string): void {
+    this.gathered.remove([key]);
+  }
+
+  notifyChange(): void {
+    this.changed.fire();
+  }
+
+  /** One at a time, so that two quick messages start one run. */
+  send(message: UserMessage): Promise<void> {
+    const sent = this.sending.then(() => this.deliver(message));
+    this.sending = sent.catch(() => undefined);
+    return sent;
+  }
+
+  /** Ends commands and MCP servers. The run on show is remembered, and goes on when the window is back. */
+  async close(): Promise<void> {
+    const loading = this.loading;
+    this.loading = undefined;
+    for (const unsubscribe of this.followed.values()) unsubscribe();
+    this.followed.clear();
+    await (await loading?.catch(() => undefined))?.dispose();
+  }
+
+  private async load(): Promise<Engine> {
+    const roots = openRoots();
+    if (roots.length === 0) {
+      throw new BatonError('no_folder', t('Baton works on the files of a folder. Open a folder first.'));
+    }
+    const engine = await createEngineHere(this, roots);
+    if (!this.inUse) {
+      void this.store.update('used', true);
+      this.notifyChange();
+    }
+    return engine;
+  }
+
+  private async restore(): Promise<void> {
+    const id = this.store.get<string>('run');
+    if (id === undefined) return;
+    // Activation is over before the engine starts to load.
+    await sleep(0);
+    const run = (await this.engine()).open(id);
+    if (this.run) return;
+    this.show(run);
+    this.goOn(run).catch((error: unknown) => logError(this, error));
+  }
+
+  private async goOn(run: Run): Promise<void> {
+    for (let attempt = 0; attempt < LOCK_RETRIES && this.followed.has(run); attempt++) {
+      run.sync();
+      if (run.state.status !== 'running' || run.busy) return;
+      try {
+        return await run.resume();
+      } catch (error) {
+        if (!(error instanceof BatonError && error.code === 'locked')) throw error;
+        await sleep(500);
+      }
+    }
+  }
+
+  /** An engine's roots are fixed, so other folders need a new one. */
+  private async restart(): Promise<void> {
+    const closed = this.close();
+    this.run = undefined;
+    this.shown.fire(undefined);
+    this.restoring = closed.then(() => this.restore()).catch((error: unknown) => logError(this, error));
+    await this.restoring;
+    this.notifyChange();
+  }
+
+  private follow(run: Run): void {
+    const unsubscribe = run.subscribe((event) => {
+      if (run === this.run) this.events.fire(event);
+      if (event.type === 'status' || event.type === 'renamed') this.notifyChange();
+    });
+    this.followed.set(run, unsubscribe);
+  }
+
+  private async deliver(message: UserMessage): Promise<void> {
+    await this.restored();
+    const engine = await this.engine();
+    const taken = this.context;
+    const references = [...taken.map((item) => item.reference), ...(message.references ?? [])];
+    const isNew = this.run === undefined;
+    const run = this.run ?? (await engine.create({ title: titleOf(message.text), chain: this.chain }));
+    try {
+      await run.send({ ...message, references });
+    } catch (error) {
+      if (isNew) await engine.delete(run.state.id).catch((failure: unknown) => logError(this, failure));
+      throw error;
+    }
+    if (isNew) this.show(run);
+    this.gathered.remove(taken.map((item) => item.key));
+  }
+}

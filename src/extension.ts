@@ -1,0 +1,57 @@
+import * as vscode from 'vscode';
+import { setTranslator } from './core/l10n';
+import { registerContextCommands } from './editor/commands/context';
+import { registerDefinitionCommands } from './editor/commands/definitions';
+import { registerHandOff } from './editor/commands/hand-off';
+import { registerHelp } from './editor/commands/help';
+import { registerPlanFix } from './editor/commands/plan-fix';
+import { registerRunCommands } from './editor/commands/runs';
+import { registerContextKeys } from './editor/context-keys';
+import { registerLanguageClient } from './editor/language-client';
+import type { Session } from './editor/session';
+import { registerSetup } from './editor/setup/commands';
+import { registerWatchers } from './editor/watchers';
+import { WindowSession } from './editor/window-session';
+import { registerChat } from './views/chat/chat-view';
+import { registerMonitor } from './views/monitor/monitor';
+import { registerPrivateFiles } from './views/private-files';
+import { Changes } from './views/review/changes';
+import { registerReview } from './views/review/review';
+import { registerSent } from './views/sent/sent';
+import { registerStatusBar } from './views/status-bar';
+import { registerTree } from './views/tree/tree';
+
+const PARTS: ((session: Session, changes: Changes) => vscode.Disposable)[] = [
+  registerWatchers,
+  registerContextKeys,
+  registerSetup,
+  registerContextCommands,
+  registerDefinitionCommands,
+  registerRunCommands,
+  registerHandOff,
+  registerPlanFix,
+  registerHelp,
+  registerLanguageClient,
+  registerChat,
+  registerTree,
+  registerReview,
+  registerSent,
+  registerPrivateFiles,
+  registerMonitor,
+  registerStatusBar,
+];
+
+let active: WindowSession | undefined;
+
+export function activate(extension: vscode.ExtensionContext): void {
+  setTranslator((message) => vscode.l10n.bundle?.[message] ?? message);
+  const session = new WindowSession(extension);
+  const changes = new Changes(session);
+  extension.subscriptions.push(changes, ...PARTS.map((register) => register(session, changes)));
+  active = session;
+  void session.restored();
+}
+
+export async function deactivate(): Promise<void> {
+  await active?.close();
+}

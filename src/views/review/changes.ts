@@ -1,0 +1,61 @@
+import * as vscode from 'vscode';
+import type { ChangedFile, Run } from '../../core/engine';
+import type { LiveEvent, RunEvent } from '../../core/events';
+import { batched } from '../../editor/batched';
+import { findUri } from '../../editor/paths';
+import { hasChanges } from '../../editor/run-facts';
+import type { Session } from '../../editor/session';
+
+function affectsFiles(event: RunEvent | LiveEvent): boolean {
+  return event.type === 'effect_ended' ? event.changes.length > 0 : event.type === 'kept' || event.type === 'reverted';
+}
+
+/** The changed files of the run on show, worked out once for the tree, the diffs and the code lenses. */
+export class Changes implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly announce = batched(100, () => this.changed.fire());
+  private readonly listeners: vscode.Disposable;
+  private cached: Promise<ChangedFile[]> | undefined;
+
+  constructor(private readonly session: Session) {
+    this.listeners = vscode.Disposable.from(
+      session.onDidShowRun(() => this.forget()),
+      session.onEvent((event) => affectsFiles(event) && this.forget()),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => void this.forgetIfAmongThem(document.uri)),
+    );
+  }
+
+  of(run: Run): Promise<ChangedFile[]> {
+    if (run !== this.session.run) return run.changedFiles();
+    this.cached ??= run.changedFiles();
+    return this.cached;
+  }
+
+  /** What the run on show has changed in that file. */
+  async in(uri: vscode.Uri): Promise<ChangedFile | undefined> {
+    const { run } = this.session;
+    const path = await this.changedPath(uri);
+    return run && path !== undefined ? (await this.of(run)).find((file) => file.path === path) : undefined;
+  }
+
+  forget(): void {
+    this.cached = undefined;
+    this.announce.request();
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(this.listeners, this.announce, this.changed).dispose();
+  }
+
+  private async changedPath(uri: vscode.Uri): Promise<string | undefined> {
+    const { run } = this.session;
+    if (!run || !hasChanges(run.state)) return undefined;
+    const path = findUri((await this.session.engine()).workspace, uri)?.path;
+    return run.state.changes.some((change) => change.path === path) ? path : undefined;
+  }
+
+  private async forgetIfAmongThem(uri: vscode.Uri): Promise<void> {
+    if ((await this.changedPath(uri)) !== undefined) this.forget();
+  }
+}

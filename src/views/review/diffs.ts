@@ -1,0 +1,70 @@
+import { posix } from 'node:path';
+import * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import type { ChangedFile, Run } from '../../core/engine';
+import { t } from '../../core/l10n';
+import { fieldsOf, registerCommands, shownRun, textOf } from '../../editor/commands/command';
+import { uriOf } from '../../editor/paths';
+import type { Session } from '../../editor/session';
+import type { Changes } from './changes';
+
+const SCHEME = 'baton-before';
+
+/** The left side of a diff. It has the file's own path, or the editor would take the pair for a rename. */
+function beforeUri(run: Run, file: ChangedFile, uri: vscode.Uri): vscode.Uri {
+  return uri.with({ scheme: SCHEME, query: JSON.stringify([run.state.id, file.path]) });
+}
+
+export function registerDiffs(session: Session, changes: Changes): vscode.Disposable {
+  const updated = new vscode.EventEmitter<vscode.Uri>();
+
+  async function provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    if (!uri.query) return '';
+    const [id, path] = JSON.parse(uri.query) as [string, string];
+    const engine = await session.engine();
+    const file = (await changes.of(engine.open(id))).find((each) => each.path === path);
+    if (file) return file.beforeText ?? '';
+    // Reverted since the diff opened, so the two sides are now the same.
+    const now = engine.workspace.locate(path);
+    return now.kind === 'file' ? (await engine.workspace.readText(now)).text : '';
+  }
+
+  async function reviewChanges(_session: Session, argument: unknown): Promise<void> {
+    const run = await shownRun(session, argument);
+    const { workspace } = await session.engine();
+    changes.forget();
+    const files = await changes.of(run);
+    if (files.length === 0) throw new BatonError('usage', t('This run has no changes to review.'));
+    const sides = files.map((file) => {
+      const uri = uriOf(workspace, file.path);
+      const before = file.kind === 'created' ? undefined : beforeUri(run, file, uri);
+      return [uri, before, file.kind === 'deleted' ? undefined : uri];
+    });
+    await vscode.commands.executeCommand('vscode.changes', t('Baton: {0}', run.state.title), sides);
+  }
+
+  async function openDiff(_session: Session, argument: unknown): Promise<void> {
+    const run = await shownRun(session, argument);
+    const { hunk, path = textOf(argument) } = fieldsOf(argument);
+    const file = (await changes.of(run)).find((each) => each.path === path);
+    if (!file) throw new BatonError('usage', t('This run has no changes left in {0}.', path ?? ''));
+    const uri = uriOf((await session.engine()).workspace, file.path);
+    const after = file.kind === 'deleted' ? uri.with({ scheme: SCHEME }) : uri;
+    const line = file.hunks.find(({ id }) => id === hunk)?.line;
+    const selection = line === undefined ? undefined : new vscode.Range(line - 1, 0, line - 1, 0);
+    const title = t('{0} (changes by Baton)', posix.basename(file.path));
+    await vscode.commands.executeCommand('vscode.diff', beforeUri(run, file, uri), after, title, { selection });
+  }
+
+  return vscode.Disposable.from(
+    updated,
+    registerCommands(session, { reviewChanges, openDiff }),
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      onDidChange: updated.event,
+      provideTextDocumentContent,
+    }),
+    changes.onDidChange(() => {
+      for (const { uri } of vscode.workspace.textDocuments) if (uri.scheme === SCHEME) updated.fire(uri);
+    }),
+  );
+}

@@ -1,0 +1,48 @@
+import * as vscode from 'vscode';
+import type { ChangedFile } from '../../core/engine';
+import { t } from '../../core/l10n';
+import { logError } from '../../editor/log';
+import type { Session } from '../../editor/session';
+import type { Changes } from './changes';
+
+const awaitsReview = (file: ChangedFile | undefined): file is ChangedFile => file !== undefined && !file.kept;
+
+function lensesFor(file: ChangedFile, document: vscode.TextDocument): vscode.CodeLens[] {
+  return file.hunks.flatMap((hunk, index) => {
+    const { range } = document.lineAt(Math.max(0, Math.min(hunk.line, document.lineCount) - 1));
+    const lens = (title: string, name: string, ...args: string[]): vscode.CodeLens =>
+      new vscode.CodeLens(range, { title, command: `baton.${name}`, arguments: [file.path, ...args] });
+    const own = [
+      lens(`$(check) ${t('Keep')}`, 'keepHunk', hunk.id),
+      lens(`$(discard) ${t('Revert')}`, 'revertHunk', hunk.id),
+    ];
+    const wholeFile = [lens(t('Keep file'), 'keepFile'), lens(t('Revert file'), 'revertFile')];
+    if (file.kind === 'created') return index === 0 ? wholeFile : [];
+    return index === 0 && file.hunks.length > 1 ? [...own, ...wholeFile] : own;
+  });
+}
+
+/** Keep and Revert above each change that is still to be reviewed, and in the title of its editor. */
+export function registerLenses(session: Session, changes: Changes): vscode.Disposable {
+  async function markEditor(): Promise<void> {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    const inReview = awaitsReview(uri && (await changes.in(uri)));
+    await vscode.commands.executeCommand('setContext', 'baton.fileInReview', inReview);
+  }
+  const update = (): void => void markEditor().catch((error: unknown) => logError(session, error));
+
+  return vscode.Disposable.from(
+    changes.onDidChange(update),
+    vscode.window.onDidChangeActiveTextEditor(update),
+    vscode.languages.registerCodeLensProvider(
+      { scheme: 'file' },
+      {
+        onDidChangeCodeLenses: changes.onDidChange,
+        async provideCodeLenses(document) {
+          const file = await changes.in(document.uri);
+          return awaitsReview(file) ? lensesFor(file, document) : [];
+        },
+      },
+    ),
+  );
+}
