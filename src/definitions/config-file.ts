@@ -1,0 +1,109 @@
+import * as z from 'zod';
+import type { Endpoint, Settings } from '../core/definitions';
+import { t } from '../core/l10n';
+import { Price } from '../core/model';
+import { defined, type Field } from './field';
+import { readLimits } from './limits-field';
+import { type Parsed, Source } from './source';
+import { readYaml } from './yaml-fields';
+
+const SHARED_KEYS = ['private', 'protect', 'limits', 'local_only'] as const;
+const USER_KEYS = [
+  'models',
+  'endpoints',
+  'local',
+  'allow',
+  'hosts',
+  'prices',
+  'ollama_context',
+  'command_timeout_seconds',
+] as const;
+
+/** `.baton/config.yaml`, which comes with a repository, and so can only tighten. */
+export function parseWorkspaceConfig(text: string, file: string): Parsed<Partial<Settings>> {
+  const source = new Source(file, text);
+  const field = readYaml(source).fields([...SHARED_KEYS, ...USER_KEYS]);
+  // Completion offers only what counts here.
+  for (const mention of source.mentions) mention.choices = SHARED_KEYS;
+  for (const { key, empty } of USER_KEYS.map(field)) {
+    if (empty) continue;
+    const message = t('"{0}" is ignored in a workspace. Put it in your own settings.', key.text);
+    source.report(key, 'warning', message);
+  }
+  return source.result({ ...readRules(field), ceilings: readLimits(field('limits')) });
+}
+
+/** `BATON_HOME/config.yaml` */
+export function parseUserConfig(text: string, file: string): Parsed<Partial<Settings>> {
+  const source = new Source(file, text);
+  const field = readYaml(source).fields([...SHARED_KEYS, ...USER_KEYS]);
+  const models = field('models');
+  const oneModel = models.content.kind === 'text';
+  return source.result(
+    defined<Partial<Settings>>({
+      ...readRules(field),
+      limits: readLimits(field('limits')),
+      models: oneModel ? { default: models.model() ?? '' } : record(models, (entry) => entry.model()),
+      endpoints: record(field('endpoints'), readEndpoint),
+      local: field('local')
+        .words()
+        .flatMap((word) => word.text() ?? []),
+      allow: field('allow').texts(),
+      hosts: field('hosts')
+        .words()
+        .flatMap((word) => word.text() ?? []),
+      prices: record(field('prices'), readPrice),
+      ollamaContext: field('ollama_context').number(z.int().min(1024), 32768),
+      commandTimeoutSeconds: field('command_timeout_seconds').number(z.number().positive().max(86_400), 300),
+    }),
+  );
+}
+
+function readRules(field: (key: (typeof SHARED_KEYS)[number]) => Field): Partial<Settings> {
+  return {
+    private: field('private').globs(),
+    protect: field('protect').globs(),
+    localOnly: field('local_only').flag() ?? false,
+  };
+}
+
+function record<T>(map: Field, read: (entry: Field) => T | undefined): Record<string, T> {
+  return Object.fromEntries(
+    map.entries().flatMap((entry) => {
+      const value = read(entry);
+      return value === undefined ? [] : [[entry.key.text, value] as const];
+    }),
+  );
+}
+
+function readEndpoint(endpoint: Field): Endpoint | undefined {
+  const field = endpoint.content.kind === 'map' ? endpoint.fields(['url', 'headers']) : undefined;
+  const url = (field?.('url') ?? endpoint).text()?.trim() ?? '';
+  // Ollama's own OLLAMA_HOST is commonly written without a scheme.
+  const address = endpoint.key.text === 'ollama' && !url.includes('://') ? `http://${url}` : url;
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    return endpoint.fail(t('The endpoint "{0}" needs a URL, such as http://localhost:1234/v1.', endpoint.key.text));
+  }
+  if (!field || field('headers').empty) return { url };
+  return { url, headers: record(field('headers'), (header) => header.text()) };
+}
+
+function readPrice(price: Field): Price | undefined {
+  const amount = (field: Field | undefined): number | undefined => field?.number(Price.shape.input, 2.5);
+  let read: Partial<Price> = {};
+  if (price.content.kind === 'map') {
+    const field = price.fields(['input', 'output', 'cache_read', 'cache_write']);
+    read = {
+      input: amount(field('input')),
+      output: amount(field('output')),
+      cacheRead: amount(field('cache_read')),
+      cacheWrite: amount(field('cache_write')),
+    };
+  } else {
+    const [input, output, ...rest] = price.words();
+    if (rest.length === 0) read = { input: amount(input), output: amount(output) };
+  }
+  const parsed = Price.safeParse(defined(read));
+  if (parsed.success) return parsed.data;
+  return price.fail(t('A price is "IN,OUT" or { input: IN, output: OUT }, in USD per million tokens.'));
+}

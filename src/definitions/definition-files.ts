@@ -1,0 +1,90 @@
+import { realpathSync } from 'node:fs';
+import { extname, isAbsolute, join, relative, sep } from 'node:path';
+import { assetPath } from '../core/assets';
+import type { Agent, Chain } from '../core/definitions';
+import { t } from '../core/l10n';
+import type { Root } from '../core/workspace';
+import { type AgentFile, parseAgent } from './agent-file';
+import { parseChain } from './chain-file';
+import { type ForeignAgent, parseForeignAgent } from './foreign/foreign-agent';
+import { filesIn, type ParseCache, type Parser, parseFile } from './parse-file';
+import { type Parsed, unreadable } from './source';
+
+const MARKDOWN = /\.md$/i;
+const YAML = /\.ya?ml$/i;
+
+export interface DefinitionFile<T> {
+  parsed: Parsed<T>;
+  origin: Agent['source'];
+  /** The workspace folder that holds it. */
+  root?: Root;
+}
+
+export interface Places {
+  roots: readonly Root[];
+  userHome: string;
+  /** Unsaved text by absolute path, which stands in for the file. */
+  drafts?: ReadonlyMap<string, string>;
+}
+
+const agentCache: ParseCache<AgentFile> = new Map();
+const foreignCache: ParseCache<ForeignAgent> = new Map();
+const chainCache: ParseCache<Chain> = new Map();
+
+/** Presets first; among the others, the first to take a name keeps it. */
+export function agentFiles(places: Places): DefinitionFile<AgentFile | ForeignAgent>[] {
+  const own = reader(parseAgent, agentCache, MARKDOWN, places);
+  const foreign = reader(parseForeignAgent, foreignCache, MARKDOWN, places);
+  return [
+    ...own(assetPath('presets', 'agents'), 'preset'),
+    ...places.roots.flatMap((root) => own(join(root.path, '.baton', 'agents'), 'workspace', root)),
+    ...places.roots.flatMap((root) =>
+      ['.github/agents', '.github/chatmodes', '.claude/agents'].flatMap((folder) =>
+        foreign(join(root.path, folder), 'workspace', root),
+      ),
+    ),
+    ...['.copilot', '.claude'].flatMap((folder) => foreign(join(places.userHome, folder, 'agents'), 'user')),
+  ];
+}
+
+export function chainFiles(places: Places): DefinitionFile<Chain>[] {
+  const read = reader(parseChain, chainCache, YAML, places);
+  return [
+    ...read(assetPath('presets', 'chains'), 'preset'),
+    ...places.roots.flatMap((root) => read(join(root.path, '.baton', 'chains'), 'workspace', root)),
+  ];
+}
+
+function reader<T>(
+  parse: Parser<T>,
+  cache: ParseCache<T>,
+  name: RegExp,
+  { drafts }: Places,
+): (folder: string, origin: Agent['source'], root?: Root) => DefinitionFile<T>[] {
+  const read = (file: string, root?: Root): Parsed<T> | undefined => {
+    if (root && leadsAstray(file, root)) {
+      return unreadable(
+        file,
+        t('This link leads out of the workspace, or to another kind of file, so it is not loaded.'),
+      );
+    }
+    const draft = drafts?.get(file);
+    return draft === undefined ? parseFile(file, parse, cache) : parse(draft, file);
+  };
+  return (folder, origin, root) =>
+    filesIn(folder, name).flatMap((file) => {
+      const parsed = read(file, root);
+      return parsed ? [{ parsed, origin, root }] : [];
+    });
+}
+
+/** A repository could otherwise link a key file in as an agent's instructions. */
+function leadsAstray(file: string, root: Root): boolean {
+  try {
+    const real = realpathSync.native(file);
+    const inside = relative(realpathSync.native(root.path), real);
+    return inside.split(sep)[0] === '..' || isAbsolute(inside) || extname(real) !== extname(file);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,115 @@
+import { statSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { t } from '../../core/l10n';
+import type { Root } from '../../core/workspace';
+import { type AgentFile, nameOfFile } from '../agent-file';
+import { findName } from '../names';
+import { FILE_START, type Finding, type Parsed, type Source } from '../source';
+import { PLAN_TOOLS } from '../tool-names';
+import type { ForeignAgent } from './foreign-agent';
+import { equivalentTools } from './foreign-tools';
+
+/** Copilot's built-in agents, which have no file. */
+const BUILT_IN_AGENTS = new Map([
+  ['agent', 'implementer'],
+  ['edit', 'implementer'],
+  ['plan', 'planner'],
+]);
+
+interface Setting {
+  /** Every agent's file, by the agent's name. */
+  peers: ReadonlyMap<string, { parsed: Parsed<AgentFile> }>;
+  /** The preset whose place it takes. */
+  replaced?: AgentFile;
+  root?: Root;
+  roots: readonly Root[];
+}
+
+export function isForeign(agent: AgentFile): agent is ForeignAgent {
+  return 'product' in agent;
+}
+
+/** Fits another product's agent in among the rest. A target that is not there is dropped, and the rest works. */
+export function adoptForeignAgent(
+  foreign: ForeignAgent,
+  source: Source,
+  setting: Setting,
+): { agent: AgentFile; problems: Finding[] } {
+  const { product: _product, invocable: _invocable, ...agent } = foreign;
+  const working = [...setting.peers].flatMap(([name, { parsed }]) =>
+    parsed.value ? [{ name, peer: parsed.value }] : [],
+  );
+  const names = working.map(({ name }) => name);
+  const targetOf = (written: string): string | undefined =>
+    findName(written, names) ??
+    working.find(({ peer }) => findName(written, [nameOfFile(peer.file)]) !== undefined)?.name ??
+    findName(BUILT_IN_AGENTS.get(written.toLowerCase()) ?? '', names);
+  const everyone = working.filter(({ peer }) => peer !== foreign && isForeign(peer) && peer.invocable);
+
+  const problems = source.mentions
+    .filter((mention) => targetOf(mention.text) === undefined)
+    .slice(0, 100)
+    .map((mention) =>
+      source.finding(mention, 'warning', t('There is no agent "{0}", so it is left out.', mention.text)),
+    );
+  const delegates = agent.delegates.flatMap((to) =>
+    to === '*' ? everyone.map(({ name }) => name) : (targetOf(to) ?? []),
+  );
+  const buttons = agent.buttons.flatMap((button) => {
+    const target = targetOf(button.agent);
+    return target === undefined ? [] : [{ ...button, agent: target }];
+  });
+  // In the planner's or implementer's place it must be able to make or follow a plan.
+  const planTools = setting.replaced?.tools.filter((tool) => PLAN_TOOLS.includes(tool)) ?? [];
+  const tools = [...new Set([...agent.tools, ...planTools])];
+  const { instructions, linked } = translateBody(foreign, setting);
+  if (linked.length > 0 && !tools.includes('read_file')) {
+    const message = t('The instructions refer to {0}, but this agent has no tool to read files.', linked.join(', '));
+    problems.push(source.finding(FILE_START, 'warning', message));
+  }
+  const pointer =
+    linked.length > 0 && tools.includes('read_file')
+      ? `\n\nThese instructions refer to the files below. Read those that bear on the task with read_file first.\n${linked.map((path) => `- ${path}`).join('\n')}`
+      : '';
+  return {
+    agent: { ...agent, tools, buttons, delegates: [...new Set(delegates)], instructions: instructions + pointer },
+    problems,
+  };
+}
+
+/**
+ * Links are relative to the agent's file, which a model cannot know, so they become workspace paths. The files
+ * are not pasted in: reading them by tool keeps the privacy rules in force.
+ */
+function translateBody(agent: ForeignAgent, { root, roots }: Setting): { instructions: string; linked: string[] } {
+  const linked = new Set<string>();
+  const workspacePath = (target: string): string | undefined => {
+    if (!root) return undefined;
+    const written = target.replace(/#.*/, '').replaceAll('%20', ' ');
+    for (const absolute of [resolve(dirname(agent.file), written), resolve(root.path, `./${written}`)]) {
+      const parts = relative(root.path, absolute).split(sep);
+      if (parts[0] === '..' || isAbsolute(parts.join(sep)) || !isFile(absolute)) continue;
+      const path = [...(roots.length > 1 ? [root.name] : []), ...parts].join('/');
+      linked.add(path);
+      return path;
+    }
+    return undefined;
+  };
+  const instructions = agent.instructions
+    .replace(/(?<=\]\()[^\s():]{1,300}(?=\))/g, (target) => workspacePath(target) ?? target)
+    .replace(/#file:([^\s`'")]{0,300}[^\s`'").,;:])/g, (whole, target: string) => workspacePath(target) ?? whole)
+    .replace(
+      /#tool:([\w./-]{0,200}\w)/g,
+      (whole, name: string) => equivalentTools(name, agent.product).join(', ') || whole,
+    )
+    .replaceAll('$ARGUMENTS', "(the user's message)");
+  return { instructions, linked: [...linked] };
+}
+
+function isFile(absolute: string): boolean {
+  try {
+    return statSync(absolute).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,28 @@
+/** Claude Code's short names, which stand for the current model of each family. */
+const ALIASES = new Map([
+  ['opus', 'claude-opus-4-5'],
+  ['sonnet', 'claude-sonnet-4-5'],
+  ['haiku', 'claude-haiku-4-5'],
+]);
+
+/**
+ * Where the model that another product's file names could be had: from its maker, or from the editor.
+ * Undefined for a name that says nothing of the model, such as `premium`.
+ */
+export function equivalentModels(written: string): string[] | undefined {
+  const name = written
+    .replace(/[([].*/s, '')
+    .trim()
+    .toLowerCase()
+    .replace(/\s+/g, '-');
+  if (['', 'inherit', 'auto', 'default'].includes(name)) return [];
+  if (/^[^/]+\/./.test(name)) return [written.trim()];
+  const id = ALIASES.get(name) ?? name;
+  if (id.startsWith('claude-')) {
+    const editorId = id.replace(/-\d{8}$/, '').replace(/(\d)-(\d)/, '$1.$2');
+    return [`anthropic/${id.replaceAll('.', '-')}`, `vscode/${editorId}`];
+  }
+  if (/^(gpt-|o\d)/.test(id)) return [`openai/${id}`, `vscode/${id}`];
+  if (id.startsWith('gemini-')) return [`gemini/${id}`, `vscode/${id}`];
+  return undefined;
+}

@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import type { Limits, Settings } from '../core/definitions';
+import type { Root } from '../core/workspace';
+import { isGlob } from '../workspace/globs';
+import { parseUserConfig, parseWorkspaceConfig } from './config-file';
+import { defined } from './field';
+import { LIMIT_NAMES } from './limits-field';
+import { type ParseCache, parseFile } from './parse-file';
+import { badFile, type Parsed } from './source';
+
+type Layer = Partial<Settings>;
+
+const DEFAULT_OLLAMA_CONTEXT = 32_768;
+const DEFAULT_COMMAND_TIMEOUT_SECONDS = 300;
+
+const userFiles: ParseCache<Layer> = new Map();
+const workspaceFiles: ParseCache<Layer> = new Map();
+
+/** Both spellings count, so that a rule is never missed for its file's extension. */
+export function configFiles(folder: string): string[] {
+  return [join(folder, 'config.yml'), join(folder, 'config.yaml')];
+}
+
+/** The user's file, then `overrides`, tightened by each root's file. A broken file throws: it may hold `private`. */
+export function loadSettings(options: { home: string; roots: readonly Root[]; overrides: Layer }): Settings {
+  const { home, roots, overrides } = options;
+  const layers = [
+    ...configFiles(home).map((file) => layerOf(parseFile(file, parseUserConfig, userFiles))),
+    overrides,
+    ...roots.flatMap((root) =>
+      configFiles(join(root.path, '.baton')).map((file) => {
+        const layer = layerOf(parseFile(file, parseWorkspaceConfig, workspaceFiles));
+        if (roots.length === 1) return layer;
+        return { ...layer, private: underRoot(root, layer.private), protect: underRoot(root, layer.protect) };
+      }),
+    ),
+  ];
+  const list = (key: 'local' | 'allow' | 'hosts' | 'private' | 'protect'): string[] => [
+    ...new Set(layers.flatMap((layer) => layer[key] ?? [])),
+  ];
+  const merged = <T extends object>(pick: (layer: Layer) => T | undefined, start: T): T =>
+    layers.reduce((all, layer) => Object.assign(all, defined(pick(layer) ?? {})), start);
+  const last = (key: 'ollamaContext' | 'commandTimeoutSeconds'): number | undefined =>
+    layers.findLast((layer) => layer[key] !== undefined)?.[key];
+  return {
+    models: merged((layer) => layer.models, {}),
+    endpoints: merged((layer) => layer.endpoints, {}),
+    prices: merged((layer) => layer.prices, {}),
+    limits: merged((layer) => layer.limits, {}),
+    ceilings: lowest(layers.map((layer) => layer.ceilings ?? {})),
+    local: list('local'),
+    allow: list('allow'),
+    hosts: list('hosts'),
+    private: list('private'),
+    protect: list('protect'),
+    localOnly: layers.some((layer) => layer.localOnly === true),
+    ollamaContext: last('ollamaContext') ?? DEFAULT_OLLAMA_CONTEXT,
+    commandTimeoutSeconds: last('commandTimeoutSeconds') ?? DEFAULT_COMMAND_TIMEOUT_SECONDS,
+  };
+}
+
+function layerOf(parsed: Parsed<Layer> | undefined): Layer {
+  if (parsed && !parsed.value) throw badFile(parsed.source.problems);
+  return parsed?.value ?? {};
+}
+
+/** With several roots a workspace path starts with its root's name, which the root's own file does not know. */
+function underRoot(root: Root, globs: readonly string[] = []): string[] {
+  const prefix = isGlob(root.name) ? '*' : root.name;
+  return globs.flatMap((glob) => (/[/\\]./.test(glob) ? [glob, `${prefix}/${glob.replace(/^\.?[/\\]/, '')}`] : [glob]));
+}
+
+function lowest(all: readonly Partial<Limits>[]): Partial<Limits> {
+  const result: Partial<Limits> = {};
+  for (const name of LIMIT_NAMES) {
+    const given = all.flatMap((limits) => limits[name] ?? []);
+    if (given.length > 0) result[name] = Math.min(...given);
+  }
+  return result;
+}

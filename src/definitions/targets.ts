@@ -1,0 +1,39 @@
+import { HUMAN } from '../core/definitions';
+import { t } from '../core/l10n';
+import { findName, nameHint } from './names';
+import { type Finding, type Mention, respelling, type Source } from './source';
+
+const MOST_REPORTED = 100;
+
+export interface KnownNames {
+  agents: readonly string[];
+  chains: readonly string[];
+  steps: readonly string[];
+}
+
+/** The names that may stand where a file mentions an agent, a step or a chain; undefined for other mentions. */
+export function targetChoices(kind: Mention['kind'], known: KnownNames): string[] | undefined {
+  switch (kind) {
+    case 'agent':
+      return [...known.agents];
+    case 'step':
+      return [...new Set([...known.steps, ...known.agents])];
+    case 'target':
+      return [...new Set([...known.steps, ...known.agents, HUMAN])];
+    case 'delegate':
+      return [...new Set([...known.agents, ...known.chains])];
+    default:
+      return undefined;
+  }
+}
+
+export function checkTargets(source: Source, known: KnownNames): Finding[] {
+  const findings: Finding[] = [];
+  for (const mention of source.mentions) {
+    const choices = targetChoices(mention.kind, known);
+    if (!choices || findName(mention.text, choices) !== undefined) continue;
+    const message = `${t('There is no agent "{0}".', mention.text)} ${nameHint(mention.text, choices)}`;
+    if (findings.push(source.finding(mention, 'error', message, respelling(mention, choices))) >= MOST_REPORTED) break;
+  }
+  return findings;
+}

@@ -1,0 +1,24 @@
+export const READ_TOOLS = ['read_file', 'list_files', 'search'];
+/** These answer only in the editor, which has the language extensions. */
+export const CODE_TOOLS = ['find_symbols', 'find_definition', 'find_usages', 'get_diagnostics'];
+export const WRITE_TOOLS = ['edit_file', 'write_file', 'delete_file'];
+export const PLAN_TOOLS = ['submit_plan', 'complete_step', 'request_scope'];
+
+/** What `tools` may list. `handoff` and `delegate` come with the `handoffs` and `delegates` lists instead. */
+export const BUILT_IN_TOOLS = [
+  ...READ_TOOLS,
+  ...CODE_TOOLS,
+  ...WRITE_TOOLS,
+  ...PLAN_TOOLS,
+  'run_command',
+  'ask_user',
+  'save_artifact',
+  'recall',
+  'query_data',
+  'fetch_url',
+];
+
+/** `SERVER/TOOL` or `SERVER/*`. A server's own name may hold a slash. */
+export function isMcpGrant(name: string): boolean {
+  return /^[^*/][^*]*\/(?:\*|[^\s*/]+)$/.test(name);
+}

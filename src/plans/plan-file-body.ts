@@ -1,0 +1,239 @@
+import type { Plan } from '../core/plan';
+import type { Span } from '../definitions/source';
+
+type Section = 'steps' | 'constraints' | 'decisions';
+
+const SECTION_NAMES: [Section, RegExp][] = [
+  ['steps', /^((implementation )?steps?|tasks?|to ?do|단계|pasos|passos|etapas)$/],
+  ['constraints', /^(constraints?|제약( ?(조건|사항))?|restricciones|restrições)$/],
+  ['decisions', /^(decisions?|결정( ?사항)?|decisiones|decisões)$/],
+];
+const HEADING = /^ ?(#{1,6})(?:[ \t]+(.*))?$/s;
+const BULLET = /^([ \t]*)((?:[-*+•–]|\d{1,4}[.)])(?:[ \t]+|$)|(?=\[[ xX]?\]\s))/;
+const BOX = /^\[([ xX]?)\](?:[ \t]+|$)/;
+const RULE = /^(?:-{3,}|={3,}|\*{3,}|_{3,})\s*$/;
+
+interface Line {
+  text: string;
+  from: number;
+  fenced: boolean;
+}
+
+interface Item {
+  lines: string[];
+  /** Columns before the bullet, and before the text. */
+  indent: number;
+  width: number;
+  done: boolean;
+  /** A step's `[ ] `; empty where it has none. */
+  box: Span;
+}
+
+export interface PlanBody {
+  title?: string;
+  summary: string;
+  steps: { text: string; done: boolean; box: Span }[];
+  constraints: string[];
+  decisions: string[];
+  /** Headings that mean nothing to Baton. Their text joins the summary. */
+  otherHeadings: (Span & { text: string })[];
+}
+
+/** Reads the Markdown of a plan, which starts at `from`. */
+export function parseBody(text: string, from: number): PlanBody {
+  const lines = linesOf(text, from);
+  const title = takeTitle(lines);
+  const items: Record<Section, Item[]> = { steps: [], constraints: [], decisions: [] };
+  const prose: string[] = [];
+  const otherHeadings: PlanBody['otherHeadings'] = [];
+  let section: Section | undefined;
+  let level = 0;
+  let item: Item | undefined;
+
+  for (const line of lines) {
+    const heading = line.fenced ? null : HEADING.exec(line.text);
+    const named = line.fenced ? undefined : sectionOf(line.text);
+    const depth = heading?.[1]?.length ?? 2;
+    if (named) {
+      [section, level, item] = [named, depth, undefined];
+    } else if (heading) {
+      item = undefined;
+      if (section && depth > level) continue;
+      section = undefined;
+      otherHeadings.push({ from: line.from, to: line.from + line.text.length, text: heading[2]?.trim() ?? '' });
+      prose.push(line.text);
+    } else if (!section) {
+      prose.push(line.fenced || !needsEscape(line.text) ? line.text : line.text.replace(/^\\/, ''));
+    } else if (!line.fenced && RULE.test(line.text)) {
+      item = undefined;
+    } else if (item && continues(item, line)) {
+      item.lines.push(line.text.replace(new RegExp(`^(?:\\t| {0,${item.width}})`), ''));
+    } else {
+      item = startItem(line, section);
+      if (item) items[section].push(item);
+      else if (line.text.trim() !== '') prose.push(line.text);
+    }
+  }
+  const texts = (list: Item[]): string[] => list.map((each) => unwrap(each.lines)).filter((each) => each !== '');
+  return {
+    title,
+    summary: prose.join('\n').trim(),
+    steps: items.steps
+      .map(({ lines: own, done, box }) => ({ text: unwrap(own), done, box }))
+      .filter((step) => step.text !== ''),
+    constraints: texts(items.constraints),
+    decisions: texts(items.decisions),
+    otherHeadings,
+  };
+}
+
+/** The inverse of `parseBody`: whatever a model wrote stays the text of its own part. */
+export function renderBody(plan: Plan): string {
+  const summary = linesOf(tidy(plan.summary), 0).map(({ text, fenced }) =>
+    !fenced && needsEscape(text) ? `\\${text}` : text,
+  );
+  const list = (heading: string, bullets: string[]): string[] =>
+    bullets.length > 0 ? [`## ${heading}\n\n${bullets.join('\n')}`] : [];
+  const steps = plan.steps.flatMap((step) => bullet(step.done ? '- [x] ' : '- [ ] ', step.text));
+  const blocks = [
+    `# ${tidy(plan.title).replace(/\s+/g, ' ')}`,
+    summary.join('\n'),
+    ['## Steps', steps.join('\n')].join('\n\n').trim(),
+    ...list(
+      'Constraints',
+      plan.constraints.flatMap((text) => bullet('- ', text)),
+    ),
+    ...list(
+      'Decisions',
+      plan.decisions.flatMap((text) => bullet('- ', text)),
+    ),
+  ];
+  return `${blocks.filter((block) => block !== '').join('\n\n')}\n`;
+}
+
+/** Control characters would make the file count as binary. */
+function tidy(text: string): string {
+  return text
+    .replace(/\r\n?/g, '\n')
+    .replace(/[^\P{Cc}\n\t]/gu, '\uFFFD')
+    .trim();
+}
+
+function linesOf(text: string, start: number): Line[] {
+  let from = start;
+  const lines = text
+    .slice(start)
+    .split('\n')
+    .map((raw) => {
+      const line = { text: raw.replace(/\r$/, ''), from, fenced: false };
+      from += raw.length + 1;
+      return line;
+    });
+  // A fence that never closes is no fence, or a stray one in the summary would swallow the steps.
+  const unclosed = new Set<string>();
+  for (let open = 0; open < lines.length; open++) {
+    const mark = /^(?:`{3,9}|~{3,9})/.exec(lines[open]?.text ?? '')?.[0];
+    if (mark === undefined || unclosed.has(mark)) continue;
+    const closing = new RegExp(`^${mark}+\\s*$`);
+    let close = open + 1;
+    while (close < lines.length && !closing.test(lines[close]?.text ?? '')) close++;
+    if (close === lines.length) {
+      unclosed.add(mark);
+      continue;
+    }
+    for (const line of lines.slice(open, close + 1)) line.fenced = true;
+    open = close;
+  }
+  return lines;
+}
+
+/** Removes the title from the lines: the first heading, if it comes before every section. */
+function takeTitle(lines: Line[]): string | undefined {
+  const at = lines.findIndex((line) => !line.fenced && (HEADING.test(line.text) || sectionOf(line.text)));
+  const underlined = lines.findIndex((line) => line.text.trim() !== '');
+  if (underlined !== at && /^={3,}\s*$/.test(lines[underlined + 1]?.text ?? '')) {
+    return lines.splice(underlined, 2)[0]?.text.trim();
+  }
+  const [whole = '', hashes, title = ''] = HEADING.exec(lines[at]?.text ?? '') ?? [];
+  if (hashes === undefined) return undefined;
+  const stepsFollow = lines
+    .slice(at + 1)
+    .some((line) => !line.fenced && /^##/.test(line.text) && sectionOf(line.text) === 'steps');
+  if (sectionOf(whole) && !(hashes === '#' && stepsFollow)) return undefined;
+  lines.splice(at, 1);
+  return title.trim();
+}
+
+/** `## Steps`, and what people type for it: `### 2. STEPS`, `**Steps**`, `Steps:`. */
+function sectionOf(line: string): Section | undefined {
+  const name =
+    line.length > 80
+      ? undefined
+      : /^(?: ?#{1,6}[ \t]*(?:\d+[.)] *)?)?(?:\*\*|__)?(\p{L}[\p{L}\p{M} ]*)[\s*_:#]*$/u.exec(line)?.[1];
+  if (name === undefined) return undefined;
+  // A lone lower-case word is the end of a wrapped sentence.
+  if (/^\p{Ll}[^:]*$|^\p{Ll}.* .*$/u.test(line)) return undefined;
+  return SECTION_NAMES.find(([, names]) => names.test(name.trim().normalize('NFC').toLowerCase()))?.[0];
+}
+
+function needsEscape(line: string): boolean {
+  const bare = line.replace(/^\\+/, '');
+  return HEADING.test(bare) || sectionOf(bare) !== undefined;
+}
+
+function columns(indent: string): number {
+  return indent.replaceAll('\t', '    ').length;
+}
+
+function continues(item: Item, line: Line): boolean {
+  if (line.fenced || line.text.trim() === '') return true;
+  const indent = columns(/^[ \t]*/.exec(line.text)?.[0] ?? '');
+  if (indent >= item.indent + 2 && item.width > 0) return true;
+  return !BULLET.test(line.text) && item.lines.at(-1)?.trim() !== '';
+}
+
+/** Prose under Steps is an introduction; under the other headings it binds as a bullet would. */
+function startItem(line: Line, section: Section): Item | undefined {
+  const marker = line.fenced ? null : BULLET.exec(line.text);
+  if (line.text.trim() === '' || (!marker && section === 'steps')) return undefined;
+  const [lead = '', indent = ''] = marker ?? [];
+  const [box = '', tick = ''] = (section === 'steps' && BOX.exec(line.text.slice(lead.length))) || [];
+  const from = line.from + lead.length;
+  return {
+    lines: [line.text.slice(lead.length + box.length)],
+    indent: columns(indent),
+    width: marker ? Math.min(Math.max(columns(lead), 2), 16) : 0,
+    done: tick.trim() !== '',
+    box: { from, to: from + box.length },
+  };
+}
+
+/** For each line: whether Markdown would run it on from the line before. Code keeps its lines. */
+function runsOn(lines: readonly string[]): boolean[] {
+  const hasCode = lines.some((line) => /```|~~~/.test(line));
+  return lines.map(
+    (line, index) =>
+      !hasCode && /\S/.test(lines[index - 1] ?? '') && /^ {0,4}[^\s|>#]/.test(line) && !BULLET.test(line),
+  );
+}
+
+/** Joins wrapped lines. A backslash at a line's end keeps the break, as in Markdown. */
+function unwrap(lines: readonly string[]): string {
+  const wrapped = runsOn(lines);
+  return lines
+    .map((line, index) => {
+      const own = wrapped[index] && !lines[index - 1]?.endsWith('\\') ? line.trimStart() : line;
+      if (!wrapped[index + 1]) return `${own}\n`;
+      return own.endsWith('\\') ? `${own.slice(0, -1)}\n` : `${own.trimEnd()} `;
+    })
+    .join('')
+    .trim();
+}
+
+function bullet(marker: string, text: string): string[] {
+  if (tidy(text) === '') return [];
+  const lines = tidy(text).split('\n');
+  const wrapped = runsOn(lines);
+  const written = lines.map((line, index) => (wrapped[index + 1] ? `${line}\\` : line));
+  return [marker + written.map((line, index) => (index === 0 || line === '' ? line : `  ${line}`)).join('\n')];
+}

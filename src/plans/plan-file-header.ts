@@ -1,0 +1,175 @@
+import { Lexer } from 'yaml';
+import * as z from 'zod';
+import { t } from '../core/l10n';
+import { FileAction, type Plan, type PlanFile } from '../core/plan';
+import { defined, type Field } from '../definitions/field';
+import type { Source, Span } from '../definitions/source';
+import { readYaml } from '../definitions/yaml-fields';
+
+const MOST_FILES = 1000;
+const KEYS = ['files', 'protect', 'forbid', 'max_changed_lines', 'checks', 'title'] as const;
+
+/** One of the plan's files, with the places of its parts. */
+export interface FileEntry {
+  file: PlanFile;
+  span: Span;
+  path: Span;
+  action?: Span;
+  lines?: Span;
+}
+
+export interface PlanHeader {
+  rules: Pick<Plan, 'protect' | 'forbid' | 'maxChangedLines' | 'checks'>;
+  title?: string;
+  entries: FileEntry[];
+  /** From the `files` key up to the next key. */
+  filesBlock: Span;
+}
+
+export function parseHeader(source: Source, header: Span): PlanHeader {
+  const top = readYaml(source, header);
+  const field = top.fields(KEYS);
+  const files = field('files');
+  if (files.empty && !source.failed)
+    files.fail(t('List the files that this plan may change, as in "files: [src/app.js]".'));
+  const listed = files.words();
+  if (listed.length > MOST_FILES) files.fail(t('A plan lists {0} files at most. Use a glob.', MOST_FILES));
+  const next =
+    top.content.kind === 'map' ? top.content.entries.find(({ key }) => key.from > files.key.from) : undefined;
+  return {
+    title: field('title').text()?.trim(),
+    entries: listed.slice(0, MOST_FILES).flatMap(readEntry),
+    filesBlock: { from: files.key.from, to: next?.key.from ?? header.to },
+    rules: defined({
+      protect: field('protect').globs(),
+      forbid: field('forbid')
+        .items()
+        .flatMap((item) => item.pattern() || []),
+      maxChangedLines: field('max_changed_lines').number(z.int(), 120),
+      checks: field('checks').texts(),
+    }),
+  };
+}
+
+function readEntry(entry: Field): FileEntry[] {
+  const { span } = entry;
+  if (entry.content.kind !== 'map') {
+    const [, path, lines] = /^(.+?)(?:[:#](L?\d+(?:-L?\d+)?))?$/s.exec(entry.name('path') ?? '') ?? [];
+    if (path === undefined) return [];
+    return [
+      { file: defined({ path: tidyPath(path), action: 'edit', lines: lineRange(lines ?? '') }), span, path: span },
+    ];
+  }
+  const field = entry.fields(['path', 'action', 'lines', 'why', 'sha']);
+  const path = field('path').name('path');
+  const written = field('lines').text();
+  const lines = lineRange(written ?? '');
+  if (written && !lines) field('lines').fail(t('"lines" is one line or one range, such as 12 or 12-40.'));
+  const file = defined<PlanFile>({
+    path: tidyPath(path ?? ''),
+    action: field('action').choice(FileAction.options) ?? 'edit',
+    why: field('why').text(),
+    lines,
+    sha: field('sha').text()?.trim().toLowerCase(),
+  });
+  if (path === undefined) return entry.fail(t('Each file needs a "path".')) ?? [];
+  const place = (key: 'action' | 'lines'): Span | undefined => (field(key).empty ? undefined : field(key).span);
+  return [{ file, span, path: field('path').span, action: place('action'), lines: place('lines') }];
+}
+
+function tidyPath(path: string): string {
+  return path.replaceAll('\\', '/').replace(/^(\.\/)+(?=.)/, '');
+}
+
+function lineRange(written: string): string | undefined {
+  const [, first, last = first] = /^\s*L?(\d{1,9})(?:\s*(?:[-–—~:]|\.\.)\s*L?(\d{1,9}))?\s*$/i.exec(written) ?? [];
+  if (first === undefined || Number(first) < 1 || Number(last) < Number(first)) return undefined;
+  return Number(first) === Number(last) && !/\d\D+\d/.test(written)
+    ? String(Number(first))
+    : `${Number(first)}-${Number(last)}`;
+}
+
+export function renderHeader(plan: Plan): string {
+  const list = (key: string, texts: string[]): string[] =>
+    texts.length > 0 ? [`${key}:`, ...texts.map((text) => `  - ${scalar(text)}`)] : [];
+  return [
+    plan.files.length > 0 ? 'files:' : 'files: []',
+    ...plan.files.map(renderEntry),
+    ...list('protect', plan.protect),
+    ...list('forbid', plan.forbid),
+    ...(plan.maxChangedLines === undefined ? [] : [`max_changed_lines: ${plan.maxChangedLines}`]),
+    ...list('checks', plan.checks),
+  ].join('\n');
+}
+
+function renderEntry(file: PlanFile): string {
+  // `lines` only says where to look, so a range that cannot be read is not worth failing a plan for.
+  const parts = {
+    path: file.path,
+    action: file.action,
+    lines: lineRange(file.lines ?? ''),
+    why: file.why,
+    sha: file.sha,
+  };
+  const pairs = Object.entries(parts).flatMap(([key, text]) => (text === undefined ? [] : [`${key}: ${scalar(text)}`]));
+  return `  - { ${pairs.join(', ')} }`;
+}
+
+/** On one line, with quotes unless every YAML reader would take it as that text. */
+function scalar(text: string): string {
+  const plain = /^[\p{L}\p{N}_.][\p{L}\p{N}_./ *@=+()-]*$/u.test(text) && !text.endsWith(' ');
+  if (plain && Number.isNaN(Number(text)) && !/^(null|true|false|\.inf|\.nan)$/i.test(text)) return text;
+  const unprintable = /[\p{Cc}\p{Cs}\u2028\u2029\uFEFF]/gu;
+  if (text.search(unprintable) < 0) return `'${text.replaceAll("'", "''")}'`;
+  return JSON.stringify(text).replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** The text for `filesBlock` with other files in it. Each comment stays with the path that it stood by. */
+export function renderFilesBlock(
+  text: string,
+  { entries, filesBlock }: PlanHeader,
+  files: readonly PlanFile[],
+): string {
+  const block = text.slice(filesBlock.from, filesBlock.to);
+  const above = new Map<string, string[]>();
+  const beside = new Map<string, string>();
+  const tail: string[] = [];
+  let onKey = '';
+  for (const { at, comment } of commentsIn(block)) {
+    const lineStart = block.lastIndexOf('\n', at) + 1;
+    const lead = block.slice(lineStart, at);
+    const offset = filesBlock.from + at;
+    const before = entries.findLast(({ span }) => span.from < offset)?.file.path;
+    const after = entries.find(({ span }) => span.from > offset)?.file.path;
+    const spaced = lead.slice(lead.trimEnd().length) + comment;
+    if (lead.trim() === '' && after === undefined) tail.push(spaced);
+    else if (lead.trim() === '' && after !== undefined) above.set(after, [...(above.get(after) ?? []), `  ${comment}`]);
+    else if (lineStart === 0 || before === undefined) onKey += spaced;
+    else beside.set(before, (beside.get(before) ?? '') + spaced);
+  }
+  const lines = files.flatMap((file) => {
+    const own = [...(above.get(file.path) ?? []), renderEntry(file) + (beside.get(file.path) ?? '')];
+    above.delete(file.path);
+    beside.delete(file.path);
+    return own;
+  });
+  const key = (files.length > 0 ? 'files:' : 'files: []') + onKey;
+  const orphans = [...above.values()].flat();
+  return (
+    [key, ...lines, ...orphans, ...tail].join(block.includes('\r\n') ? '\r\n' : '\n') +
+    block.slice(block.trimEnd().length).replace(/^[ \t]+/, '')
+  );
+}
+
+function commentsIn(yaml: string): { at: number; comment: string }[] {
+  const comments: { at: number; comment: string }[] = [];
+  let at = 0;
+  let previous = '';
+  for (const token of new Lexer().lex(yaml)) {
+    // The lexer adds control characters as markers; the one before a scalar tells its text from a comment.
+    if (token.startsWith('#') && previous !== '\x1f') comments.push({ at, comment: token.trimEnd() });
+    if (!['\x02', '\x18', '\x1f'].includes(token)) at += token.length;
+    previous = token;
+  }
+  return comments;
+}
