@@ -1,0 +1,200 @@
+import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { Question } from '../../core/question';
+import type { Reference } from '../../core/reference';
+import { ItemWindow } from './item-window';
+import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
+import type { RetryView } from './protocol';
+import { TaskLog } from './task-log';
+
+export function attachmentOf({ kind, target, lines, label, private: isPrivate }: Reference): Attachment {
+  return { kind, target, lines, label, private: isPrivate };
+}
+
+/** Folds a run's events, one at a time, into the items that the chat draws. */
+export class ChatLog {
+  readonly window = new ItemWindow();
+  private readonly tasks = new Map<string, TaskLog>();
+  private readonly questions = new Map<number, Question>();
+  private readonly sideCalls = new Map<number, NoticeItem>();
+  private queued: UserItem[] = [];
+  private plan: PlanItem | undefined;
+  private approved: PlanItem | undefined;
+  private verdict: VerdictItem | undefined;
+  private seq = 0;
+
+  get retry(): RetryView | undefined {
+    for (const task of this.tasks.values()) if (task.retry) return task.retry;
+    return undefined;
+  }
+
+  get baselineRunning(): boolean {
+    return this.tasks.get(MAIN_TASK)?.baselineRunning ?? false;
+  }
+
+  apply(event: RunEvent | LiveEvent): void {
+    if ('seq' in event) {
+      if (event.seq <= this.seq) return;
+      this.seq = event.seq;
+    }
+    const task = this.task(event.task);
+    switch (event.type) {
+      case 'user_message': {
+        const { text, to, quick } = event;
+        const attachments = event.references.map(attachmentOf);
+        this.queued.push(this.place({ kind: 'user', text, to, quick, attachments, queued: true }));
+        break;
+      }
+      case 'delivered':
+        for (const message of this.queued.splice(0)) this.window.change(message, { queued: false });
+        task.apply(event);
+        break;
+      case 'rewound':
+        this.rewind(event.message);
+        break;
+      case 'status':
+        if (event.status === 'running' || event.status === 'paused') break;
+        for (const each of this.tasks.values()) each.halt();
+        break;
+      case 'asked':
+        this.questions.set(event.seq, event.question);
+        break;
+      case 'answered':
+        this.answer(event);
+        break;
+      case 'task_started':
+        this.startTask(event);
+        break;
+      case 'task_ended':
+        task.apply(event);
+        this.tasks.delete(event.task);
+        break;
+      case 'plan_saved':
+      case 'plan_approved':
+      case 'plan_amended':
+      case 'step_ticked':
+        this.followPlan(event);
+        break;
+      case 'verdict':
+        this.window.change(this.verdict, { standing: 'replaced' });
+        this.verdict = this.place({ kind: 'verdict', verdict: event.verdict, standing: 'current' }, task);
+        break;
+      case 'handoff':
+        this.handOff(event, task);
+        break;
+      case 'side_reply':
+        this.window.change(this.sideCalls.get(event.call), {
+          call: { seq: event.call, usage: event.usage, cost: event.cost },
+        });
+        task.apply(event);
+        break;
+      default:
+        if ((event.type === 'effect_ended' || event.type === 'reverted') && event.changes.length > 0) {
+          this.window.change(this.verdict, { standing: 'outdated' });
+        }
+        for (const notice of noticesOf(event)) {
+          const item = this.place<NoticeItem>({ kind: 'notice', ...notice }, task);
+          if (notice.call) this.sideCalls.set(notice.call.seq, item);
+        }
+        task.apply(event);
+    }
+  }
+
+  private place<Each extends Item>(draft: Unplaced<Each>, task?: TaskLog): Each {
+    const item = { ...draft, id: this.window.all.length, seq: this.seq, parent: task?.group?.id } as unknown as Each;
+    this.window.add(item);
+    return item;
+  }
+
+  private task(id: string): TaskLog {
+    const task: TaskLog = this.tasks.get(id) ?? new TaskLog(this.window, (draft) => this.place(draft, task));
+    this.tasks.set(id, task);
+    return task;
+  }
+
+  private startTask({ task, parent, chain, brief }: EventOf<'task_started'>): void {
+    const agent = Object.keys(chain.steps).length > 1 ? chain.name : (chain.steps[chain.start]?.agent ?? chain.name);
+    const draft = { kind: 'task', agent, brief, outcome: 'running', result: '', refusals: 0 } as const;
+    this.task(task).group = this.place(draft, this.task(parent));
+  }
+
+  private answer({ question: seq, answer }: EventOf<'answered'>): void {
+    const question = this.questions.get(seq);
+    // The divider that follows says all there is to say of an approval.
+    if (question && question.kind !== 'approval') this.place({ kind: 'answer', question, answer });
+  }
+
+  private handOff(event: EventOf<'handoff'>, task: TaskLog): void {
+    const { from, to, model, carry, brief, decisions, artifacts, actions, variables, plan, released } = event;
+    const carried = { brief, decisions, artifacts, actions, variables, plan, released };
+    const attachments = event.references.map(attachmentOf);
+    this.place({ kind: 'handoff', from, to, model, carry, attachments, ...carried }, task);
+    task.apply(event);
+  }
+
+  private followPlan(event: EventOf<'plan_saved' | 'plan_approved' | 'plan_amended' | 'step_ticked'>): void {
+    const { approved, window } = this;
+    if (event.type === 'plan_saved' || event.type === 'plan_approved') {
+      const { path, plan } = event;
+      if (event.type === 'plan_saved' || this.plan?.state !== 'draft') {
+        if (this.plan?.state === 'draft') window.change(this.plan, { state: 'replaced' });
+        this.plan = this.place({ kind: 'plan', path, plan, state: 'draft' });
+      }
+      if (event.type === 'plan_saved') return;
+      window.change(approved, { state: 'replaced' });
+      window.change(this.plan, { path, plan, state: 'approved' });
+      this.approved = this.plan;
+    } else if (approved && event.type === 'plan_amended') {
+      const kept = approved.plan.files.filter((file) => !event.files.some(({ path }) => path === file.path));
+      window.change(approved, { plan: { ...approved.plan, files: [...kept, ...event.files] } });
+    } else if (approved && event.type === 'step_ticked') {
+      const steps = approved.plan.steps.map((step, index) =>
+        index + 1 === event.step ? { ...step, done: true } : step,
+      );
+      window.change(approved, { plan: { ...approved.plan, steps } });
+    }
+  }
+
+  private rewind(message: number): void {
+    this.window.cut(message);
+    this.tasks.clear();
+    this.queued = this.queued.filter(({ seq }) => seq < message);
+    const { all } = this.window;
+    this.plan = all.findLast((item) => item.kind === 'plan');
+    this.approved = all.filter((item) => item.kind === 'plan').findLast(({ state }) => state === 'approved');
+    this.verdict = all.findLast((item) => item.kind === 'verdict');
+  }
+}
+
+function noticesOf(event: RunEvent | LiveEvent): Omit<Unplaced<NoticeItem>, 'kind'>[] {
+  const info = (text: string): { level: 'info'; text: string } => ({ level: 'info', text });
+  switch (event.type) {
+    case 'notice':
+      return [{ level: event.level, text: event.text }];
+    case 'note':
+      return event.repair ? [info(t('The failures went back to the agent for repair.'))] : [];
+    case 'branched':
+      return [info(t('This run branches off here. The original is in the list of runs.'))];
+    case 'artifact_saved':
+      return [{ ...info(event.private ? t('Saved a private artifact:') : t('Saved an artifact:')), path: event.path }];
+    case 'compacted':
+      return event.summary === undefined ? [info(t('Old tool output was left out, to fit the model’s window.'))] : [];
+    case 'side_call': {
+      const text =
+        event.purpose === 'summary'
+          ? t('Summarising the earlier work of {0}, to fit the model’s window.', event.agent)
+          : t('A batch of tasks went to {0} on {1}.', event.agent, event.model);
+      return [{ ...info(text), call: { seq: event.seq } }];
+    }
+    case 'reverted': {
+      const restored = event.changes.map(({ path }) => path).join(', ');
+      const left = t('Left as they are, because later edits do not merge: {0}', event.conflicts.join(', '));
+      return [
+        ...(restored ? [info(t('Changes taken back in: {0}', restored))] : []),
+        ...(event.conflicts.length > 0 ? [{ level: 'warning' as const, text: left }] : []),
+      ];
+    }
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import type { ToolCall } from '../../core/model';
+import type { ToolItem } from './items';
+
+/** Characters of a call's input or output that the chat shows. */
+const MAX_SHOWN = 8000;
+const SUBJECTS = ['command', 'pattern', 'path', 'url', 'glob', 'query', 'title', 'question', 'name', 'symbol', 'to'];
+const Arguments = z.record(z.string(), z.unknown());
+
+export function head(text: string): string {
+  return text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}\n…` : text;
+}
+
+export function tail(text: string): string {
+  return text.length > MAX_SHOWN ? `…${text.slice(-MAX_SHOWN)}` : text;
+}
+
+function parseArguments(json: string): Record<string, unknown> | undefined {
+  try {
+    return Arguments.safeParse(JSON.parse(json)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+function word(value: unknown): string | undefined {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+}
+
+function marked(sign: string, value: unknown): string[] {
+  const text = head(word(value) ?? '').replace(/\r?\n$/, '');
+  return text === '' ? [] : text.split(/\r?\n/).map((line) => sign + line);
+}
+
+function inputOf(name: string, values: Record<string, unknown>): ToolItem['input'] {
+  switch (name) {
+    case 'edit_file':
+      return { format: 'diff', text: [...marked('-', values.old_text), ...marked('+', values.new_text)].join('\n') };
+    case 'write_file':
+    case 'save_artifact':
+      return { format: 'text', text: head(word(values.content) ?? '') };
+    case 'query_data':
+      return { format: 'sql', text: head(word(values.sql) ?? '') };
+    case 'run_command':
+      return { format: 'text', text: head(word(values.command) ?? '') };
+    case 'read_file':
+    case 'list_files':
+    case 'complete_step':
+    case 'delete_file':
+      return undefined;
+    default:
+      return { format: 'json', text: head(JSON.stringify(values, undefined, 2)) };
+  }
+}
+
+/** What a tool row shows of a call, whatever state its arguments are in. */
+export function describeCall(call: ToolCall): Pick<ToolItem, 'subject' | 'path' | 'lines' | 'input'> {
+  const values = parseArguments(call.arguments);
+  if (!values) return { subject: '', input: { format: 'text', text: head(call.arguments) } };
+  const subject = [...SUBJECTS, 'step'].map((key) => word(values[key])).find((value) => value !== undefined) ?? '';
+  const range = [word(values.start_line), word(values.end_line)].filter((line) => line !== undefined);
+  return {
+    subject: subject.slice(0, 300),
+    path: word(values.path),
+    lines: values.start_line ? range.join('-') : undefined,
+    input: inputOf(call.name, values),
+  };
+}

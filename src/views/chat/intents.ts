@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { Answer } from '../../core/question';
+import { Reference } from '../../core/reference';
+import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_MESSAGE_LENGTH } from './protocol';
+
+const Seq = z.number().int().positive();
+const Text = z.string().max(MAX_MESSAGE_LENGTH);
+
+/** All that the page can make the editor run, each with its arguments. */
+const Command = z.union([
+  z.tuple([
+    z.enum([
+      'baton.newRun',
+      'baton.pickChain',
+      'baton.pickModel',
+      'baton.pullModel',
+      'baton.setKey',
+      'baton.setUpModels',
+      'baton.toggleLocalOnly',
+      'baton.reviewChanges',
+      'baton.undo',
+      'baton.showMonitor',
+      'baton.showLog',
+      'baton.openWalkthrough',
+      'vscode.openFolder',
+      'workbench.trust.manage',
+    ]),
+  ]),
+  z.tuple([z.enum(['baton.pickModel', 'baton.setKey', 'baton.openDiff', 'baton.openReference']), z.string()]),
+  z.tuple([z.literal('baton.openReference'), z.string(), z.string()]),
+  z.tuple([z.enum(['baton.undo', 'baton.retry', 'baton.showSent']), Seq]),
+]);
+export type Command = z.infer<typeof Command>;
+
+const Intent = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('ready') }),
+  z.object({ type: z.literal('command'), command: Command }),
+  z.object({ type: z.literal('copy'), text: z.string() }),
+  z.object({ type: z.literal('showEarlier') }),
+  z.object({ type: z.literal('showNewest') }),
+
+  z.object({ type: z.literal('draft'), text: z.string() }),
+  z.object({ type: z.literal('complete'), query: z.string(), leading: z.boolean() }),
+  z.object({ type: z.literal('attach'), reference: Reference }),
+  z.object({ type: z.literal('detach'), key: z.string() }),
+  z.object({ type: z.literal('drop'), uris: z.array(z.string()) }),
+  z.object({
+    type: z.literal('image'),
+    name: z.string(),
+    mediaType: z.enum(IMAGE_TYPES),
+    base64: z.string().max(Math.ceil(MAX_IMAGE_BYTES / 3) * 4),
+  }),
+
+  /** With `to`, an agent's own button: the text is not read for commands or mentions. */
+  z.object({ type: z.literal('send'), text: Text, to: z.string().optional() }),
+  z.object({ type: z.literal('resend'), seq: Seq, text: Text }),
+  z.object({ type: z.literal('answer'), question: Seq, answer: Answer }),
+  z.object({ type: z.literal('handOff'), path: z.string() }),
+  z.object({ type: z.literal('settleOutside'), choice: z.enum(['keep', 'revert']), path: z.string().optional() }),
+  z.object({ type: z.literal('stop') }),
+  z.object({ type: z.literal('resume') }),
+  z.object({ type: z.literal('skipBaseline') }),
+]);
+export type Intent = z.infer<typeof Intent>;
+
+/** `run` is the one that the page showed, so that a late click never answers for another. */
+export const PageMessage = z.object({ id: z.number(), run: z.string().optional(), intent: Intent });
+export type PageMessage = z.infer<typeof PageMessage>;

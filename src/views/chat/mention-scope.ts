@@ -1,0 +1,43 @@
+import * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import type { Engine, Run } from '../../core/engine';
+import type { Reference } from '../../core/reference';
+import { findName } from '../../definitions/names';
+import type { MentionScope } from './typed-mentions';
+
+/** Whom a message can be handed to, with a word on each. */
+export function addressees(engine: Engine, run: Run | undefined): Map<string, string> {
+  const { agents } = engine.catalog();
+  const steps = Object.entries(run?.state.main.chain.steps ?? {});
+  return new Map([
+    ...steps.map(([name, step]) => [name, agents.get(step.agent)?.description ?? ''] as const),
+    ...[...agents.values()].filter((agent) => !agent.hidden).map((agent) => [agent.name, agent.description] as const),
+  ]);
+}
+
+export function linesOf({ start, end }: vscode.Range): string {
+  const last = end.character === 0 && end.line > start.line ? end.line : end.line + 1;
+  return last === start.line + 1 ? String(last) : `${start.line + 1}-${last}`;
+}
+
+export function mentionScope(engine: Engine, run: Run | undefined): MentionScope {
+  const place = (spelling: string): Reference | undefined => {
+    try {
+      const { kind, path } = engine.workspace.locate(spelling);
+      return kind === 'missing' ? undefined : { kind, target: path };
+    } catch (error) {
+      if (error instanceof BatonError) return undefined;
+      throw error;
+    }
+  };
+  return {
+    place,
+    agent: (name) => findName(name, [...addressees(engine, run).keys()]),
+    selection() {
+      const editor = vscode.window.activeTextEditor;
+      if (!editor || editor.selection.isEmpty) return undefined;
+      const file = place(editor.document.uri.fsPath);
+      return file && { ...file, lines: linesOf(editor.selection) };
+    },
+  };
+}

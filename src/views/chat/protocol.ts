@@ -1,0 +1,92 @@
+import type { HandoffButton } from '../../core/definitions';
+import type { Failure } from '../../core/errors';
+import type { Usage } from '../../core/model';
+import type { Plan } from '../../core/plan';
+import type { Question } from '../../core/question';
+import type { Reference } from '../../core/reference';
+import type { Attachment, Item } from './items';
+
+export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
+export const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
+export const MAX_MESSAGE_LENGTH = 2_000_000;
+
+export interface QuestionView {
+  seq: number;
+  question: Question;
+  /** How a revised plan differs from the approved one. */
+  diff?: string;
+}
+
+export interface RetryView {
+  attempt: number;
+  attempts: number;
+  until: number;
+  reason: string;
+}
+
+export interface RunView {
+  id: string;
+  title: string;
+  /** `interrupted`: the journal says running, and this window is not at work on it. */
+  activity: 'idle' | 'working' | 'waiting' | 'stopped' | 'failed' | 'interrupted';
+  agent: string;
+  usage: Usage;
+  /** USD for the calls whose price is known. */
+  spent: number;
+  unpriced: boolean;
+  error?: Failure;
+  questions: QuestionView[];
+  retry?: RetryView;
+  /** The checks that run before the first edit are still going. */
+  baseline: boolean;
+  /** Of the approved plan, until its verdict. */
+  steps?: Plan['steps'];
+  changedFiles: number;
+}
+
+export interface Setup {
+  folder: boolean;
+  trusted: boolean;
+  chain: string;
+  description: string;
+  agents: { name: string; model?: string }[];
+  /** By agent name. */
+  buttons: Record<string, HandoffButton[]>;
+  localOnly: boolean;
+  /** Why settings or definitions cannot be read. */
+  problem?: Failure;
+}
+
+export interface Chip extends Attachment {
+  key: string;
+  label: string;
+  tokens?: number;
+}
+
+export interface Completion {
+  icon?: string;
+  label: string;
+  detail?: string;
+  /** Takes the place of what was typed. */
+  insert: string;
+  reference?: Reference;
+}
+
+export interface ItemPatch {
+  /** The page drops what it has. */
+  reset: boolean;
+  items: Item[];
+  /** There is more before the first one drawn. */
+  earlier: boolean;
+}
+
+export type HostMessage =
+  | { type: 'run'; run: RunView | undefined; patch: ItemPatch }
+  | { type: 'setup'; setup: Setup }
+  | { type: 'chips'; chips: Chip[] }
+  | { type: 'draft'; text: string }
+  | { type: 'prefill'; text: string }
+  | { type: 'focus' }
+  | { type: 'completions'; query: string; completions: Completion[] }
+  /** Answers the page message with this `id`. */
+  | { type: 'done'; id: number; failure?: Failure };

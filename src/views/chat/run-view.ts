@@ -1,0 +1,48 @@
+import type { OpenQuestion, Run } from '../../core/engine';
+import { unifiedDiff } from '../../workspace/line-diff';
+import type { ChatLog } from './chat-log';
+import type { QuestionView, RunView } from './protocol';
+
+const questionViews = new WeakMap<OpenQuestion, QuestionView>();
+
+function questionView(asked: OpenQuestion): QuestionView {
+  const { seq, question } = asked;
+  const view = questionViews.get(asked) ?? { seq, question };
+  if (question.kind === 'approval' && question.plan && question.previous !== undefined) {
+    view.diff ??= unifiedDiff(question.plan.path, question.previous, question.plan.text);
+  }
+  questionViews.set(asked, view);
+  return view;
+}
+
+function activityOf({ busy, state }: Run): RunView['activity'] {
+  if (busy && state.status === 'running') return 'working';
+  if (state.status === 'failed') return 'failed';
+  if (state.questions.size > 0) return 'waiting';
+  if (state.status === 'stopped') return 'stopped';
+  return state.status === 'done' ? 'idle' : 'interrupted';
+}
+
+/** How the run stands now, as against the items, which tell how it got there. */
+export function runView(run: Run, log: ChatLog): RunView {
+  const { id, title, usage, spent, unpriced, main, contract, verdict, changes, error, questions } = run.state;
+  const activity = activityOf(run);
+  const underWay = contract && (verdict?.seq ?? 0) < contract.approval.seq;
+  return {
+    id,
+    title,
+    activity,
+    agent: main.chain.steps[main.step]?.agent ?? main.step,
+    usage,
+    spent,
+    unpriced,
+    error: activity === 'failed' ? error : undefined,
+    questions: [...questions.values()].map(questionView),
+    retry: activity === 'working' ? log.retry : undefined,
+    baseline: activity === 'working' && log.baselineRunning,
+    steps: underWay
+      ? contract.plan.steps.map(({ text, done }, index) => ({ text, done: done || contract.ticks.has(index + 1) }))
+      : undefined,
+    changedFiles: new Set(changes.filter((change) => !change.undone).map((change) => change.path)).size,
+  };
+}

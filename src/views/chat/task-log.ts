@@ -1,0 +1,146 @@
+import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
+import { describeCall, head, tail } from './describe-call';
+import type { ItemWindow } from './item-window';
+import type { Item, ReplyItem, TaskItem, ToolItem, Unplaced } from './items';
+import type { RetryView } from './protocol';
+
+const MAX_TABLE_ROWS = 50;
+
+/** One task's model calls and tool calls. Delegates work side by side, so each has its own. */
+export class TaskLog {
+  /** The item that a delegate's work is grouped under. */
+  group: TaskItem | undefined;
+  retry: RetryView | undefined;
+  private reply: ReplyItem | undefined;
+  private speaker: string | undefined;
+  /** Unfinished calls and checks, by id. */
+  private readonly tools = new Map<string, ToolItem>();
+
+  constructor(
+    private readonly window: ItemWindow,
+    private readonly place: <Each extends Item>(draft: Unplaced<Each>) => Each,
+  ) {}
+
+  get baselineRunning(): boolean {
+    return [...this.tools.values()].some((tool) => tool.check === 'baseline' && tool.outcome === 'running');
+  }
+
+  apply(event: RunEvent | LiveEvent): void {
+    const { window, reply } = this;
+    switch (event.type) {
+      case 'delivered':
+        this.speaker = undefined;
+        break;
+      case 'handoff':
+        // The divider has just named the receiver.
+        this.speaker = `${event.agent} ${event.model}`;
+        break;
+      case 'request':
+        window.change(reply, { text: '', thinking: '' });
+        this.halt();
+        this.reply = this.startReply(event);
+        break;
+      case 'delta':
+        this.retry = undefined;
+        if (reply) window.change(reply, { [event.kind]: reply[event.kind] + event.text });
+        break;
+      case 'retry':
+        this.retry = { attempt: event.attempt, attempts: event.attempts, until: event.until, reason: event.reason };
+        window.change(reply, { text: '', thinking: '' });
+        break;
+      case 'reply':
+        this.endReply(event);
+        break;
+      case 'side_reply':
+        this.retry = undefined;
+        break;
+      case 'effect_started':
+        this.startEffect(event);
+        break;
+      case 'output': {
+        const tool = this.tools.get(event.id);
+        if (tool) window.change(tool, { output: tail(tool.output + event.text) });
+        break;
+      }
+      case 'effect_ended':
+        this.endEffect(event);
+        break;
+      case 'tool_result':
+        this.endTool(event);
+        break;
+      case 'task_ended':
+        this.halt();
+        window.change(this.group, { outcome: event.ok ? 'ok' : 'error', result: event.result });
+        break;
+      default:
+    }
+  }
+
+  /** No more of the reply that was streaming will come. */
+  halt(): void {
+    this.window.change(this.reply, { state: 'unfinished' });
+    this.reply = undefined;
+    this.retry = undefined;
+  }
+
+  private startReply({ agent, model, seq }: EventOf<'request' | 'reply'>): ReplyItem {
+    const leading = this.speaker !== `${agent} ${model}`;
+    this.speaker = `${agent} ${model}`;
+    const empty = { text: '', thinking: '', state: 'streaming' } as const;
+    return this.place<ReplyItem>({ kind: 'reply', agent, model, leading, call: { seq }, ...empty });
+  }
+
+  private endReply(event: EventOf<'reply'>): void {
+    const reply = this.reply ?? this.startReply(event);
+    const call = { seq: reply.call.seq, usage: event.usage, cost: event.cost };
+    const state = event.stop === 'end' && event.calls.length > 0 ? 'calling' : event.stop;
+    this.window.change(reply, {
+      text: event.text,
+      thinking: event.thinking ?? '',
+      state,
+      call,
+      private: event.private,
+    });
+    this.reply = undefined;
+    this.retry = undefined;
+    for (const each of event.calls) {
+      const waiting = { kind: 'tool', name: each.name, outcome: 'pending', output: '', call } as const;
+      this.tools.set(each.id, this.place<ToolItem>({ ...waiting, ...describeCall(each) }));
+    }
+  }
+
+  private startEffect({ id, intent }: EventOf<'effect_started'>): void {
+    const tool = this.tools.get(id);
+    if (tool) {
+      this.window.change(tool, { outcome: 'running', output: '' });
+    } else if (intent.kind === 'command') {
+      const check = id.startsWith('baseline') ? 'baseline' : 'verdict';
+      const running = { kind: 'tool', name: 'run_command', outcome: 'running', output: '' } as const;
+      this.tools.set(id, this.place<ToolItem>({ ...running, check, subject: intent.command }));
+    }
+  }
+
+  private endEffect({ id, changes, exitCode, output }: EventOf<'effect_ended'>): void {
+    const tool = this.tools.get(id);
+    if (!tool) return;
+    const changed = changes.slice(0, 20).map(({ path }) => path);
+    this.window.change(tool, { exitCode, changed, output: tail(output ?? tool.output) });
+    if (!tool.check) return;
+    const failure = typeof exitCode === 'number' ? 'error' : 'cancelled';
+    this.window.change(tool, { outcome: exitCode === 0 ? 'ok' : failure });
+    this.tools.delete(id);
+  }
+
+  private endTool(event: EventOf<'tool_result'>): void {
+    const tool = this.tools.get(event.callId);
+    this.tools.delete(event.callId);
+    this.window.change(tool, {
+      outcome: event.outcome === 'ok' && tool?.exitCode ? 'error' : event.outcome,
+      output: event.name === 'run_command' ? tail(event.text) : head(event.text),
+      table: event.table && { ...event.table, rows: event.table.rows.slice(0, MAX_TABLE_ROWS) },
+      private: event.private,
+    });
+    if (event.outcome === 'refused' && this.group)
+      this.window.change(this.group, { refusals: this.group.refusals + 1 });
+  }
+}

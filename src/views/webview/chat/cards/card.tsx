@@ -1,0 +1,63 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { Icon } from '../../shared/icon';
+import { Inline } from '../markdown';
+
+export function Card(props: {
+  icon: string;
+  title: string;
+  /** `asking` waits for the user. */
+  tone?: 'asking' | 'good' | 'bad' | 'warn';
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class={`card is-${props.tone ?? 'plain'}`} role="group" aria-label={props.title}>
+      <div class="card-head">
+        <Icon name={props.icon} tone={props.tone} />
+        <h2>{props.title}</h2>
+        {props.aside}
+      </div>
+      {props.children}
+    </div>
+  );
+}
+
+export function Part({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="part">
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+/** A titled list, or nothing if it is empty. */
+export function Rows<Row>(props: {
+  title: string;
+  of: Row[];
+  children: (row: Row) => ComponentChildren;
+}): JSX.Element | null {
+  if (props.of.length === 0) return null;
+  return (
+    <Part title={props.title}>
+      <ul class="rows">
+        {props.of.map((row, index) => (
+          <li key={index}>{props.children(row)}</li>
+        ))}
+      </ul>
+    </Part>
+  );
+}
+
+export function Bullets(props: { title: string; lines: string[]; literal?: boolean }): JSX.Element {
+  return (
+    <Rows title={props.title} of={props.lines}>
+      {(line) => (
+        <>
+          <Icon name="circle-small-filled" tone="muted" />
+          {props.literal ? <span>{line}</span> : <Inline text={line} />}
+        </>
+      )}
+    </Rows>
+  );
+}

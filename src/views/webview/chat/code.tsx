@@ -1,0 +1,84 @@
+import type { JSX } from 'preact';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import type { TableResult } from '../../../core/events';
+import { t } from '../../../core/l10n';
+import { CopyButton } from './controls';
+import { highlight } from './highlight';
+
+export function CodeBlock(props: { code: string; language: string; streaming?: boolean }): JSX.Element {
+  const { code, language, streaming = false } = props;
+  const html = useMemo(() => highlight(code, language, streaming), [code, language, streaming]);
+  return (
+    <div class="code">
+      <pre tabIndex={0}>
+        {html === undefined ? <code>{code}</code> : <code dangerouslySetInnerHTML={{ __html: html }} />}
+      </pre>
+      <CopyButton text={code} label={t('Copy code')} />
+    </div>
+  );
+}
+
+// oxlint-disable-next-line no-control-regex
+const TERMINAL_COLOURS = /\u001b\[[\d;?]*[A-Za-z]/g;
+
+/** Plain text in a box. With `follow` it keeps its last line in view. */
+export function Output({ text, follow }: { text: string; follow?: boolean }): JSX.Element {
+  const box = useRef<HTMLPreElement>(null);
+  useLayoutEffect(() => {
+    if (follow) box.current?.scrollTo({ top: box.current.scrollHeight });
+  }, [text, follow]);
+  return (
+    <pre class="output" tabIndex={0} ref={box}>
+      {text.replace(TERMINAL_COLOURS, '').trimEnd()}
+    </pre>
+  );
+}
+
+const LINE_KINDS: Record<string, string | undefined> = { '+': 'added', '-': 'removed', '@': 'muted' };
+const DIFF_HEADER = /^(?:Index: .*\n)?(?:=+\n)?--- .*\n\+\+\+ .*\n(?=@@)/;
+
+export function Diff({ text }: { text: string }): JSX.Element {
+  const lines = text.replace(DIFF_HEADER, '').trimEnd().split('\n');
+  return (
+    <pre class="output diff" tabIndex={0}>
+      {lines.map((line, index) => (
+        <span key={index} class={LINE_KINDS[line.charAt(0)]}>{`${line}\n`}</span>
+      ))}
+    </pre>
+  );
+}
+
+export function Table({ table }: { table: TableResult }): JSX.Element {
+  const { columns, rows, total } = table;
+  const numeric = columns.map((_, column) => rows.every((row) => /^-?[\d.,]*$/.test(row[column] ?? '')));
+  const align = (column: number): string | undefined => (numeric[column] ? 'right' : undefined);
+  return (
+    <div>
+      <div class="table" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              {columns.map((name, column) => (
+                <th key={column} scope="col" class={align(column)}>
+                  {name || column + 1}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row, index) => (
+              <tr key={index}>
+                {row.map((cell, column) => (
+                  <td key={column} class={align(column)}>
+                    {cell}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {total > rows.length && <p class="meta">{t('The first {0} of {1} rows', rows.length, total)}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+import type { JSX } from 'preact';
+import { t } from '../../../../core/l10n';
+import type { Setup } from '../../../chat/protocol';
+import { Icon } from '../../shared/icon';
+import { withoutProvider } from '../format';
+import { runs } from '../host';
+
+function Picker(props: { icon: string; text: string; label: string; onClick: () => void }): JSX.Element {
+  return (
+    <button type="button" class="quiet picker" title={props.label} aria-label={props.label} onClick={props.onClick}>
+      <Icon name={props.icon} />
+      <span class="clip">{props.text}</span>
+    </button>
+  );
+}
+
+export function ChainPicker({ setup }: { setup: Setup }): JSX.Element {
+  return (
+    <>
+      <Picker
+        icon="type-hierarchy"
+        text={setup.chain}
+        label={t('Chain: {0}', setup.chain)}
+        onClick={runs('baton.pickChain')}
+      />
+      {setup.localOnly && (
+        <Picker
+          icon="lock"
+          text={t('Local only')}
+          label={t('Local only: nothing leaves this machine')}
+          onClick={runs('baton.toggleLocalOnly')}
+        />
+      )}
+    </>
+  );
+}
+
+/** Agents that share a model share a button, so that a long chain takes no more room than a short one. */
+export function ModelPickers({ setup: { agents } }: { setup: Setup }): JSX.Element {
+  const models = [...new Set(agents.map(({ model }) => model))];
+  return (
+    <>
+      {models.map((model) => {
+        const names = agents.filter((agent) => agent.model === model).map(({ name }) => name);
+        const [only] = names.length === 1 ? names : [];
+        const name = model === undefined ? t('No model') : withoutProvider(model);
+        const unset = model === undefined && models.length === 1;
+        const pick = only ? runs('baton.pickModel', only) : runs('baton.pickModel');
+        return (
+          <Picker
+            key={model}
+            icon="hubot"
+            text={name}
+            label={t('Model for {0}: {1}', names.join(', '), model ?? name)}
+            onClick={unset ? runs('baton.setUpModels') : pick}
+          />
+        );
+      })}
+    </>
+  );
+}

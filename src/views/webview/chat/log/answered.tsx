@@ -1,0 +1,55 @@
+import type { JSX } from 'preact';
+import { t } from '../../../../core/l10n';
+import type { AnswerItem } from '../../../chat/items';
+import { Icon } from '../../shared/icon';
+import { Markdown } from '../markdown';
+
+function outcome({ question, answer: { choice } }: AnswerItem): string {
+  const allowed = (what: string): string => {
+    if (choice === 'always') return t('You always allow: {0}', what);
+    return choice === 'yes' ? t('You allowed: {0}', what) : t('You declined: {0}', what);
+  };
+  switch (question.kind) {
+    case 'command':
+      return allowed((choice === 'always' && question.prefix) || question.command);
+    case 'host':
+      return allowed(question.host);
+    case 'trust':
+      return allowed(question.name);
+    case 'scope':
+      return allowed(question.files.map(({ path }) => path).join(', '));
+    case 'write':
+      return allowed(t('edits without a plan'));
+    case 'save':
+      return allowed(t('saving your unsaved text'));
+    case 'release':
+      return choice === 'yes' ? t('You released it to {0}.', question.destination) : t('You kept it private.');
+    case 'stale':
+      return choice === 'replan' ? t('You asked for a new plan.') : t('You went on with the current text.');
+    case 'unknown':
+      return choice === 'rerun' ? t('You ran it again: {0}', question.what) : t('You skipped: {0}', question.what);
+    default:
+      return t('You let the run go on.');
+  }
+}
+
+/** What stays of a question once it is answered. */
+export function Answered({ item }: { item: AnswerItem }): JSX.Element {
+  const { question, answer } = item;
+  if (question.kind === 'question' || question.kind === 'human') {
+    return (
+      <>
+        <Markdown text={question.kind === 'human' ? question.brief : question.text} />
+        <div class="user">
+          <p class="typed">{answer.text}</p>
+        </div>
+      </>
+    );
+  }
+  return (
+    <div class="notice muted">
+      <Icon name={answer.choice === 'no' ? 'circle-slash' : 'account'} />
+      <div>{outcome(item)}</div>
+    </div>
+  );
+}

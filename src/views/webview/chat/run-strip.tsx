@@ -1,0 +1,46 @@
+import type { JSX } from 'preact';
+import { t } from '../../../core/l10n';
+import type { RunView } from '../../chat/protocol';
+import { Steps } from './cards/plan';
+import { Button, Fold } from './controls';
+import { dollars, tokenDetail, tokens } from './format';
+import { runs } from './host';
+
+function total({ spent, unpriced }: RunView): string {
+  if (!unpriced) return dollars(spent);
+  return spent > 0 ? t('{0} plus unknown costs', dollars(spent)) : dollars(null);
+}
+
+/** What stays in sight while the conversation scrolls: progress, changes and cost. */
+export function RunStrip({ run }: { run: RunView }): JSX.Element {
+  const { steps = [], usage } = run;
+  const progress = (
+    <>
+      <span class="verb">{t('Steps {0}/{1}', steps.filter(({ done }) => done).length, steps.length)}</span>
+      <span class="clip">{steps.find(({ done }) => !done)?.text.replaceAll('`', '')}</span>
+    </>
+  );
+  return (
+    <div class="strip">
+      {steps.length > 0 && (
+        <Fold class="progress" summary={progress}>
+          <Steps steps={steps} />
+        </Fold>
+      )}
+      <div class="totals">
+        {run.changedFiles > 0 && (
+          <Button kind="quiet" icon="diff-multiple" title={t('Review changes')} onClick={runs('baton.reviewChanges')}>
+            {t('Changed files: {0}', run.changedFiles)}
+          </Button>
+        )}
+        {usage.input + usage.output + usage.cacheRead > 0 && (
+          <span class="cost">
+            <Button kind="quiet" icon="graph" title={tokenDetail(usage)} onClick={runs('baton.showMonitor')}>
+              {`${tokens(usage)} · ${total(run)}`}
+            </Button>
+          </span>
+        )}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { t } from '../../../core/l10n';
+import type { Setup } from '../../chat/protocol';
+import { Icon } from '../shared/icon';
+import { FailureCard } from './cards/failure';
+import { Button } from './controls';
+import { runs } from './host';
+
+function NextStep({ text, children }: { text: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="card next-step">
+      <p>{text}</p>
+      {children}
+    </div>
+  );
+}
+
+/** The one thing that stands between the user and a first run, if anything does. */
+function Obstacle({ setup }: { setup: Setup }): JSX.Element | null {
+  if (!setup.folder) {
+    return (
+      <NextStep text={t('Agents work on the files of a project. Open one to begin.')}>
+        <Button kind="primary" onClick={runs('vscode.openFolder')}>
+          {t('Open a folder')}
+        </Button>
+      </NextStep>
+    );
+  }
+  if (setup.problem) return <FailureCard failure={setup.problem} />;
+  if (setup.agents.some(({ model }) => model !== undefined)) return null;
+  return (
+    <NextStep
+      text={t('Choose a model first: OpenAI, Anthropic, Ollama, a gateway or the editor’s own. One is enough.')}
+    >
+      <Button kind="primary" onClick={runs('baton.setUpModels')}>
+        {t('Set up models')}
+      </Button>
+    </NextStep>
+  );
+}
+
+export function Welcome({ setup }: { setup: Setup }): JSX.Element {
+  const plans = setup.chain === 'code';
+  return (
+    <div class="welcome">
+      <Icon name="arrow-swap" tone="emblem" />
+      <h2>{plans ? t('Plan, hand off, verify') : setup.chain}</h2>
+      <p class="muted">
+        {plans
+          ? t('Describe a change. A planner scopes it, you approve the plan, and an implementer is held to it.')
+          : setup.description}
+      </p>
+      <Obstacle setup={setup} />
+      {setup.folder && !setup.trusted && (
+        <NextStep text={t('In Restricted Mode agents can read and answer, but cannot edit files or run commands.')}>
+          <Button icon="shield" onClick={runs('workbench.trust.manage')}>
+            {t('Manage workspace trust')}
+          </Button>
+        </NextStep>
+      )}
+      {setup.folder && (
+        <ul class="tips muted">
+          <li>
+            <kbd>@</kbd> {t('Add files, symbols or problems')}
+          </li>
+          <li>
+            <kbd>/</kbd> {t('Run a command, such as /quick')}
+          </li>
+        </ul>
+      )}
+      <Button kind="link" onClick={runs('baton.openWalkthrough')}>
+        {t('Take the tour')}
+      </Button>
+    </div>
+  );
+}
