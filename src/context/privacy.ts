@@ -1,0 +1,203 @@
+import { readFileSync, realpathSync } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { BatonError } from '../core/baton-error';
+import { sha256, shortHash } from '../core/hash';
+import { t } from '../core/l10n';
+import type { Privacy } from '../core/privacy';
+import type { Workspace } from '../core/workspace';
+import { globMatcher } from '../workspace/globs';
+import { privateFileIn } from './privacy-commands';
+import { DEFAULT_GLOBS, isPrivateByDefault } from './privacy-defaults';
+import { setIgnored } from './privacy-gitignore';
+import { openRecordLog, type PrivacyRecord } from './privacy-records';
+import { stampOf, statOf } from './privacy-stamp';
+
+interface PrivacyOptions {
+  workspace: Workspace;
+  /** The workspace's folder under `BATON_HOME`. */
+  folder: string;
+  globs: () => string[];
+}
+
+interface Entry {
+  path: string;
+  /** Absolute. */
+  file: string;
+  /** For a file born private: the hash of the contents that the user released. */
+  released?: string;
+}
+
+/** Rules that forbid hold in any letter case and Unicode form. */
+const keyOf = (path: string): string => path.normalize('NFC').toLowerCase();
+
+function realPathOf(absolute: string): string {
+  return statOf(absolute) ? realpathSync.native(absolute) : absolute;
+}
+
+/** The path below the folder, with `/`; undefined if it lies elsewhere. */
+function below(folder: string, file: string): string | undefined {
+  const path = relative(folder, file);
+  return path.split(sep)[0] === '..' || isAbsolute(path) ? undefined : path.replaceAll(sep, '/');
+}
+
+export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Privacy {
+  const log = openRecordLog(folder);
+  const roots = workspace.roots.map((root) => ({
+    prefix: workspace.roots.length > 1 ? root.name : '',
+    real: realPathOf(root.path),
+  }));
+  const marks = new Map<string, Entry>();
+  const born = new Map<string, Entry>();
+  const hashes = new Map<string, { stamp: string | undefined; hash: string }>();
+  let rules: { globs: string[]; matches: (path: string) => boolean; fingerprint: string } | undefined;
+
+  function apply({ act, file, hash }: PrivacyRecord): void {
+    for (const { prefix, real } of roots) {
+      const inside = below(real, file);
+      if (inside === undefined) continue;
+      const path = [prefix, inside].filter(Boolean).join('/');
+      if (act === 'mark') marks.set(keyOf(path), { path, file });
+      else if (act === 'unmark') marks.delete(keyOf(path));
+      else born.set(keyOf(path), { path, file, released: hash });
+    }
+  }
+
+  /** Whether any record was new. */
+  function readRecords(): boolean {
+    const records = log.readIfChanged();
+    if (!records) return false;
+    marks.clear();
+    born.clear();
+    records.forEach(apply);
+    return true;
+  }
+
+  function refresh(): NonNullable<typeof rules> {
+    readRecords();
+    // A glob is written for one root, and holds in each.
+    const all = globs().flatMap((glob) => [
+      glob,
+      ...roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [`${prefix}/${glob.replace(/^\.?\//, '')}`] : [])),
+    ]);
+    const fingerprint = shortHash(JSON.stringify([all, [...marks.keys()].sort()]));
+    if (rules?.fingerprint !== fingerprint)
+      rules = { globs: all, matches: globMatcher(all, { loose: true }), fingerprint };
+    return rules;
+  }
+
+  const current = (): NonNullable<typeof rules> => rules ?? refresh();
+
+  function record(entry: PrivacyRecord): void {
+    log.append(entry);
+    refresh();
+  }
+
+  function contentHash(file: string): string {
+    const stats = statOf(file);
+    if (!stats?.isFile()) return 'none';
+    const stamp = stampOf(stats);
+    const known = hashes.get(file);
+    if (stamp && known?.stamp === stamp) return known.hash;
+    const hash = sha256(readFileSync(file));
+    hashes.set(file, { stamp, hash });
+    return hash;
+  }
+
+  /** The path as given, and as it is once links are resolved. */
+  function spellingsOf(path: string): string[] {
+    try {
+      const located = workspace.locate(path);
+      return located.path === located.spelled ? [located.path] : [located.path, located.spelled];
+    } catch {
+      // A link that leads out of the workspace is judged by its name.
+      return [path];
+    }
+  }
+
+  function markOver(path: string): Entry | undefined {
+    if (marks.size === 0) return undefined;
+    const key = keyOf(path);
+    for (let end = key.length; end > 0; end = key.lastIndexOf('/', end - 1)) {
+      const mark = marks.get(key.slice(0, end));
+      if (mark) return mark;
+    }
+    return marks.get('');
+  }
+
+  function isUnreleased(path: string): boolean {
+    const entry = born.get(keyOf(path));
+    return entry !== undefined && (entry.released === undefined || entry.released !== contentHash(entry.file));
+  }
+
+  function why(path: string): ReturnType<Privacy['why']> {
+    const { matches } = current();
+    const spellings = spellingsOf(path);
+    if (spellings.some((spelling) => isPrivateByDefault(spelling) || matches(spelling))) return 'glob';
+    if (spellings.some(markOver)) return 'mark';
+    return spellings.some(isUnreleased) ? 'born' : undefined;
+  }
+
+  function updateGitignore(file: string): void {
+    const home = roots.map(({ real }) => join(real, '.baton')).find((candidate) => below(candidate, file));
+    if (!home) return;
+    // Another process may have added a record while this one wrote the list.
+    do {
+      const hidden = [...born.values()].filter((entry) => isUnreleased(entry.path));
+      setIgnored(
+        home,
+        hidden.flatMap((entry) => below(home, entry.file) ?? []),
+      );
+    } while (readRecords());
+    refresh();
+  }
+
+  function release(path: string): void {
+    refresh();
+    if (why(path) === 'glob') {
+      throw new BatonError(
+        'usage',
+        t(
+          '{0} is private by its name. Rename it, or take the pattern that matches it out of the "private" setting.',
+          path,
+        ),
+      );
+    }
+    const { path: real, absolute: file } = workspace.locate(path);
+    const above = markOver(real.slice(0, Math.max(0, real.lastIndexOf('/'))));
+    if (above && above.file !== file) {
+      throw new BatonError(
+        'usage',
+        t('{0} lies in the private folder {1}. Release that folder.', path, above.path || '.'),
+      );
+    }
+    const mark = markOver(real);
+    if (mark) record({ act: 'unmark', file: mark.file });
+    if (!born.has(keyOf(real))) return;
+    record({ act: 'release', file, hash: contentHash(file) });
+    updateGitignore(file);
+  }
+
+  const privacy: Privacy = {
+    refresh,
+    why,
+    release,
+    isPrivate: (path) => why(path) !== undefined,
+    fingerprint: () => current().fingerprint,
+    globs: () => [
+      ...DEFAULT_GLOBS,
+      ...current().globs,
+      ...[...marks.values()].flatMap(({ path }) => (path ? [path, `${path}/**`] : ['**'])),
+      ...[...born.values()].map(({ path }) => path),
+    ],
+    mark: (path) => record({ act: 'mark', file: workspace.locate(path).absolute }),
+    markBorn(path) {
+      refresh();
+      const { path: real, absolute: file } = workspace.locate(path);
+      const known = born.get(keyOf(real));
+      if (!known || known.released !== undefined) record({ act: 'born', file });
+      updateGitignore(file);
+    },
+    namedIn: (command) => privateFileIn(command, workspace, privacy),
+  };
+  return privacy;
+}
