@@ -1,0 +1,34 @@
+import type { Failure } from '../core/errors';
+
+export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace(/\W/g, '_')}_API_KEY`;
+
+const ADDRESSES: Record<string, string> = {
+  openai: 'OPENAI_BASE_URL',
+  anthropic: 'ANTHROPIC_BASE_URL',
+  ollama: 'OLLAMA_HOST',
+};
+
+/** The next step in a terminal, where the editor would show a button. */
+function adviceFor({ code, provider }: Failure): string | undefined {
+  switch (code) {
+    case 'no_model':
+      return 'Give a model with --model PROVIDER/MODEL (openai/…, anthropic/…, ollama/…, or NAME/… with --endpoint NAME=URL), or set models.default in BATON_HOME/config.yaml. baton doctor lists the models that you can use.';
+    case 'unknown_model':
+      return 'Choose another with --model. baton doctor lists the models that you can use.';
+    case 'no_key':
+    case 'bad_key':
+      return provider && `The key is read from ${keyVariable(provider)}.`;
+    case 'bad_url':
+    case 'unreachable':
+      return (
+        provider &&
+        `The address is set by ${ADDRESSES[provider] ?? `--endpoint ${provider}=URL`}, or in BATON_HOME/config.yaml.`
+      );
+    default:
+      return undefined;
+  }
+}
+
+export function describeFailure(failure: Failure): string {
+  return [failure.message, adviceFor(failure)].filter(Boolean).join('\n');
+}

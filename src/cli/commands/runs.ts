@@ -1,0 +1,37 @@
+import type { RunSummary } from '../../core/engine';
+import { type Context, findRun } from '../context';
+import { money } from '../describe';
+import { DONE, type Result } from '../outcome';
+import { masked } from '../redact';
+import { oneLine, print, printJson, say } from '../terminal';
+
+function rowOf({ id, updatedAt, status, verdict, cost, chain, title, damage }: RunSummary): string[] {
+  // This locale writes local time as `2026-01-31 14:05`.
+  const when = new Date(updatedAt).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
+  return [id, when, status, verdict ?? '-', money(cost), chain, oneLine(title, 60) + (damage ? ` (${damage})` : '')];
+}
+
+export async function runs({ engine, flags, guard }: Context): Promise<Result> {
+  if (flags.delete !== undefined) {
+    const { id } = findRun(engine, flags.delete);
+    await engine.delete(id);
+    say(`Deleted run ${id}. The workspace is as it was.`);
+    return { ...DONE, run: id };
+  }
+  const all = await masked(engine.runs(), guard);
+  if (all.length === 0) say('This folder has no runs. Start one with baton run REQUEST.');
+  else if (flags.json) for (const run of all) printJson({ type: 'run', run: run.id, ...run });
+  else {
+    const heading = ['RUN', 'UPDATED', 'STATUS', 'VERDICT', 'COST', 'CHAIN', 'TITLE'];
+    const rows = [heading, ...all.map(rowOf)];
+    const widths = heading.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+    for (const row of rows)
+      print(
+        row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join('  ')
+          .trimEnd(),
+      );
+  }
+  return DONE;
+}

@@ -1,0 +1,81 @@
+import { MAIN_TASK } from '../core/events';
+import type { Verdict } from '../core/plan';
+import type { Question } from '../core/question';
+import type { RunState } from '../core/state';
+import type { Context } from './context';
+import { costOf, describePlan, describeSpending, describeVerdict } from './describe';
+import { answerHint, describeQuestion } from './describe-question';
+import type { Result } from './outcome';
+import { isDelicate, masked, publicVerdict } from './redact';
+import { print, say } from './terminal';
+
+const COLOURS = { clean: 'green', failed: 'red', unverified: 'yellow' } as const;
+const PERMISSIONS: readonly Question['kind'][] = ['write', 'save', 'command', 'scope', 'host', 'trust'];
+
+function statusOf(state: RunState): Result['status'] {
+  if (state.status === 'failed') return 'failed';
+  if (state.status !== 'done') return 'paused';
+  return state.verdict?.verdict.state === 'failed' ? 'failed' : 'done';
+}
+
+function tellVerdict(verdict: Verdict, id: string): void {
+  say(`\nVerdict: ${verdict.state}`, COLOURS[verdict.state]);
+  say(describeVerdict(verdict));
+  if (verdict.outside.length > 0)
+    say(`Settle the changes outside the plan: baton resume --run ${id} --outside keep|revert`);
+  if (verdict.changed.length > 0) say(`Take it all back: baton undo --run ${id}`, 'dim');
+}
+
+async function tellPause({ flags, guard }: Context, state: RunState, question: Question | undefined): Promise<void> {
+  // At a terminal it has just been shown.
+  if (question && !process.stdin.isTTY) {
+    const hidden = flags.json && isDelicate(question, state);
+    say(
+      hidden
+        ? '\nThe question may quote private work, so --json leaves it out.'
+        : `\n${describeQuestion(await masked(question, guard))}`,
+    );
+  }
+  const command = `baton resume --run ${state.id} ${question ? answerHint(question) : ''}`.trimEnd();
+  say(`${question ? 'Paused' : 'Stopped'}. To go on: ${command}`, 'yellow');
+}
+
+/** The last reply goes to stdout, unless the person has just watched it stream by. */
+function printReply({ flags, startedAt }: Context, state: RunState): void {
+  if (flags.json || (process.stdout.isTTY && process.stderr.isTTY)) return;
+  const reply = state.events.findLast((event) => event.type === 'reply' && event.task === MAIN_TASK);
+  if (reply?.type === 'reply' && reply.time >= startedAt && reply.text.trim()) print(reply.text.trim());
+}
+
+/** Tells how a settled run stands, and what the person can do next. */
+export async function conclude(context: Context, state: RunState): Promise<Result> {
+  const { command, flags, guard } = context;
+  const question = state.status === 'paused' ? state.questions.values().next().value?.question : undefined;
+  const result: Result = { status: statusOf(state), run: state.id, seq: state.events.length, cost: costOf(state) };
+  result.plan = state.plan?.path ?? state.contract?.approval.path;
+  if (state.verdict) {
+    const { verdict } = state.verdict;
+    result.verdict = await masked(flags.json ? publicVerdict(verdict, state) : verdict, guard);
+  }
+
+  if (
+    command === 'plan' &&
+    state.plan &&
+    (result.status === 'done' || question?.kind === 'approval' || question?.kind === 'release')
+  ) {
+    result.status = 'done';
+    if (!(flags.json && state.plan.private)) say(`\n${describePlan(state.plan)}`);
+    say(`To carry it out: baton implement ${state.plan.path}`);
+    if (!flags.json) print(state.plan.path);
+  } else if (result.status === 'paused') {
+    if (question) result.waiting_for = PERMISSIONS.includes(question.kind) ? 'approval' : question.kind;
+    await tellPause(context, state, question);
+  } else if (state.status === 'failed' && state.error) {
+    result.error = state.error;
+  } else {
+    printReply(context, state);
+    if (result.verdict) tellVerdict(result.verdict, state.id);
+  }
+  say(`Run ${state.id}: ${describeSpending(state)}`, 'dim');
+  return result;
+}

@@ -1,0 +1,37 @@
+import { createEngine } from '../chains/engine';
+import { createGuard } from '../context/guard';
+import type { Engine, RunSummary } from '../core/engine';
+import type { Host } from '../core/host';
+import type { Guard } from '../core/privacy';
+import { type Invocation, usage } from './arguments';
+import { createHost } from './host';
+
+/** What every command works with. */
+export interface Context extends Invocation {
+  engine: Engine;
+  host: Host;
+  /** For what is printed. It reads nothing until it is first used. */
+  guard: Guard;
+  /** Aborted by Ctrl-C, or when nobody reads the output any more. */
+  interrupted: AbortSignal;
+  startedAt: number;
+}
+
+export function createContext(invocation: Invocation, interrupted: AbortSignal): Context {
+  const host = createHost(invocation);
+  const engine = createEngine(host);
+  const guard = createGuard({ workspace: engine.workspace, privacy: engine.privacy, keys: () => host.keys.all() });
+  return { ...invocation, engine, host, guard, interrupted, startedAt: Date.now() };
+}
+
+/** The run with that id or start of an id; without one, this folder's newest. */
+export function findRun(engine: Engine, id: string | undefined): RunSummary {
+  const runs = engine.runs();
+  const matching = id === undefined ? runs.slice(0, 1) : runs.filter((run) => id !== '' && run.id.startsWith(id));
+  const found = matching.length === 1 ? matching[0] : matching.find((run) => run.id === id);
+  if (found) return found;
+  if (id === undefined) throw usage('This folder has no runs. Start one with baton run REQUEST.');
+  throw usage(
+    `${matching.length > 1 ? 'Several runs match' : 'This folder has no run'} "${id}". baton runs lists them.`,
+  );
+}

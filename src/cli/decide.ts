@@ -1,0 +1,52 @@
+import type { Host } from '../core/host';
+import type { Answer, Question } from '../core/question';
+import type { Invocation } from './arguments';
+import { oneOf } from './options';
+import { oneLine, say } from './terminal';
+
+/** With nobody to ask, these are refused and the run goes on. Returns how to allow it; nothing if the run pauses. */
+function refusal(question: Question, discreet: boolean): string | undefined {
+  switch (question.kind) {
+    case 'command':
+      if (question.private)
+        return 'Refused a command written after private reading. Only a person at a terminal can allow it.';
+      return `Refused ${discreet ? 'a command' : `the command: ${oneLine(question.command)}`} (--allow PREFIX would let it run)`;
+    case 'scope':
+      return 'Refused a wider scope. To allow it, add the files to the plan.';
+    case 'host':
+      return `Refused to fetch from ${question.host} (--allow-host ${question.host} would allow it)`;
+    case 'trust':
+      return `Not using this workspace's ${question.subject === 'mcp' ? 'MCP server' : question.subject} "${question.name}" (--trust would allow it)`;
+    case 'release':
+      return question.handoff
+        ? undefined
+        : 'Refused to let private-born text leave. Only a person at a terminal can allow it.';
+    default:
+      return undefined;
+  }
+}
+
+/** Answers from the flags, else from the person at the terminal, else as an unattended run must. */
+export function createDecider({ command, flags }: Invocation): Host['decide'] {
+  const yes = flags.yes ? 'yes' : undefined;
+  const flagged: Partial<Record<Question['kind'], Answer['choice']>> = {
+    approval: yes,
+    write: yes,
+    trust: flags.trust ? 'yes' : undefined,
+    release: flags.release ? 'yes' : undefined,
+    stale: oneOf(flags.stale, 'stale', ['continue', 'replan']),
+    unknown: oneOf(flags.unknown, 'unknown', ['rerun', 'skip']),
+  };
+  return async (question, signal) => {
+    // Once there is a plan, `baton plan` has done its job: nothing may start on it.
+    const startsWork = question.kind === 'approval' ? question.plan !== undefined : question.kind === 'write';
+    if (command === 'plan' && startsWork) return undefined;
+    const choice = question.kind === 'release' && !question.handoff ? undefined : flagged[question.kind];
+    if (choice) return { choice };
+    if (process.stdin.isTTY) return (await import('./prompt')).prompt(question, signal);
+    const refused = refusal(question, flags.json ?? false);
+    if (refused === undefined) return undefined;
+    say(refused, 'yellow');
+    return { choice: 'no' };
+  };
+}

@@ -1,0 +1,104 @@
+import type { Question } from '../core/question';
+import { unifiedDiff } from '../workspace/line-diff';
+import { describePlan, money } from './describe';
+import { count, indent } from './terminal';
+
+const STALE = { changed: 'has changed', missing: 'is gone', exists: 'exists already' };
+
+function approval({
+  from,
+  to,
+  model,
+  brief,
+  plan,
+  previous,
+  estimate,
+}: Extract<Question, { kind: 'approval' }>): string {
+  const ask = `Hand off from ${from} to ${to} on ${model}? About ${count(estimate.tokens, 'token')} to start, cost ${money(estimate.cost)}.`;
+  if (!plan) return `${indent(brief)}\n${ask}`;
+  const revision =
+    previous === undefined
+      ? []
+      : ['Changes since you approved it:', indent(unifiedDiff(plan.path, previous, plan.text))];
+  return [describePlan(plan), ...revision, ask].join('\n');
+}
+
+/** All that a person needs in order to answer. Nothing that they would be agreeing to is cut short. */
+export function describeQuestion(question: Question): string {
+  switch (question.kind) {
+    case 'approval':
+      return approval(question);
+    case 'question':
+      return [
+        `${question.agent} asks: ${question.text}`,
+        ...question.options.map((option, index) => `  ${index + 1}. ${option}`),
+      ].join('\n');
+    case 'human':
+      return `${question.from} needs a person:\n${indent(question.brief)}`;
+    case 'command':
+      return [
+        question.private ? 'Run this command? The agent that wrote it has read private text.' : 'Run this command?',
+        indent(question.command),
+        ...(question.prefix ? [`"Always" allows commands that start with: ${question.prefix}`] : []),
+      ].join('\n');
+    case 'scope':
+      return [
+        `Add to the plan? ${question.why}`,
+        ...question.files.map((file) => `  ${file.action} ${file.path}`),
+      ].join('\n');
+    case 'write':
+      return `This run has no plan. Let its agents write files, starting with ${question.path}?`;
+    case 'save':
+      return `Save your unsaved text in ${question.path} along with the edit?`;
+    case 'host':
+      return `Fetch from ${question.host}?\n${indent(question.url)}`;
+    case 'trust':
+      return question.subject === 'mcp'
+        ? `Start the MCP server "${question.name}"?\n${indent(question.detail)}`
+        : `Let this file replace the ${question.subject} "${question.name}"?\n${indent(question.detail)}`;
+    case 'stale':
+      return [
+        'Files have changed since the plan was made:',
+        ...question.files.map((file) => indent(`${file.path} ${STALE[file.change]}\n${indent(file.diff ?? '')}`)),
+      ].join('\n');
+    case 'release':
+      return [
+        ...question.parts.map((part) => `${part.label}:\n${indent(part.text)}`),
+        `This text was born of private work. Release it to ${question.destination}?`,
+      ].join('\n');
+    case 'unknown':
+      return `Baton stopped while this ran, so it may or may not have finished:\n${indent(question.what)}`;
+    case 'limit':
+      return question.message;
+    case 'circle':
+      return `The handoffs are going in a circle: ${question.path.join(' → ')}. Go on?`;
+    case 'rut':
+      return `${question.agent} keeps failing with the same ${question.tool} call:\n${indent(question.error)}\nGo on?`;
+  }
+}
+
+/** The arguments of `baton resume` that answer it. */
+export function answerHint(question: Question): string {
+  switch (question.kind) {
+    case 'approval':
+    case 'write':
+      return '--yes';
+    case 'question':
+    case 'human':
+      return '"YOUR ANSWER"';
+    case 'stale':
+      return '--stale continue|replan';
+    case 'release':
+      return question.handoff ? '--release' : '';
+    case 'unknown':
+      return '--unknown rerun|skip';
+    case 'limit':
+      if (question.limit === 'cost') return '--max-cost USD';
+      return question.limit === 'price' ? `--price ${question.model ?? 'PROVIDER/MODEL'}=IN,OUT` : '"Go on."';
+    case 'circle':
+    case 'rut':
+      return '"WHAT TO DO INSTEAD"';
+    default:
+      return '';
+  }
+}

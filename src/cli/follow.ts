@@ -1,0 +1,56 @@
+import type { Run } from '../core/engine';
+import type { LiveEvent, RunEvent } from '../core/events';
+import type { Context } from './context';
+import { Progress } from './progress';
+import { hasReadPrivate, isPrivateEvent, masked, publicEvent } from './redact';
+import { printJson } from './terminal';
+
+/** Prints events in order, each after the guard has seen it. */
+function jsonPrinter({ guard }: Context, run: Run): { add(event: RunEvent): void; flushed(): Promise<void> } {
+  let tainted = hasReadPrivate(run.state);
+  let printed = Promise.resolve();
+  return {
+    add(event) {
+      tainted ||= isPrivateEvent(event);
+      const line = { type: event.type, run: run.state.id, ...publicEvent(event, run.state, tainted) };
+      printed = printed.then(async () => {
+        if (event.type === 'effect_ended' || event.type === 'answered') await guard.refresh();
+        printJson(await masked(line, guard));
+      });
+      // `flushed` reports a failure, once the run has settled.
+      printed.catch(() => undefined);
+    },
+    flushed: () => printed,
+  };
+}
+
+/** Shows what happens in a run from this invocation on, until the work that `start` sets going has settled. */
+export async function follow(context: Context, run: Run, start?: () => Promise<unknown>): Promise<void> {
+  const { flags, interrupted, startedAt } = context;
+  const progress = new Progress(flags.json ?? false);
+  const json = flags.json && context.command !== 'batch' ? jsonPrinter(context, run) : undefined;
+  const hear = (event: RunEvent | LiveEvent): void => {
+    progress.show(event);
+    if ('seq' in event) json?.add(event);
+  };
+  let stopping: Promise<void> | undefined;
+  const stop = (): void => {
+    stopping = run.stop();
+    stopping.catch(() => undefined);
+  };
+
+  for (const event of run.state.events) if (event.time >= startedAt) hear(event);
+  const unsubscribe = run.subscribe(hear);
+  try {
+    await start?.();
+    if (interrupted.aborted) stop();
+    else interrupted.addEventListener('abort', stop);
+    await run.settled();
+    await stopping;
+  } finally {
+    interrupted.removeEventListener('abort', stop);
+    unsubscribe();
+    progress.endCountdown();
+    await json?.flushed();
+  }
+}

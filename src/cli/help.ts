@@ -1,0 +1,45 @@
+export const HELP: string = `Baton: agents that pass work to one another, under a contract that the engine enforces.
+
+Usage
+  baton run REQUEST [--chain NAME] [--file PATH]... [--var K=V]... [--quick]
+  baton plan REQUEST [--file PATH]...       Save a plan, and change nothing
+  baton implement PLAN_FILE                 Carry a plan out, and verify it
+  baton resume [MESSAGE]                    Answer, follow up, or go on after a stop
+        [--stale continue|replan] [--unknown rerun|skip] [--outside keep|revert]
+        [--retry SEQ --model PROVIDER/MODEL]
+  baton undo [--to SEQ]                     Take back a run's changes, or those after a handoff
+  baton report                              Time, tokens and cost
+  baton show [--call N]                     What was sent to models, and where
+  baton batch FILE --agent NAME             Many small tasks in few requests
+  baton runs [--delete ID]                  This folder's runs
+  baton check [FILE...]                     Faults in plan, agent, chain and config files
+  baton doctor                              Test the set-up
+
+  resume, undo, report and show take --run ID; the default is this folder's newest run.
+  A REQUEST or MESSAGE of - is read from stdin.
+
+Models
+  --model [AGENT=]PROVIDER/MODEL   openai/..., anthropic/..., ollama/... or NAME/...
+  --endpoint NAME=URL              An OpenAI-compatible service
+  --local NAME                     That endpoint runs on this machine
+  --local-only                     Let nothing leave this machine
+  --max-cost USD                   Pause rather than pass this
+  --price PROVIDER/MODEL=IN,OUT    USD per million tokens
+
+Permissions, for one invocation
+  --yes               Approve handoffs, the plan with its checks, and writes where there is no plan
+  --allow PREFIX      Let commands that start so run without asking
+  --allow-host HOST   Let this host be fetched, even at a private address
+  --trust             Let this workspace's files replace presets and start its MCP servers
+  --release           Release private-born text at a handoff
+
+Output
+  --json              JSON lines on stdout, the last of type "result"; progress goes to stderr
+  --help, --version
+
+Environment
+  OPENAI_API_KEY, ANTHROPIC_API_KEY, NAME_API_KEY, OPENAI_BASE_URL, ANTHROPIC_BASE_URL,
+  OLLAMA_HOST, BATON_HOME
+
+Exit status
+  0 done   1 failed verdict or provider error   2 bad usage, bad files, no key or model   3 paused`;

@@ -1,0 +1,40 @@
+import { basename } from 'node:path';
+import type { Host, Keys } from '../core/host';
+import { batonHome } from '../workspace/home';
+import { keyVariable } from './advice';
+import type { Invocation } from './arguments';
+import { createDecider } from './decide';
+import { overrides } from './options';
+import { say } from './terminal';
+
+const environmentKeys: Keys = {
+  get: async (provider) => process.env[keyVariable(provider)]?.trim() || undefined,
+  all: async () =>
+    Object.entries(process.env).flatMap(([name, value]) =>
+      /_API_KEY$/i.test(name) && value?.trim() ? [value.trim()] : [],
+    ),
+};
+
+/** The terminal, as the engine sees it. The workspace is the current folder. */
+export function createHost(invocation: Invocation): Host {
+  const folder = process.cwd();
+  const home = batonHome();
+  const settings = overrides(invocation.flags, process.env);
+  return {
+    roots: [{ name: basename(folder), path: folder }],
+    home,
+    keys: environmentKeys,
+    settings: () => settings,
+    remember: async (list, value) => (await import('./remember')).remember(home, list, value),
+    // Running `baton` here is the user's trust. What the folder's own files may do is still asked.
+    trusted: () => true,
+    decide: createDecider(invocation),
+    interactive: false,
+    input: process.stdin.isTTY
+      ? async (_id, description, secret) => (await import('./read-line')).readInput(description, secret)
+      : undefined,
+    log: (message) => {
+      if (process.env.BATON_DEBUG) say(message, 'dim');
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { extname } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { BatonError, messageOf } from '../core/baton-error';
+import type { Engine, UserMessage } from '../core/engine';
+import type { Reference } from '../core/reference';
+import type { Located } from '../core/workspace';
+import { decodeText } from '../workspace/encoding';
+import { usage } from './arguments';
+import type { Context } from './context';
+
+const IMAGE_TYPES: Record<string, string> = {
+  '.png': 'image/png',
+  '.jpg': 'image/jpeg',
+  '.jpeg': 'image/jpeg',
+  '.gif': 'image/gif',
+  '.webp': 'image/webp',
+};
+
+/** Something in the workspace that the user named. */
+export function existing(engine: Engine, spelling: string): Located {
+  let located: Located;
+  try {
+    located = engine.workspace.locate(spelling);
+  } catch (error) {
+    throw new BatonError('bad_file', messageOf(error));
+  }
+  if (located.kind !== 'missing') return located;
+  throw new BatonError('bad_file', `There is no ${spelling} in this folder. Check the path.`);
+}
+
+/** From `PATH` or `PATH:12-40`. */
+function referenceTo(engine: Engine, spelling: string): Reference {
+  const [, path = spelling, lines] = (!existsSync(spelling) && /^(.+):(\d+(?:-\d+)?)$/.exec(spelling)) || [];
+  const file = existing(engine, path);
+  if (file.kind === 'folder') return { kind: 'folder', target: file.path };
+  const mediaType = IMAGE_TYPES[extname(file.path).toLowerCase()];
+  if (!mediaType) return { kind: 'file', target: file.path, lines };
+  const content = readFileSync(file.absolute, 'base64');
+  return { kind: 'image', target: file.path, mediaType, content, private: engine.privacy.isPrivate(file.spelled) };
+}
+
+async function typedText({ operands, interrupted }: Context): Promise<string> {
+  if (operands.join(' ') !== '-') return operands.join(' ').trim();
+  interrupted.addEventListener('abort', () => process.stdin.destroy(new Error('Interrupted.')));
+  const text = decodeText(await buffer(process.stdin))?.text.trim();
+  if (!text) throw usage('There was no text on stdin. Pipe the request in, or give it in place of -.');
+  return text;
+}
+
+/** The user's words and attachments. The text is empty if none was given. */
+export async function readMessage(context: Context): Promise<UserMessage> {
+  const { command, engine, flags } = context;
+  const references = (flags.file ?? []).map((spelling) => referenceTo(engine, spelling));
+  const typed = await typedText(context);
+  const text = typed.replace(/^\/quick(?:\s+|$)/, '');
+  const quick = flags.quick || text !== typed;
+  if (quick && command === 'plan') throw usage('/quick carries its plan out. Use baton run for that.');
+  if (quick && text === '') throw usage('Say what to do after /quick.');
+  // `--yes` skips the stop too, and also approves the plan's checks.
+  return { text, references, ...(quick && !flags.yes && { quick }) };
+}

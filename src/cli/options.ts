@@ -1,0 +1,108 @@
+import type { Endpoint, Settings } from '../core/definitions';
+import type { Engine, RunOptions } from '../core/engine';
+import type { Price } from '../core/model';
+import { findName } from '../definitions/names';
+import { didYouMean, type Flags, usage } from './arguments';
+
+/** Splits `NAME=VALUE` at the first `=`. */
+export function pair(text: string, flag: string, form: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at < 1) throw usage(`--${flag} takes ${form}, not "${text}".`);
+  return [text.slice(0, at).trim(), text.slice(at + 1)];
+}
+
+export function oneOf<Choice extends string>(
+  text: string | undefined,
+  flag: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const choice = choices.find((each) => each === text?.toLowerCase());
+  if (text !== undefined && !choice) throw usage(`--${flag} takes ${choices.join(' or ')}, not "${text}".`);
+  return choice;
+}
+
+export function ordinal(text: string | undefined, flag: string): number | undefined {
+  if (text === undefined) return undefined;
+  if (!/^#?[1-9]\d{0,8}$/.test(text)) throw usage(`--${flag} takes a whole number from 1, not "${text}".`);
+  return Number(text.replace('#', ''));
+}
+
+export function dollars(text: string): number | undefined {
+  const digits = /^\s*\$?((?:\d+\.?\d*|\.\d+)(?:e-\d+)?)\s*$/.exec(text)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+/** From `IN,OUT`. */
+export function priceOf(text: string): Price | undefined {
+  const [input, output, ...rest] = text.split(',').map(dollars);
+  return input === undefined || output === undefined || rest.length > 0 ? undefined : { input, output };
+}
+
+function modelName(text: string, flag: string): string {
+  if (/^[^/\s]+\/\S+$/.test(text.trim())) return text.trim();
+  throw usage(`--${flag} needs a model as PROVIDER/MODEL, such as ollama/qwen3, not "${text}".`);
+}
+
+function modelChoice(text: string, engine: Engine): [string, string] {
+  if (!/^[^/]*=/.test(text)) return ['default', modelName(text, 'model')];
+  const [asked, model] = pair(text, 'model', '[AGENT=]PROVIDER/MODEL');
+  const names = ['default', ...engine.catalog().agents.keys()];
+  const agent = findName(asked, names);
+  if (agent) return [agent, modelName(model, 'model')];
+  throw usage(
+    `--model names no agent "${asked}". ${didYouMean(asked, names, `The agents are ${names.slice(1).join(', ')}.`)}`,
+  );
+}
+
+function priceChoice(text: string): [string, Price] {
+  const [model, amounts] = pair(text, 'price', 'PROVIDER/MODEL=IN,OUT');
+  const price = priceOf(amounts);
+  if (!price)
+    throw usage(`--price takes two amounts in USD per million tokens, such as ${model}=1.25,10, not "${amounts}".`);
+  return [modelName(model, 'price'), price];
+}
+
+/** The choices that stay with a run. Those not given are absent, so that `resume` keeps the earlier ones. */
+export function runOptions(flags: Flags, engine: Engine): RunOptions {
+  const options: RunOptions = {};
+  if (flags.model) options.models = Object.fromEntries(flags.model.map((text) => modelChoice(text, engine)));
+  if (flags.price) options.prices = Object.fromEntries(flags.price.map(priceChoice));
+  if (flags['max-cost'] === undefined) return options;
+  const cost = dollars(flags['max-cost']);
+  if (cost === undefined) throw usage(`--max-cost takes an amount in USD, such as 0.50, not "${flags['max-cost']}".`);
+  return { ...options, limits: { cost } };
+}
+
+function endpoint(address: string, origin: string): Endpoint {
+  const url = address.trim();
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return { url };
+  // The text itself stays out of the message, as it may hold a password or a misplaced key.
+  throw usage(`${origin} is not a URL. Give one that starts with http:// or https://.`);
+}
+
+/** `OLLAMA_HOST` is shared with Ollama's server, so it is often a bare host, a bare port or "every interface". */
+function ollamaUrl(host: string): string {
+  const [, name, port = ':11434', path = ''] = /^(\[[^\]]*\]|[^:/]*)(:\d+)?(\/.*)?$/.exec(host) ?? [];
+  const url = name === undefined ? host : `http://${name || '127.0.0.1'}${port}${path}`;
+  return url.replace(/\/\/(?:0\.0\.0\.0|\[::\])(?=[:/]|$)/, '//127.0.0.1');
+}
+
+/** The settings that last for one invocation. */
+export function overrides(flags: Flags, env: NodeJS.ProcessEnv): Partial<Settings> {
+  const endpoints: Record<string, Endpoint> = {};
+  if (env.OPENAI_BASE_URL?.trim()) endpoints.openai = endpoint(env.OPENAI_BASE_URL, 'OPENAI_BASE_URL');
+  if (env.ANTHROPIC_BASE_URL?.trim()) endpoints.anthropic = endpoint(env.ANTHROPIC_BASE_URL, 'ANTHROPIC_BASE_URL');
+  if (env.OLLAMA_HOST?.trim()) endpoints.ollama = endpoint(ollamaUrl(env.OLLAMA_HOST.trim()), 'OLLAMA_HOST');
+  for (const text of flags.endpoint ?? []) {
+    if (!/^[\w.-]+=/.test(text)) throw usage('--endpoint takes NAME=URL, such as studio=http://localhost:1234/v1.');
+    const [name, url] = pair(text, 'endpoint', 'NAME=URL');
+    endpoints[name] = endpoint(url, `The address of --endpoint ${name}`);
+  }
+  return {
+    endpoints,
+    local: flags.local ?? [],
+    allow: flags.allow ?? [],
+    hosts: flags['allow-host'] ?? [],
+    localOnly: flags['local-only'] ?? false,
+  };
+}

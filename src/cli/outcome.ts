@@ -1,0 +1,37 @@
+import type { ErrorCode, Failure } from '../core/errors';
+import type { Verdict } from '../core/plan';
+import type { Question } from '../core/question';
+
+/** How a command ended. With `--json` it is the last line. */
+export interface Result {
+  status: 'done' | 'failed' | 'paused';
+  run?: string;
+  seq?: number;
+  cost: number | null;
+  verdict?: Verdict;
+  waiting_for?: Question['kind'];
+  /** Workspace path of the run's plan. */
+  plan?: string;
+  error?: Failure;
+}
+
+export const DONE: Result = { status: 'done', cost: 0 };
+
+const MISTAKES: readonly ErrorCode[] = [
+  'usage',
+  'bad_file',
+  'no_folder',
+  'no_key',
+  'no_model',
+  'local_only',
+  'untrusted',
+  'locked',
+  'journal',
+];
+
+export const failed = (error: Failure): Result => ({ status: 'failed', cost: 0, error });
+
+export function exitCodeOf({ status, error }: Result): number {
+  if (status === 'failed') return error && MISTAKES.includes(error.code) ? 2 : 1;
+  return status === 'paused' ? 3 : 0;
+}

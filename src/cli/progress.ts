@@ -1,0 +1,132 @@
+import { stripVTControlCharacters } from 'node:util';
+import * as z from 'zod';
+import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../core/events';
+import type { ToolCall } from '../core/model';
+import { count, endLine, oneLine, rewriteLine, say, stream } from './terminal';
+
+const SUBJECTS = ['path', 'command', 'pattern', 'glob', 'url', 'to', 'title', 'name', 'query', 'step'];
+const Arguments = z.record(z.string(), z.unknown());
+
+function subjectOf(call: ToolCall): string {
+  try {
+    const values = Arguments.parse(JSON.parse(call.arguments));
+    const subject = SUBJECTS.map((key) => values[key]).find((value) => value !== undefined);
+    return typeof subject === 'string' || typeof subject === 'number' ? oneLine(String(subject)) : '';
+  } catch {
+    return '';
+  }
+}
+
+/** Tells on stderr what a run is doing. */
+export class Progress {
+  /** By task. */
+  private readonly requests = new Map<string, EventOf<'request'>>();
+  private readonly subjects = new Map<string, string>();
+  private speaker = '';
+  private streamed = false;
+  private countdown: NodeJS.Timeout | undefined;
+
+  /** `discreet` leaves private text out, for output that a script keeps. */
+  constructor(private readonly discreet: boolean) {}
+
+  show(event: RunEvent | LiveEvent): void {
+    this.endCountdown();
+    // Delegates work side by side, so they get whole lines and no streamed text.
+    const main = event.task === MAIN_TASK;
+    const hidden = this.discreet && this.requests.get(event.task)?.private === true;
+    switch (event.type) {
+      case 'request':
+        return this.request(event);
+      case 'delta':
+        if (!main || hidden || event.kind === 'thinking') return;
+        this.streamed = true;
+        return stream(event.text);
+      case 'reply':
+        for (const call of event.calls) this.subjects.set(call.id, hidden ? '' : subjectOf(call));
+        if (main && !hidden && !this.streamed) stream(event.text);
+        return endLine();
+      case 'output':
+        // Raw output may hold secrets, which must not end up in a log.
+        if (process.stderr.isTTY && !event.id.startsWith('baseline')) {
+          stream(stripVTControlCharacters(event.text).replace(/\r\n?/g, '\n'), 'dim');
+        }
+        return;
+      case 'tool_result':
+        return this.toolResult(event, hidden);
+      case 'retry':
+        return this.retry(event);
+      case 'handoff':
+        return this.handoff(event);
+      case 'effect_started':
+        if (event.intent.kind !== 'command' || event.id.startsWith('baseline')) return;
+        return say(`  $ ${hidden ? '(private)' : oneLine(event.intent.command)}`, 'dim');
+      case 'plan_saved':
+        return say(`Plan saved: ${event.path}`, 'green');
+      case 'artifact_saved':
+        return say(`Saved ${event.path}`, 'green');
+      case 'note':
+        return event.repair ? say('The verdict failed, and goes back for repair.', 'yellow') : undefined;
+      case 'compacted':
+        return say('  Older context was shortened to fit the model.', 'dim');
+      case 'task_started':
+        return say(
+          `  ⇢ task for ${event.chain.name}${this.discreet && event.private ? '' : `: ${oneLine(event.brief)}`}`,
+          'cyan',
+        );
+      case 'task_ended':
+        return say(`  ⇠ ${this.requests.get(event.task)?.agent ?? 'task'} ${event.ok ? 'is done' : 'failed'}`, 'cyan');
+      case 'notice':
+        return say(event.text, event.level === 'warning' ? 'yellow' : 'dim');
+      default:
+    }
+  }
+
+  endCountdown(): void {
+    if (!this.countdown) return;
+    clearInterval(this.countdown);
+    this.countdown = undefined;
+    rewriteLine('');
+  }
+
+  private request(event: EventOf<'request'>): void {
+    this.requests.set(event.task, event);
+    if (event.task !== MAIN_TASK) return;
+    this.streamed = false;
+    const speaker = `${event.agent} on ${event.model}`;
+    if (speaker !== this.speaker) say(speaker, 'bold');
+    this.speaker = speaker;
+  }
+
+  private toolResult(event: EventOf<'tool_result'>, hidden: boolean): void {
+    const who = event.task === MAIN_TASK ? '' : `[${event.step}] `;
+    const call = `${who}${event.name} ${this.subjects.get(event.callId) ?? ''}`.trimEnd();
+    this.subjects.delete(event.callId);
+    if (event.outcome === 'ok') return say(`  ✓ ${call}`, 'dim');
+    // Only Baton's own words: a failed command's result is its output.
+    const quotable = !hidden && !event.private && (event.outcome === 'refused' || event.name !== 'run_command');
+    say(`  ✗ ${call}: ${event.outcome}${quotable ? `. ${oneLine(event.text, 200)}` : ''}`, 'yellow');
+  }
+
+  private handoff(event: EventOf<'handoff'>): void {
+    const carried = [
+      event.carry,
+      ...(event.plan ? ['the plan'] : []),
+      ...(event.references.length > 0 ? [count(event.references.length, 'reference')] : []),
+      ...(event.artifacts.length > 0 ? [count(event.artifacts.length, 'artifact')] : []),
+    ];
+    const model = event.model ? ` on ${event.model}` : '';
+    say(`\n── Handoff #${event.seq}: ${event.from} → ${event.to}${model} (carries ${carried.join(', ')}) ──`, 'cyan');
+    if (event.task === MAIN_TASK) this.speaker = `${event.agent} on ${event.model}`;
+  }
+
+  private retry({ attempt, attempts, until, reason }: Extract<LiveEvent, { type: 'retry' }>): void {
+    const wait = (): string => `${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s`;
+    say(
+      `${reason} Retry ${attempt} of ${attempts} in ${wait()}${this.streamed ? '; the reply starts again' : ''}.`,
+      'yellow',
+    );
+    this.streamed = false;
+    if (!process.stderr.isTTY) return;
+    this.countdown = setInterval(() => rewriteLine(until > Date.now() ? `Retrying in ${wait()}` : 'Retrying…'), 500);
+  }
+}

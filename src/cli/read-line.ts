@@ -1,0 +1,48 @@
+import { createInterface } from 'node:readline';
+import { Writable } from 'node:stream';
+import { endLine, say } from './terminal';
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** Delegates ask in parallel, and there is one keyboard. */
+export function inTurn<Result>(dialogue: () => Promise<Result>): Promise<Result> {
+  const result = queue.then(dialogue);
+  queue = result.catch(() => undefined);
+  return result;
+}
+
+/** Undefined after Ctrl-D, Ctrl-C or an abort. `label` must be Baton's own words. */
+export function readLine(
+  label: string,
+  options: { signal?: AbortSignal; hidden?: boolean },
+): Promise<string | undefined> {
+  if (options.signal?.aborted || process.stdin.readableEnded) return Promise.resolve(undefined);
+  endLine();
+  const output = options.hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
+  const terminal = options.hidden || process.stderr.isTTY;
+  const reader = createInterface({ input: process.stdin, output, terminal, signal: options.signal });
+  return new Promise((resolve) => {
+    let line: string | undefined;
+    reader.on('close', () => {
+      if (line === undefined) say('');
+      resolve(line);
+    });
+    // While readline holds the terminal, Ctrl-C raises no signal.
+    reader.on('SIGINT', () => {
+      process.emit('SIGINT');
+      reader.close();
+    });
+    reader.question(label, (typed) => {
+      line = typed.trim();
+      reader.close();
+    });
+  });
+}
+
+/** A value that an MCP file asks for. */
+export function readInput(description: string, hidden: boolean): Promise<string | undefined> {
+  return inTurn(() => {
+    say(hidden ? `${description} (what you type is not shown)` : description, 'bold');
+    return readLine('> ', { hidden });
+  });
+}

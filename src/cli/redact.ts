@@ -1,0 +1,92 @@
+import type { RunEvent } from '../core/events';
+import type { Verdict } from '../core/plan';
+import type { Guard } from '../core/privacy';
+import type { Question } from '../core/question';
+import type { RunState } from '../core/state';
+
+/** Fields that hold no words of a model or a file. */
+const FACTS = new Set(
+  `type seq time task private step agent model name callId outcome usage cost ms tokens stop from to via carry released
+  ok by path hash upTo call parent readOnly quick repair id exitCode changes key`.split(/\s+/),
+);
+/** Signed reasoning, attachments and whole prompts, which `baton show` is for. */
+const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content']);
+/** They have no `private` mark of their own, yet can quote an agent that has read private text. */
+const QUOTING = new Set<RunEvent['type']>([
+  'asked',
+  'answered',
+  'effect_started',
+  'effect_ended',
+  'baseline',
+  'plan_amended',
+]);
+
+const keeping = (value: object, keep: (key: string) => boolean): Record<string, unknown> =>
+  Object.fromEntries(Object.entries(value).filter(([key]) => keep(key)));
+
+export function isPrivateEvent(event: RunEvent): boolean {
+  if (event.type === 'handoff_proposed') return event.intent.private === true;
+  if (event.type === 'tool_result' && event.handoff?.private) return true;
+  return 'private' in event && event.private === true;
+}
+
+export function hasReadPrivate(state: RunState): boolean {
+  return state.events.some(isPrivateEvent);
+}
+
+/** Whether it may quote private work. */
+export function isDelicate(question: Question, state: RunState): boolean {
+  return question.kind !== 'limit' && question.kind !== 'circle' && hasReadPrivate(state);
+}
+
+export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
+  if (!hasReadPrivate(state)) return verdict;
+  const word = (text: string): string => (state.contract?.approval.private ? '(private)' : text);
+  return {
+    ...verdict,
+    steps: verdict.steps.map((step) => ({ ...step, text: word(step.text) })),
+    outside: verdict.outside.map(({ path }) => ({ path, command: 'a command' })),
+    rules: verdict.rules.map(({ rule, held }) => ({ rule: word(rule), held })),
+    checks: verdict.checks.map((check) => ({ ...check, command: word(check.command), output: '' })),
+    newErrors: verdict.newErrors.map((error) => ({ ...error, message: '(private)' })),
+    refused: verdict.refused.map(() => '(private)'),
+    unchecked: verdict.unchecked.map(word),
+  };
+}
+
+/** The event as `--json` prints it. `tainted`: some earlier event of the run was private. */
+export function publicEvent(event: RunEvent, state: RunState, tainted: boolean): object {
+  if (event.type === 'verdict') return { ...event, verdict: publicVerdict(event.verdict, state) };
+  if (isPrivateEvent(event) || (tainted && QUOTING.has(event.type))) {
+    return {
+      ...keeping(event, (key) => FACTS.has(key)),
+      private: true,
+      ...(event.type === 'asked' && { question: { kind: event.question.kind } }),
+      ...(event.type === 'answered' && { question: event.question, answer: { choice: event.answer.choice } }),
+      ...(event.type === 'reply' && { calls: event.calls.map(({ id, name }) => ({ id, name })) }),
+    };
+  }
+  return {
+    ...keeping(event, (key) => !BULK.has(key)),
+    ...('references' in event && {
+      references: event.references.map((each) => keeping(each, (key) => !BULK.has(key))),
+    }),
+    ...(event.type === 'thread_started' && { tools: event.tools.map((tool) => tool.name) }),
+  };
+}
+
+/** A copy of JSON data with every string passed through the guard. What was masked is added to `hits`. */
+export async function masked<Data>(data: Data, guard: Guard, hits?: Set<string>): Promise<Data> {
+  async function copy(value: unknown): Promise<unknown> {
+    if (typeof value === 'string') {
+      const result = await guard.mask(value);
+      for (const hit of result.hits) hits?.add(hit);
+      return result.text;
+    }
+    if (typeof value !== 'object' || value === null) return value;
+    const entries: [string, unknown][] = [];
+    for (const [key, inner] of Object.entries(value)) entries.push([key, await copy(inner)]);
+    return Array.isArray(value) ? entries.map(([, inner]) => inner) : Object.fromEntries(entries);
+  }
+  return (await copy(data)) as Data;
+}
