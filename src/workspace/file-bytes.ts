@@ -1,0 +1,78 @@
+import { createHash } from 'node:crypto';
+import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync, readSync, type Stats } from 'node:fs';
+import { BatonError, messageOf, systemCode } from '../core/baton-error';
+import { sha256 } from '../core/hash';
+
+/** The largest file that is read, searched, edited, or kept for undo. */
+export const MAX_FILE_BYTES = 32 * 2 ** 20;
+/** Larger files are told apart by size and time alone. */
+export const MAX_HASHED_BYTES = 256 * 2 ** 20;
+
+/** Opening a pipe would otherwise wait for a writer, and a link could have replaced the file. */
+const READ_FLAGS = constants.O_RDONLY | (constants.O_NONBLOCK ?? 0) | (constants.O_NOFOLLOW ?? 0);
+
+/** Undefined if there is no such file. `path` names it in errors. */
+export function readBytes(absolute: string, path: string): { bytes: Buffer; mode: number } | undefined {
+  try {
+    return withFile(absolute, (descriptor) => {
+      const stats = fstatSync(descriptor);
+      if (stats.isDirectory()) throw new BatonError('tool', `${path} is a folder. List its files, and name one.`);
+      if (!stats.isFile()) throw new BatonError('tool', `${path} is not an ordinary file.`);
+      if (stats.size > MAX_FILE_BYTES) {
+        throw new BatonError(
+          'tool',
+          `${path} is larger than ${MAX_FILE_BYTES / 2 ** 20} MB, the limit for file tools. Use a query or a command on it.`,
+        );
+      }
+      return { bytes: readFileSync(descriptor), mode: stats.mode };
+    });
+  } catch (error) {
+    if (error instanceof BatonError) throw error;
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
+    throw new BatonError('tool', `${path} cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** A file's bytes or a symlink's target; undefined if it is too large, unreadable or gone. */
+export function contentOf(absolute: string, stats: Stats): Buffer | undefined {
+  try {
+    if (stats.isSymbolicLink()) return readlinkSync(absolute, 'buffer');
+    return stats.size > MAX_FILE_BYTES ? undefined : readBytes(absolute, absolute)?.bytes;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The SHA-256 of the content, or a stand-in where that cannot be had. */
+export function hashOf(absolute: string, stats: Stats): string {
+  try {
+    if (stats.isSymbolicLink()) return sha256(readlinkSync(absolute, 'buffer'));
+    if (stats.size > MAX_HASHED_BYTES) return standInHash(stats);
+    return withFile(absolute, (descriptor) => {
+      const hash = createHash('sha256');
+      const chunk = Buffer.allocUnsafe(Math.min(stats.size + 1, 2 ** 20));
+      for (let size; (size = readSync(descriptor, chunk)) > 0; ) hash.update(chunk.subarray(0, size));
+      return hash.digest('hex');
+    });
+  } catch {
+    return standInHash(stats);
+  }
+}
+
+/** Changes whenever the file may have. No blob has this hash, so such a change cannot be reverted. */
+export function standInHash({ size, mtimeMs, ctimeMs, ino }: Stats): string {
+  return sha256(`unread ${size} ${mtimeMs} ${ctimeMs} ${ino}`);
+}
+
+export function isLinkMode(mode: number | undefined): boolean {
+  return mode !== undefined && (mode & constants.S_IFMT) === constants.S_IFLNK;
+}
+
+function withFile<Result>(absolute: string, use: (descriptor: number) => Result): Result {
+  const descriptor = openSync(absolute, READ_FLAGS);
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}

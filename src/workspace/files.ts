@@ -1,0 +1,182 @@
+import { chmodSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { BatonError, messageOf } from '../core/baton-error';
+import type { Documents } from '../core/host';
+import type { Located, PendingWrite, Root, TextFile } from '../core/workspace';
+import { writeAtomic } from './atomic';
+import { type Edit, findReplacements } from './edit-match';
+import { decodeText, textHash, withLf } from './encoding';
+import { MAX_FILE_BYTES, readBytes } from './file-bytes';
+import { realFolder } from './home';
+import { locate, statOf } from './locate';
+import { isPdf, pdfText } from './pdf';
+import { refusePlaceholders } from './placeholders';
+import { type EncodedText, encodeExactly, replaceText, rewriteText } from './splice';
+
+/** A file as the user sees it: with the editor's unsaved text, if there is any. */
+interface Current {
+  bytes: Buffer;
+  mode: number;
+  /** Undefined for a binary file. */
+  content: EncodedText | undefined;
+  unsaved: boolean;
+}
+
+/** Reads and changes single files, through the editor where it has them open. */
+export class Files {
+  constructor(
+    private readonly roots: readonly Root[],
+    private readonly documents: Documents | undefined,
+  ) {}
+
+  async readText(file: Located): Promise<TextFile> {
+    const document = this.openDocument(file);
+    const disk = readBytes(file.absolute, file.path);
+    if (!disk) throw missing(file);
+    const saved = (): Promise<string> | string | undefined =>
+      isPdf(disk.bytes) ? pdfText(disk.bytes) : decodeText(disk.bytes)?.text;
+    const text = document?.unsaved ? document.text : await saved();
+    if (text === undefined) throw binary(file);
+    return { text, hash: textHash(text) };
+  }
+
+  prepareEdit(file: Located, { oldText, newText, replaceAll }: Edit): PendingWrite {
+    const current = this.current(file);
+    if (oldText === '') {
+      if (!current || current.content?.text === '') return this.prepareWrite(file, newText);
+      throw new BatonError('tool', `old_text is empty, but ${file.path} is not. Give the text to replace.`);
+    }
+    if (!current) throw missing(file);
+    if (!current.content || isPdf(current.bytes)) throw binary(file);
+    const edit = { oldText: withLf(withoutBom(oldText)), newText: withLf(withoutBom(newText)), replaceAll };
+    if (edit.oldText === edit.newText || edit.oldText === '') {
+      throw new BatonError('tool', `old_text and new_text are the same, so nothing would change in ${file.path}.`);
+    }
+    const replacements = findReplacements(withLf(current.content.text), edit, file.path);
+    refusePlaceholders(edit.oldText, edit.newText, file.path);
+    refuseOversize(current.bytes.length + replacements.length * (edit.newText.length - edit.oldText.length), file);
+    return pending(file, current, replaceText(current.content, replacements, file.path));
+  }
+
+  prepareWrite(file: Located, text: string): PendingWrite {
+    refuseOversize(Buffer.byteLength(text), file);
+    const current = this.current(file);
+    if (!current) {
+      let folder = dirname(file.absolute);
+      while (!statOf(folder) && dirname(folder) !== folder) folder = dirname(folder);
+      if (statOf(folder)?.isFile()) {
+        throw new BatonError('tool', `${file.path} cannot be created: a file has the name of one of its folders.`);
+      }
+      return pending(file, undefined, { bytes: encodeExactly(text, 'utf-8', file.path), text: withoutBom(text) });
+    }
+    if (!current.content || isPdf(current.bytes)) throw binary(file);
+    refusePlaceholders(current.content.text, text, file.path);
+    return pending(file, current, rewriteText(current.content, withoutBom(text), file.path));
+  }
+
+  prepareDelete(file: Located): PendingWrite {
+    if (this.isLink(file)) {
+      throw new BatonError(
+        'tool',
+        `${file.spelled} is a symbolic link to ${file.path}. Remove the link with a command, or name ${file.path} to delete that file.`,
+      );
+    }
+    const current = this.current(file);
+    if (!current) throw missing(file);
+    return pending(file, current, undefined);
+  }
+
+  async apply(write: PendingWrite): Promise<void> {
+    const { file, after } = write;
+    const conflict = new BatonError('conflict', `${file.path} changed in the meantime. Read it again, then retry.`);
+    const now = locate(this.roots, file.path);
+    if (now.absolute !== file.absolute || now.kind === 'folder') throw conflict;
+    const current = this.current(file);
+    const same = current && write.before ? current.bytes.equals(write.before) : !current && !write.before;
+    if (!same || (current?.unsaved && !write.savesUserText)) throw conflict;
+
+    const document = this.openDocument(file);
+    // A document that has not caught up with the disk, or reads it in another encoding, reloads by itself.
+    if (after && current && document && withLf(document.text) === withLf(write.beforeText) && decodeText(after)) {
+      if (!(await this.documents?.replace(document.absolute, write.beforeText, write.afterText))) throw conflict;
+      const saved = this.openDocument(file);
+      const userSavedMore = saved && !saved.unsaved && withLf(saved.text) !== withLf(write.afterText);
+      if (userSavedMore) return;
+    }
+    try {
+      land(write, current?.mode);
+    } catch (error) {
+      throw new BatonError('tool', `${file.path} could not be written: ${messageOf(error)}`);
+    }
+  }
+
+  private current(file: Located): Current | undefined {
+    const disk = readBytes(file.absolute, file.path);
+    if (!disk) return undefined;
+    const decoded = decodeText(disk.bytes);
+    const content = decoded && { ...decoded, bytes: disk.bytes };
+    const document = this.openDocument(file);
+    if (!document?.unsaved) return { ...disk, content, unsaved: false };
+    if (!content) throw binary(file);
+    const typed = rewriteText(content, document.text, file.path);
+    return { bytes: typed.bytes, mode: disk.mode, content: typed, unsaved: true };
+  }
+
+  /** The user may have opened the file through a symlink, which the editor takes for another document. */
+  private openDocument(file: Located): { absolute: string; text: string; unsaved: boolean } | undefined {
+    if (!this.documents) return undefined;
+    const real = realFolder(file.absolute);
+    const absolute = this.documents.unsavedPaths().find((path) => realFolder(path) === real) ?? file.absolute;
+    const document = this.documents.get(absolute);
+    return document && { ...document, absolute };
+  }
+
+  private isLink({ path, spelled }: Located): boolean {
+    if (path === spelled) return false;
+    const cut = spelled.lastIndexOf('/');
+    const folder = locate(this.roots, cut === -1 ? '.' : spelled.slice(0, cut));
+    return statOf(`${folder.absolute}/${spelled.slice(cut + 1)}`)?.isSymbolicLink() ?? false;
+  }
+}
+
+/** Also after the editor has saved, as it unifies line endings and may encode otherwise. */
+function land({ file, after, mode: wanted }: PendingWrite, present: number | undefined): void {
+  if (!after) return rmSync(file.absolute, { force: true });
+  const mode = wanted ?? present;
+  const disk = readBytes(file.absolute, file.path);
+  if (!disk?.bytes.equals(after)) writeAtomic(file.absolute, after, mode);
+  else if (mode !== undefined && (mode & 0o7777) !== (disk.mode & 0o7777)) chmodSync(file.absolute, mode & 0o7777);
+}
+
+function pending(
+  file: Located,
+  before: Current | undefined,
+  after: { bytes: Buffer; text: string } | undefined,
+): PendingWrite {
+  return {
+    file,
+    before: before?.bytes ?? null,
+    after: after?.bytes ?? null,
+    beforeText: before?.content?.text ?? '',
+    afterText: after?.text ?? '',
+    mode: before?.mode,
+    savesUserText: before?.unsaved ?? false,
+  };
+}
+
+function withoutBom(text: string): string {
+  return text.replace(/^\ufeff/, '');
+}
+
+function refuseOversize(size: number, { path }: Located): void {
+  if (size <= MAX_FILE_BYTES) return;
+  throw new BatonError('tool', `${path} would grow past ${MAX_FILE_BYTES / 2 ** 20} MB, the limit for file tools.`);
+}
+
+function missing({ path }: Located): BatonError {
+  return new BatonError('tool', `${path} does not exist. List or search the files to find the right path.`);
+}
+
+function binary({ path }: Located): BatonError {
+  return new BatonError('tool', `${path} is a binary file, which cannot be handled as text.`);
+}

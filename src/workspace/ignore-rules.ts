@@ -1,0 +1,137 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { decodeText } from './encoding';
+import { realFolder } from './home';
+import { pathBelow } from './roots';
+
+const MAX_IGNORE_FILE_BYTES = 2 ** 20;
+
+/** The ignore files of one folder, weakest first. */
+export interface FolderRules {
+  texts: string[];
+  /** A repository of its own, in which the rules of outer folders do not hold. */
+  repository: boolean;
+}
+
+/** The rules of the folders from a root's repository down to the root, and the user's global ones. */
+export interface OuterRules {
+  inRepository: boolean;
+  global: string;
+  /** `below` is the way from that folder to the root. */
+  parents: { below: string; texts: string[] }[];
+}
+
+interface Layer {
+  matcher: Ignore;
+  /** A path from the root becomes one from the layer's folder by dropping `cut` characters and adding `lead`. */
+  cut: number;
+  lead: string;
+}
+
+/** The ignore rules that hold in one folder. Paths are from the root, and a folder's ends in `/`. */
+export class IgnoreRules {
+  private constructor(
+    private readonly outer: OuterRules,
+    /** Strongest first. */
+    private readonly layers: readonly Layer[],
+  ) {}
+
+  static above(outer: OuterRules): IgnoreRules {
+    const layers = outer.parents.flatMap(({ below, texts }) => layerOf(texts, 0, `${below}/`));
+    return new IgnoreRules(outer, [...layers.reverse(), ...layerOf([outer.global], 0, '')]);
+  }
+
+  ignores(path: string): boolean {
+    for (const layer of this.layers) {
+      const { ignored, unignored } = test(layer, path);
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  }
+
+  /** The rules inside a folder that is not itself ignored. */
+  inside(folder: string, own: FolderRules | undefined): IgnoreRules {
+    const fresh = own?.repository && this.outer.inRepository;
+    const inherited = fresh ? layerOf([this.outer.global], 0, '') : this.layers.map((layer) => admit(layer, folder));
+    return new IgnoreRules(this.outer, [...layerOf(own?.texts ?? [], folder.length, ''), ...inherited]);
+  }
+}
+
+/** `names` are the folder's entries. Search tools' own ignore files count for listing, but hide no change. */
+export function readFolderRules(
+  absolute: string,
+  names: ReadonlySet<string>,
+  forSearch: boolean,
+): FolderRules | undefined {
+  const repository = names.has('.git');
+  const files = (forSearch ? ['.gitignore', '.ignore', '.rgignore'] : ['.gitignore']).filter((name) => names.has(name));
+  if (!repository && files.length === 0) return undefined;
+  const paths = [...(repository ? [excludeFile(absolute)] : []), ...files.map((name) => join(absolute, name))];
+  return { repository, texts: paths.map(readRules) };
+}
+
+export function readOuterRules(root: string): OuterRules {
+  const real = realFolder(root);
+  const alone: OuterRules = { inRepository: false, global: globalRules(), parents: [] };
+  const parents: OuterRules['parents'] = [];
+  for (let folder = real; !existsSync(join(folder, '.git')); ) {
+    if (dirname(folder) === folder) return alone;
+    folder = dirname(folder);
+    const texts = [excludeFile(folder), join(folder, '.gitignore')].map(readRules);
+    parents.unshift({ below: pathBelow(folder, real) ?? '', texts });
+  }
+  const outer = { ...alone, inRepository: true, parents };
+  // A folder that the repository around it ignores, as a home folder's often does, is a project of its own.
+  const hidden = parents.some(({ below, texts }) =>
+    layerOf(texts, 0, '').some((layer) => test(layer, `${below}/`).ignored),
+  );
+  return hidden ? alone : outer;
+}
+
+function layerOf(texts: readonly string[], cut: number, lead: string): Layer[] {
+  const lines = texts
+    .flatMap((text) => text.split(/\r?\n/))
+    .filter((line) => line.trim() !== '' && !line.startsWith('#'));
+  return lines.length === 0 ? [] : [{ matcher: newMatcher().add(lines), cut, lead }];
+}
+
+function newMatcher(): Ignore {
+  return ignore({ ignorecase: false, allowRelativePaths: true });
+}
+
+function test({ matcher, cut, lead }: Layer, path: string): { ignored: boolean; unignored: boolean } {
+  return matcher.test(lead + path.slice(cut));
+}
+
+/** A matcher hides all below a folder that it ignores, so it has to be told when a stronger rule let the folder in. */
+function admit(layer: Layer, folder: string): Layer {
+  if (folder === '' || !test(layer, folder).ignored) return layer;
+  const literal = (layer.lead + folder.slice(layer.cut)).replace(/[\\*?[\]]/g, '\\$&');
+  return { ...layer, matcher: newMatcher().add(layer.matcher).add(`!/${literal}`) };
+}
+
+/** In a submodule or a worktree, `.git` is a file that says where the repository is. */
+function excludeFile(folder: string): string {
+  const git = resolve(folder, /^gitdir: (.+)/.exec(readRules(join(folder, '.git')))?.[1] ?? '.git');
+  return resolve(git, readRules(join(git, 'commondir')).trim(), 'info', 'exclude');
+}
+
+function globalRules(): string {
+  const config = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git');
+  const settings = [join(homedir(), '.gitconfig'), join(config, 'config')].map(readRules).join('\n');
+  const named = /^\s*excludesfile\s*=\s*"?(.+?)"?\s*$/im.exec(settings)?.[1];
+  return readRules(named?.replace(/^~/, homedir()) ?? join(config, 'ignore'));
+}
+
+function readRules(absolute: string): string {
+  try {
+    const stats = statSync(absolute);
+    return stats.isFile() && stats.size <= MAX_IGNORE_FILE_BYTES
+      ? (decodeText(readFileSync(absolute))?.text ?? '')
+      : '';
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,59 @@
+import { rmdirSync, type Stats } from 'node:fs';
+import { join, posix } from 'node:path';
+import { BatonError } from '../core/baton-error';
+import type { Root } from '../core/workspace';
+import { statOf } from './locate';
+import { pathBelow, prefixOf } from './roots';
+import { entriesOf } from './walk';
+
+/** A recorded workspace path taken as it is: a symlink is itself, and is never passed through. */
+export interface LiteralPath {
+  root: Root;
+  relative: string;
+  absolute: string;
+  /** Undefined if nothing is there. */
+  stats: Stats | undefined;
+  /** The workspace path of a file or symlink that stands where one of its folders should be. */
+  blocker: string | undefined;
+}
+
+export function literalPath(roots: readonly Root[], path: string): LiteralPath {
+  const root = roots.find((candidate) => path.startsWith(prefixOf(roots, candidate)));
+  const prefix = root ? prefixOf(roots, root) : '';
+  const relative = path.slice(prefix.length);
+  const absolute = join(root?.path ?? '', relative);
+  if (!root || pathBelow(root.path, absolute) !== relative) {
+    throw new BatonError('refused', `${path} is not in the folders that are open now. Open its folder again.`);
+  }
+  const names = relative.split('/');
+  for (let depth = 1; depth < names.length; depth++) {
+    const folder = names.slice(0, depth).join('/');
+    const stats = statOf(join(root.path, folder));
+    if (!stats?.isDirectory()) return { root, relative, absolute, stats: undefined, blocker: stats && prefix + folder };
+  }
+  return { root, relative, absolute, stats: statOf(absolute), blocker: undefined };
+}
+
+/** All but folders below a folder, as paths from it. */
+export function filesBelow(absolute: string): string[] {
+  return entriesOf(absolute).flatMap((entry) =>
+    entry.isDirectory() ? filesBelow(join(absolute, entry.name)).map((path) => `${entry.name}/${path}`) : [entry.name],
+  );
+}
+
+/** Fails if a file is left anywhere below. */
+export function removeEmptyTree(absolute: string): void {
+  for (const entry of entriesOf(absolute)) if (entry.isDirectory()) removeEmptyTree(join(absolute, entry.name));
+  rmdirSync(absolute);
+}
+
+/** As git does when it removes a folder's last file. */
+export function removeEmptyParents({ root, relative }: LiteralPath): void {
+  try {
+    for (let folder = posix.dirname(relative); folder !== '.'; folder = posix.dirname(folder)) {
+      rmdirSync(join(root.path, folder));
+    }
+  } catch {
+    // This one is not empty.
+  }
+}

@@ -1,0 +1,78 @@
+import { bomOf, decodeAs, decodeText, encodeAs, withLf } from './encoding';
+import { type ChangedBlock, changedBlocks } from './line-diff';
+import { byteLines, usualEnding } from './splice';
+
+/** A text file cut into lines without decoding them, so that lines move between versions byte for byte. */
+export interface Lines {
+  bom: Buffer;
+  /** Enough to find line endings: UTF-16, or else any encoding that has ASCII in it. */
+  family: string;
+  ending: string;
+  bytes: Buffer[];
+  /** For comparing; with LF endings. */
+  keys: string[];
+}
+
+/** Undefined for a binary file. */
+export function linesOf(content: Buffer): Lines | undefined {
+  const decoded = decodeText(content);
+  if (!decoded) return undefined;
+  const bom = bomOf(decoded);
+  const wide = decoded.encoding.startsWith('utf-16');
+  const family = wide ? decoded.encoding : 'utf-8';
+  const bytes = byteLines(content.subarray(bom.length), family);
+  const keys = bytes.map((line) => withLf(wide ? decodeAs(line, family) : line.toString('latin1')));
+  return { bom, family, ending: usualEnding(decoded.text), bytes, keys };
+}
+
+/** Makes in `current` the change that leads from `base` to `target`. Undefined where both changed the same lines. */
+export function merge(base: Buffer, current: Buffer, target: Buffer): Buffer | undefined {
+  const [origin, ours, theirs] = [base, current, target].map(linesOf);
+  if (!origin || !ours || !theirs || new Set([origin.family, ours.family, theirs.family]).size > 1) return undefined;
+  const later = changedBlocks(origin.keys, ours.keys);
+  const parts: Buffer[][] = [];
+  let kept = 0;
+  for (const block of changedBlocks(origin.keys, theirs.keys)) {
+    const wanted = theirs.keys.slice(block.newFrom, block.newTo).join('');
+    const touching = later.filter(({ from, to }) => from <= block.to && block.from <= to);
+    const done = touching.some(({ from, to, newFrom, newTo }) => {
+      const written = ours.keys.slice(newFrom, newTo).join('');
+      if (from === block.from && to === block.to && written === wanted) return true;
+      return wanted.trim() !== '' && from <= block.from && block.to <= to && `\n${written}`.includes(`\n${wanted}`);
+    });
+    if (done) continue;
+    if (touching.some((other) => collide(other, block))) return undefined;
+
+    const earlier = later.findLast(({ to }) => to <= block.from);
+    const start = block.from + (earlier ? earlier.newTo - earlier.to : 0);
+    const restored = theirs.bytes.slice(block.newFrom, block.newTo);
+    parts.push(ours.bytes.slice(kept, start));
+    parts.push(ours.ending === origin.ending ? restored : restored.map((line) => withEnding(line, ours)));
+    kept = start + block.to - block.from;
+  }
+  const bom = ours.bom.equals(origin.bom) ? theirs.bom : ours.bom;
+  return joinLines({ ...ours, bom }, [...parts.flat(), ...ours.bytes.slice(kept)]);
+}
+
+/** A line that was its file's last gets an ending when others follow it. */
+export function joinLines({ bom, family, ending }: Lines, lines: readonly Buffer[]): Buffer {
+  const newline = encodeAs('\n', family);
+  const ended = lines.flatMap((line, index) =>
+    index === lines.length - 1 || endsWith(line, newline) ? [line] : [line, encodeAs(ending, family)],
+  );
+  return Buffer.concat([bom, ...ended]);
+}
+
+function collide(a: ChangedBlock, b: ChangedBlock): boolean {
+  const insertedTogether = a.from === a.to && b.from === b.to;
+  return insertedTogether || (a.from < b.to && b.from < a.to);
+}
+
+function withEnding(line: Buffer, { family, ending }: Lines): Buffer {
+  const old = ['\r\n', '\n'].map((text) => encodeAs(text, family)).find((bytes) => endsWith(line, bytes));
+  return old ? Buffer.concat([line.subarray(0, -old.length), encodeAs(ending, family)]) : line;
+}
+
+function endsWith(bytes: Buffer, end: Buffer): boolean {
+  return bytes.subarray(-end.length).equals(end);
+}

@@ -1,0 +1,45 @@
+import { BatonError } from '../core/baton-error';
+import { changedBlocks, splitLines } from './line-diff';
+
+const MAX_PLACEHOLDER_LENGTH = 160;
+/** A comment, or a line that is only a remark in brackets or after an ellipsis. */
+const REMARK =
+  /(?:^|[\s{])(?:\/\/|\/\*|#|<!--|--\s|;\s|%\s)(.*)$|^((?:\.\.\.\s|…|[[(]\s*(?:\.\.\.\s|…|rest of|remaining )).*)$/i;
+const ELLIPSIS = /^\W*(?:\.\.\.|…)(?!\w+[,)}\]])|(?:\.\.\.|…)\W*$/;
+const HINT =
+  /\b(?:rest|remain\w*|existing|unchanged|same|previous|original|other|omitted|more|keep|resto|igual|existente)\b|기존|나머지|동일|생략|省略/i;
+const PHRASES = [
+  /\b(?:rest|remainder) of\b.*\b(?:unchanged|the same|as before|as is|here|omitted|untouched)\b/i,
+  /^\W*(?:the )?(?:rest|remainder) of (?:the |your )?(?:file|code|class|function|module|implementation|component)\W*$/i,
+  /^\W*(?:the |all |keep )?(?:rest|everything else|(?:remaining|existing|other|previous|original)(?: \w+){1,2}) (?:is |are |stays? |remains? |goes )?(?:unchanged|the same|as before|as is|here|omitted)\W*$/i,
+  /^\W*(?:unchanged|same as before|no changes|(?:keep )?existing code)\W*$|\b(?:omitted|truncated) for brevity\b/i,
+  /(?:기존|나머지|이하).{0,12}(?:동일|생략|그대로)|\bresto del? .*\bsin cambios|\brest(?:o|ante) do .*\b(?:inalterado|igual)/i,
+];
+/** A comment of nothing but an ellipsis is a placeholder only where this many lines vanish. */
+const LOST_TO_A_BARE_ELLIPSIS = 5;
+
+/** Refuses new text in which a remark such as "the rest is unchanged" takes the place of code. */
+export function refusePlaceholders(before: string, after: string, path: string): void {
+  const old = splitLines(before).map((line) => line.trim());
+  const now = splitLines(after).map((line) => line.trim());
+  const known = new Set(old);
+  for (const { from, to, newFrom, newTo } of changedBlocks(old, now)) {
+    const lost = to - from - (newTo - newFrom);
+    if (to - from < 2 && now.length >= old.length) continue;
+    const placeholder = now.slice(newFrom, newTo).find((line) => !known.has(line) && isPlaceholder(line, lost));
+    if (placeholder === undefined) continue;
+    throw new BatonError(
+      'tool',
+      `Nothing was written to ${path}: "${placeholder}" is a placeholder, and the code that it stands for would be lost. Give the text in full, or use edit_file on just the lines that change.`,
+    );
+  }
+}
+
+function isPlaceholder(line: string, lost: number): boolean {
+  const found = line.length > MAX_PLACEHOLDER_LENGTH ? null : REMARK.exec(line);
+  const remark = (found?.[1] ?? found?.[2])?.trim();
+  if (remark === undefined) return false;
+  if (ELLIPSIS.test(remark) && (HINT.test(remark) || (!/\p{L}/u.test(remark) && lost >= LOST_TO_A_BARE_ELLIPSIS)))
+    return true;
+  return PHRASES.some((phrase) => phrase.test(remark));
+}

@@ -1,0 +1,77 @@
+import { type Dirent, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { type FolderRules, IgnoreRules, type OuterRules, readFolderRules } from './ignore-rules';
+
+/** Installed or cached by tools, and left out even where no ignore file says so. */
+export const DEPENDENCY_FOLDERS: ReadonlySet<string> = new Set([
+  'node_modules',
+  'bower_components',
+  '.pnpm-store',
+  '.venv',
+  'venv',
+  '__pycache__',
+  '.pytest_cache',
+  '.mypy_cache',
+  '.ruff_cache',
+  '.tox',
+  '.gradle',
+  '.hg',
+  '.svn',
+]);
+
+const BUSY_MS = 15;
+
+/** Synchronous disk calls are several times quicker; awaiting this between them keeps the process responsive. */
+export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
+  let rested = performance.now();
+  return () => {
+    signal?.throwIfAborted();
+    if (performance.now() - rested < BUSY_MS) return undefined;
+    return setImmediate().then(() => void (rested = performance.now()));
+  };
+}
+
+/** Empty for a folder that is gone or cannot be read. */
+export function entriesOf(absolute: string): Dirent[] {
+  try {
+    return readdirSync(absolute, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+export interface WalkOptions {
+  /** Without these, no ignore file counts. */
+  ignoring?: { outer: OuterRules; forSearch: boolean; onRules?: (folder: string, rules: FolderRules) => void };
+  /** Paths from the root that are not entered. */
+  skip: readonly string[];
+  signal?: AbortSignal;
+}
+
+/** The ordinary files under a folder, as paths from it. Symlinks are not followed. */
+export async function walk(root: string, { ignoring, skip, signal }: WalkOptions): Promise<string[]> {
+  const pace = pacer(signal);
+  const files: string[] = [];
+  const pending = [{ folder: '', above: ignoring && IgnoreRules.above(ignoring.outer) }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { folder, above } = next;
+    const absolute = join(root, folder);
+    const entries = entriesOf(absolute);
+    const own = ignoring && readFolderRules(absolute, new Set(entries.map(({ name }) => name)), ignoring.forSearch);
+    if (own) ignoring.onRules?.(folder, own);
+    const rules = above?.inside(folder, own);
+    for (const entry of entries) {
+      const path = folder + entry.name;
+      if (entry.name === '.git') continue;
+      if (entry.isDirectory()) {
+        const left = DEPENDENCY_FOLDERS.has(entry.name) || skip.includes(path) || rules?.ignores(`${path}/`);
+        if (!left) pending.push({ folder: `${path}/`, above: rules });
+      } else if (entry.isFile() && !ignoring?.onRules && !rules?.ignores(path)) {
+        files.push(path);
+      }
+    }
+    await pace();
+  }
+  return files;
+}

@@ -1,0 +1,143 @@
+import { join, sep } from 'node:path';
+import * as z from 'zod';
+import type { Root } from '../core/workspace';
+import { trackedButIgnored } from './git';
+import { globMatcher, tidyGlob } from './globs';
+import { realFolder } from './home';
+import { type FolderRules, IgnoreRules, readOuterRules } from './ignore-rules';
+import { statOf } from './locate';
+import { foreignFolders, prefixOf } from './roots';
+import { isUnchanged, type Stamp, stampOf } from './snapshot-state';
+import { DEPENDENCY_FOLDERS, entriesOf, pacer, walk } from './walk';
+
+const Texts = z.array(z.string());
+
+/** Each root's ignore files as they were at one moment. */
+export const FrozenRules = z.array(
+  z.object({
+    root: z.string(),
+    outer: z.object({
+      inRepository: z.boolean(),
+      global: z.string(),
+      parents: z.array(z.object({ below: z.string(), texts: Texts })),
+    }),
+    folders: z.array(z.tuple([z.string(), z.object({ repository: z.boolean(), texts: Texts })])),
+    tracked: Texts,
+  }),
+);
+export type FrozenRules = z.infer<typeof FrozenRules>;
+
+export interface WatchedFile {
+  path: string;
+  absolute: string;
+  /** Named by the scope, so its content is kept however large the workspace is. */
+  always: boolean;
+}
+
+interface Folder {
+  /** From the root, ending in `/`; empty for the root. */
+  relative: string;
+  absolute: string;
+  /** Undefined in an ignored folder, where only what is always covered counts. */
+  rules: IgnoreRules | undefined;
+  stamp: Stamp | undefined;
+  files: WatchedFile[];
+  folders: Map<string, Folder>;
+}
+
+export function readRules(roots: readonly Root[], store: string): Promise<FrozenRules> {
+  return Promise.all(
+    roots.map(async (root) => {
+      const outer = readOuterRules(root.path);
+      const folders: [string, FolderRules][] = [];
+      const onRules = (folder: string, rules: FolderRules): void => void folders.push([folder, rules]);
+      const skip = foreignFolders(roots, root, [store]);
+      await walk(root.path, { ignoring: { outer, forSearch: false, onRules }, skip });
+      const nested = folders
+        .filter(([folder, { repository }]) => repository && folder !== '')
+        .map(([folder]) => folder);
+      const tracked: string[] = [];
+      for (const folder of outer.inRepository ? ['', ...nested] : nested) {
+        for (const path of await trackedButIgnored({ ...root, path: join(root.path, folder) }))
+          tracked.push(folder + path);
+      }
+      return { root: root.name, outer, folders, tracked };
+    }),
+  );
+}
+
+/** The files of one root that a scope covers. A folder is listed again only when it has changed. */
+export class WatchedFiles {
+  private readonly prefix: string;
+  private readonly foreign: string[];
+  private readonly frozen: Map<string, FolderRules>;
+  private readonly tracked: Set<string>;
+  private readonly matches: (path: string) => boolean;
+  /** Dependency folders are entered only on the way to a file that is tracked or named. */
+  private readonly named: Set<string>;
+  private readonly top: Folder;
+
+  constructor(roots: readonly Root[], root: Root, rules: FrozenRules, always: readonly string[], store: string) {
+    const own = rules.find((candidate) => candidate.root === root.name) ?? (roots.length === 1 ? rules[0] : undefined);
+    this.prefix = prefixOf(roots, root);
+    this.foreign = foreignFolders(roots, root, [store]);
+    this.frozen = new Map(own?.folders);
+    this.tracked = new Set(own?.tracked);
+    this.matches = globMatcher([...always, './.baton'], { loose: true });
+    this.named = new Set([...always.map(tidyGlob), ...this.tracked].flatMap(dependencyFoldersOn));
+    const above = IgnoreRules.above(own?.outer ?? { inRepository: false, global: '', parents: [] });
+    this.top = this.folder('', realFolder(root.path), above);
+  }
+
+  /** Calls `visit` with the files of each folder. */
+  async each(visit: (files: readonly WatchedFile[]) => Promise<void> | undefined): Promise<void> {
+    const pace = pacer();
+    const pending = [this.top];
+    for (let folder = pending.pop(); folder; folder = pending.pop()) {
+      const now = Date.now();
+      const stats = statOf(folder.absolute);
+      if (!stats?.isDirectory()) continue;
+      if (!folder.stamp || !isUnchanged(folder.stamp, stats)) {
+        folder.stamp = stampOf(stats, now);
+        this.list(folder);
+      }
+      for (const child of folder.folders.values()) pending.push(child);
+      await visit(folder.files);
+      await pace();
+    }
+  }
+
+  private folder(relative: string, absolute: string, above: IgnoreRules | undefined): Folder {
+    const rules = above?.inside(relative, this.frozen.get(relative));
+    return { relative, absolute, rules, stamp: undefined, files: [], folders: new Map() };
+  }
+
+  private list(folder: Folder): void {
+    const known = folder.folders;
+    folder.files = [];
+    folder.folders = new Map();
+    for (const entry of entriesOf(folder.absolute)) {
+      const { name } = entry;
+      if (name === '.git') continue;
+      const relative = folder.relative + name;
+      const path = this.prefix + relative;
+      const absolute = [folder.absolute, name].join(sep);
+      if (!entry.isDirectory()) {
+        const always = this.matches(path) || (this.prefix !== '' && this.matches(relative));
+        const watched = always || this.tracked.has(relative) || folder.rules?.ignores(relative) === false;
+        if (watched) folder.files.push({ path, absolute, always });
+        continue;
+      }
+      const dependency = DEPENDENCY_FOLDERS.has(name);
+      const wanted = !dependency || [path, relative, `**/${name}`].some((spelling) => this.named.has(spelling));
+      if (!wanted || this.foreign.includes(relative)) continue;
+      const rules = dependency || folder.rules?.ignores(`${relative}/`) ? undefined : folder.rules;
+      folder.folders.set(name, known.get(name) ?? this.folder(`${relative}/`, absolute, rules));
+    }
+  }
+}
+
+function dependencyFoldersOn(path: string): string[] {
+  const names = path.split('/');
+  return names.flatMap((name, index) => (DEPENDENCY_FOLDERS.has(name) ? [names.slice(0, index + 1).join('/')] : []));
+}
