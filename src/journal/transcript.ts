@@ -1,0 +1,117 @@
+import type { EventOf, RunEvent } from '../core/events';
+import { t } from '../core/l10n';
+import type { ToolCall } from '../core/model';
+import type { Verdict } from '../core/plan';
+import type { RunState } from '../core/state';
+import { agentOf } from './activity';
+import { privateEvents } from './handoff-records';
+import { fenced, inline } from './markdown';
+import { money, statusLabel, verdictLabel } from './report-tables';
+
+const SUBJECTS = new Set(['path', 'command', 'pattern', 'glob', 'url', 'query', 'question', 'title', 'name', 'to']);
+
+const heading = (text: string): string => `## ${inline(text)}`;
+const list = (lines: readonly string[]): string => lines.map((line) => `- ${inline(line)}`).join('\n');
+
+function subjectOf(call: ToolCall): string {
+  try {
+    const values: unknown = JSON.parse(call.arguments);
+    const subject: unknown = Object.entries(values ?? {}).find(([name]) => SUBJECTS.has(name))?.[1];
+    return typeof subject === 'string' ? subject : '';
+  } catch {
+    return '';
+  }
+}
+
+/** The events that are still part of the conversation: an edited message takes what followed it along. */
+function withoutRewound(events: readonly RunEvent[]): RunEvent[] {
+  const kept: RunEvent[] = [];
+  for (const event of events) {
+    if (event.type !== 'rewound') kept.push(event);
+    else while ((kept.at(-1)?.seq ?? 0) >= event.message) kept.pop();
+  }
+  return kept;
+}
+
+function verdictBlocks({ state, changed, outside, untouched, rules, checks }: Verdict): string[] {
+  return [
+    heading(verdictLabel(state)),
+    list([
+      ...changed.map(({ path, added, removed }) => t('Changed {0} (+{1} −{2})', path, added, removed)),
+      ...outside.map(({ path }) => t('Changed outside the plan: {0}', path)),
+      ...untouched.map((path) => t('Planned but not touched: {0}', path)),
+      ...rules.map(({ rule, held }) => (held ? t('Rule held: {0}', rule) : t('Rule broken: {0}', rule))),
+      ...checks.map(({ command, exitCode }) =>
+        exitCode === null ? t('{0} did not finish', command) : t('{0} exited with {1}', command, exitCode),
+      ),
+    ]),
+  ];
+}
+
+function replyBlocks(reply: EventOf<'reply'>, outcomes: ReadonlyMap<string, string>): string[] {
+  const calls = reply.calls.map((call) =>
+    [call.name, subjectOf(call), outcomes.get(call.id)].filter(Boolean).join(' '),
+  );
+  return [reply.text.trim() && fenced(reply.text), list(calls)];
+}
+
+function blocksOf(event: RunEvent, state: RunState, outcomes: ReadonlyMap<string, string>): string[] {
+  switch (event.type) {
+    case 'user_message':
+      return [
+        heading(t('You')),
+        fenced(event.text),
+        list(event.references.filter((each) => !each.private).map((each) => each.label ?? (each.target || each.kind))),
+      ];
+    case 'answered':
+      return event.answer.choice === 'text' ? [heading(t('You')), fenced(event.answer.text ?? '')] : [];
+    case 'reply':
+      return replyBlocks(event, outcomes);
+    case 'handoff':
+      return [heading(t('Handoff from {0} to {1}', event.from, event.to)), fenced(event.brief), list(event.decisions)];
+    case 'task_started':
+      return [heading(t('Task for {0}', agentOf(event.chain, event.chain.start))), fenced(event.brief)];
+    case 'task_ended':
+      return event.ok ? [] : [heading(t('The task failed')), fenced(event.result)];
+    case 'side_reply':
+      return event.results ? [heading(t('{0} (batch)', event.agent)), ...Object.values(event.results).map(fenced)] : [];
+    case 'plan_saved':
+      return [heading(t('Plan: {0}', event.path)), fenced(event.text)];
+    case 'verdict':
+      return state.contract?.approval.private
+        ? [heading(verdictLabel(event.verdict.state))]
+        : verdictBlocks(event.verdict);
+    case 'status':
+      return event.error ? [heading(t('Failed')), fenced(event.error.message)] : [];
+    default:
+      return [];
+  }
+}
+
+/** A run for other people to read. Private work is left out, and so is all tool output, which no gate has seen. */
+export function transcriptMarkdown(state: RunState): string {
+  const hidden = privateEvents(state.events);
+  const outcomes = new Map<string, string>();
+  const labels = { error: t('(failed)'), refused: t('(refused)'), cancelled: t('(cancelled)') };
+  for (const event of state.events) {
+    if (event.type === 'tool_result' && event.outcome !== 'ok') outcomes.set(event.callId, labels[event.outcome]);
+  }
+
+  const facts = [state.id, state.main.chain.name, statusLabel(state.status)];
+  const blocks = [
+    `# ${inline(state.title)}`,
+    inline([...facts, t('Cost: {0}', money(state.unpriced ? null : state.spent))].join(' · ')),
+  ];
+  const omission = `*${t('Private work is left out here.')}*`;
+  let speaker = '';
+  for (const event of withoutRewound(state.events)) {
+    const own = blocksOf(event, state, outcomes).filter(Boolean);
+    if (own.length === 0) continue;
+    const next = event.type === 'reply' ? `${event.task} ${event.agent} ${event.model}` : '';
+    if (event.type === 'reply' && next !== speaker) blocks.push(heading(`${event.agent} (${event.model})`));
+    speaker = next;
+    if (!hidden.has(event.seq)) blocks.push(...own);
+    else if (blocks.at(-1) !== omission) blocks.push(omission);
+  }
+  return `${blocks.join('\n\n')}\n`;
+}
