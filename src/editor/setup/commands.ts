@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as vscode from 'vscode';
+import { batonHome } from '../../workspace/home';
+import { batched } from '../batched';
+import { fieldsOf, registerCommands, textOf } from '../commands/command';
+import { logError } from '../log';
+import type { Session } from '../session';
+
+/** This runs in every window at start-up, so the parsers load only if there is a file to parse. */
+async function hasModel(): Promise<boolean> {
+  const chosen = vscode.workspace.getConfiguration('baton').inspect<object>('models')?.globalValue;
+  if (Object.keys(chosen ?? {}).length > 0) return true;
+  if (!['config.yaml', 'config.yml'].some((name) => existsSync(join(batonHome(), name)))) return false;
+  return Object.keys((await import('./user-settings')).userSettings().models).length > 0;
+}
+
+export function registerSetup(session: Session): vscode.Disposable {
+  let mayOfferOllama = true;
+
+  async function review(): Promise<void> {
+    const ready = await hasModel();
+    await vscode.commands.executeCommand('setContext', 'baton.hasModel', ready);
+    if (ready || !mayOfferOllama || !session.inUse) return;
+    mayOfferOllama = false;
+    await (await import('./ollama')).offerRunningOllama(session);
+  }
+  const update = batched(50, () => void review().catch((error: unknown) => logError(session, error)));
+  update.request();
+
+  /** Whoever is already setting up needs no offer on top. */
+  const step =
+    (action: (argument: unknown) => Promise<void>) =>
+    (_: Session, argument: unknown): Promise<void> => {
+      mayOfferOllama = false;
+      return action(argument).finally(() => session.notifyChange());
+    };
+
+  return vscode.Disposable.from(
+    update,
+    session.onDidChange(update.request),
+    registerCommands(session, {
+      setUpModels: step(async () => (await import('./providers')).setUpModels(session)),
+      setKey: step(async (provider) => (await import('./key-entry')).setKey(session, textOf(provider))),
+      removeKey: step(async () => (await import('./key-entry')).removeKey(session)),
+      pickModel: step(async (agent) =>
+        (await import('./pickers')).pickModel(session, textOf(agent) ?? fieldsOf(agent).agent),
+      ),
+      pullModel: step(async () => (await import('./ollama')).pullAndOffer(session)),
+      toggleLocalOnly: step(async () => (await import('./local-only')).toggleLocalOnly(session)),
+    }),
+  );
+}

@@ -1,0 +1,212 @@
+import * as vscode from 'vscode';
+import { BatonError, failureOf } from '../../core/baton-error';
+import { t } from '../../core/l10n';
+import { createKeys } from '../keys';
+import type { Session } from '../session';
+import { forget, remember, setEntries } from '../settings';
+import { tryDraft } from './connection';
+import { keyPrompt } from './key-entry';
+import { askChecked, type Choice, choose, explain } from './prompts';
+import { nearbyUrls, parseHeader, parseKey, parseName, parseUrl } from './typed-values';
+import { userSettings } from './user-settings';
+
+export interface GatewayPreset {
+  name: string;
+  label: string;
+  url: string;
+  /** The address differs from user to user. */
+  askUrl?: boolean;
+}
+
+export const GATEWAY_PRESETS: readonly GatewayPreset[] = [
+  { name: 'openrouter', label: 'OpenRouter', url: 'https://openrouter.ai/api/v1' },
+  { name: 'gemini', label: 'Gemini', url: 'https://generativelanguage.googleapis.com/v1beta/openai' },
+  { name: 'azure', label: 'Azure OpenAI', url: 'https://RESOURCE.openai.azure.com/openai/v1', askUrl: true },
+  { name: 'lmstudio', label: 'LM Studio', url: 'http://localhost:1234/v1', askUrl: true },
+  { name: 'vllm', label: 'vLLM', url: 'http://localhost:8000/v1', askUrl: true },
+];
+
+interface Gateway {
+  name: string;
+  url: string;
+  headers: Record<string, string>;
+  local: boolean;
+}
+
+/** `problem`: there was no list at the typed address. `url` is then where one was found, if anywhere. */
+interface Attempt {
+  key: string | undefined;
+  url: string;
+  listed: string[];
+  problem?: string;
+}
+
+function askUrl(title: string, value: string): Promise<string | undefined> {
+  return askChecked({
+    title,
+    value,
+    prompt: t('The base address of its OpenAI-compatible API, which usually ends in /v1.'),
+    placeholder: 'https://example.com/v1',
+    check(text) {
+      if (!text.includes('//RESOURCE.')) return parseUrl(text);
+      throw new BatonError('usage', t('Replace {0} with the name of your Azure resource.', 'RESOURCE'));
+    },
+  });
+}
+
+async function editHeader(gateway: Gateway): Promise<void> {
+  const header = await askChecked({
+    title: t('Extra header for {0}', gateway.name),
+    prompt: t('It is sent with every request. A name with no value removes that header.'),
+    placeholder: 'X-Team: payments',
+    check: parseHeader,
+  });
+  if (!header) return;
+  const others = Object.entries(gateway.headers).filter(([name]) => name.toLowerCase() !== header[0].toLowerCase());
+  gateway.headers = Object.fromEntries(header[1] ? [...others, header] : others);
+}
+
+async function attempt(
+  session: Session,
+  gateway: Gateway,
+  key: string | undefined,
+  signal: AbortSignal,
+): Promise<Attempt> {
+  const { name: provider, headers, local } = gateway;
+  let problem: string | undefined;
+  for (const url of [gateway.url, ...nearbyUrls(gateway.url)]) {
+    try {
+      const listed = await tryDraft(session, { provider, endpoint: { url, headers }, key, local }, signal);
+      return { key, url, listed, problem };
+    } catch (error) {
+      const { code } = failureOf(error);
+      if (code === 'bad_key' || code === 'no_key') throw error;
+      if (url === gateway.url && !['bad_url', 'provider', 'unknown_model'].includes(code)) {
+        if (code === 'local_only' || signal.aborted) throw error;
+        return { key, url, listed: [], problem: explain(error) };
+      }
+      problem ??= explain(error);
+    }
+  }
+  return { key, url: gateway.url, listed: [], problem };
+}
+
+/** Undefined sends the user back to the form. */
+async function connect(session: Session, gateway: Gateway): Promise<Attempt | undefined> {
+  const { origin } = new URL(gateway.url);
+  const saved = userSettings().endpoints[gateway.name];
+  const sameServer = saved !== undefined && new URL(saved.url).origin === origin;
+  const storedKey = sameServer ? await createKeys(session.extension).get(gateway.name) : undefined;
+  const result = await askChecked({
+    title: t('API key for {0}', gateway.name),
+    prompt: keyPrompt(origin),
+    placeholder: storedKey ? t('Leave empty to keep the stored key') : t('Leave empty if the server needs none'),
+    password: true,
+    check: (text, signal) => attempt(session, gateway, parseKey(text) || storedKey, signal),
+  });
+  if (result?.problem === undefined) return result;
+
+  const accept =
+    result.url === gateway.url
+      ? { label: `$(save) ${t('Save it anyway')}`, detail: t('You type the model names yourself.') }
+      : { label: `$(check) ${t('Use {0}', result.url)}`, detail: t('The server lists its models at this address.') };
+  const back = { value: false, label: `$(arrow-left) ${t('Go back')}`, detail: result.problem };
+  const items = [{ ...accept, value: true }, back];
+  const title = t('No model list at {0}', gateway.url);
+  const accepted = await choose(title, t('Choose what to do'), result.url === gateway.url ? items.reverse() : items);
+  return accepted ? result : undefined;
+}
+
+async function save(session: Session, { name, headers, local }: Gateway, { url, key }: Attempt): Promise<void> {
+  // In this order, a server is never taken for local on the strength of its predecessor's mark.
+  if (!local) await forget('local', name);
+  await setEntries('endpoints', { [name]: Object.keys(headers).length > 0 ? { url, headers } : url });
+  if (local) await remember('local', name);
+  const keys = createKeys(session.extension);
+  await (key ? keys.set(name, key) : keys.remove(name));
+  session.notifyChange();
+}
+
+async function remove(session: Session, name: string): Promise<void> {
+  const orphans = Object.entries(userSettings().models).filter(([, model]) => model.startsWith(`${name}/`));
+  await setEntries('models', Object.fromEntries(orphans.map(([agent]) => [agent, undefined])));
+  await createKeys(session.extension).remove(name);
+  await forget('local', name);
+  await setEntries('endpoints', { [name]: undefined });
+  void vscode.window.showInformationMessage(
+    name in userSettings().endpoints
+      ? t('{0} is also named in your config.yaml. Remove it there too.', name)
+      : t('{0} is removed, with its key.', name),
+  );
+}
+
+function formItems(gateway: Gateway, saved: boolean): Choice<'connect' | 'url' | 'header' | 'local' | 'remove'>[] {
+  return [
+    { value: 'connect', label: `$(plug) ${t('Connect')}`, description: t('Enter the key and check it') },
+    { value: 'url', label: `$(globe) ${t('Address')}`, description: gateway.url },
+    {
+      value: 'header',
+      label: `$(list-flat) ${t('Extra headers')}`,
+      description: Object.keys(gateway.headers).join(', ') || t('None'),
+    },
+    {
+      value: 'local',
+      label: `$(${gateway.local ? 'pass-filled' : 'circle-large-outline'}) ${t('Runs on my own machine')}`,
+      description: gateway.local ? t('Yes') : t('No'),
+      detail: t('A local model may read private files. Say no if this server forwards requests to a cloud.'),
+    },
+    ...(saved ? [{ value: 'remove' as const, label: `$(trash) ${t('Remove {0}', gateway.name)}` }] : []),
+  ];
+}
+
+/** A form in a quick pick. Returns the gateway's models once it is saved. */
+async function fillIn(session: Session, gateway: Gateway, saved: boolean): Promise<string[] | undefined> {
+  const title = t('Set up {0}', gateway.name);
+  for (;;) {
+    switch (await choose(title, t('Connect, or change a detail first'), formItems(gateway, saved))) {
+      case undefined:
+        return undefined;
+      case 'url': {
+        const url = (await askUrl(title, gateway.url)) ?? gateway.url;
+        gateway.local &&= new URL(url).origin === new URL(gateway.url).origin;
+        gateway.url = url;
+        break;
+      }
+      case 'header':
+        await editHeader(gateway);
+        break;
+      case 'local':
+        gateway.local = !gateway.local;
+        break;
+      case 'remove':
+        await remove(session, gateway.name);
+        return undefined;
+      case 'connect': {
+        const result = await connect(session, gateway);
+        if (!result) break;
+        await save(session, gateway, result);
+        return result.listed;
+      }
+    }
+  }
+}
+
+export function editGateway(session: Session, name: string): Promise<string[] | undefined> {
+  const { endpoints, local } = userSettings();
+  const { url = '', headers = {} } = endpoints[name] ?? {};
+  return fillIn(session, { name, url, headers, local: local.includes(name) }, true);
+}
+
+export async function addGateway(session: Session, preset?: GatewayPreset): Promise<string[] | undefined> {
+  const name =
+    preset?.name ??
+    (await askChecked({
+      title: t('Name the server'),
+      prompt: t('Its models will be called NAME/MODEL.'),
+      value: 'gateway',
+      check: (text) => parseName(text, Object.keys(userSettings().endpoints)),
+    }));
+  if (name === undefined) return undefined;
+  const url = preset && !preset.askUrl ? preset.url : await askUrl(t('Set up {0}', name), preset?.url ?? '');
+  return url === undefined ? undefined : fillIn(session, { name, url, headers: {}, local: false }, false);
+}

@@ -1,0 +1,77 @@
+import * as vscode from 'vscode';
+import { t } from '../../core/l10n';
+import { createKeys } from '../keys';
+import { createEditorModels } from '../language-models';
+import type { Session } from '../session';
+import { tryDraft } from './connection';
+import { addGateway, editGateway, GATEWAY_PRESETS } from './gateway';
+import { enterKey, forgetKey, SERVICES } from './key-entry';
+import { connectOllama } from './ollama';
+import { pickModel, proposeAndAssign } from './pickers';
+import { type Choice, choose, separator } from './prompts';
+import { isGateway } from './typed-values';
+import { userSettings } from './user-settings';
+
+/** Returns the provider's models, or undefined if the user left. */
+type Connect = () => Promise<string[] | undefined>;
+
+async function connectService(session: Session, provider: string, label: string): Promise<string[] | undefined> {
+  const key = await createKeys(session.extension).get(provider);
+  if (key === undefined) return enterKey(session, provider);
+  const next = await choose<Connect>(t('Set up {0}', label), t('A key is stored'), [
+    { label: `$(list-selection) ${t('Choose models')}`, value: () => tryDraft(session, { provider, key }) },
+    { label: `$(key) ${t('Replace the key')}`, value: () => enterKey(session, provider) },
+    { label: `$(trash) ${t('Remove the key')}`, value: () => forgetKey(session, provider).then(() => undefined) },
+  ]);
+  return next?.();
+}
+
+async function connectEditor(): Promise<string[] | undefined> {
+  const names = (await createEditorModels()?.list()) ?? [];
+  if (names.length > 0) return names.map((name) => `vscode/${name}`);
+  void vscode.window.showWarningMessage(
+    t(
+      'The editor offers no models. Sign in to an extension that provides some, such as GitHub Copilot, and try again.',
+    ),
+  );
+  return undefined;
+}
+
+/** Connects one provider, and ends by giving the agents its models. */
+export async function setUpModels(session: Session): Promise<void> {
+  const { endpoints, models } = userSettings();
+  const withKey = await createKeys(session.extension).providers();
+  const gateways = Object.entries(endpoints).filter(([name]) => isGateway(name));
+  const assign: Choice<Connect> = {
+    label: `$(organization) ${t('Choose a model for an agent')}`,
+    value: () => pickModel(session, undefined).then(() => undefined),
+  };
+
+  const connect = await choose<Connect>(t('Set up models'), t('Where do your models come from?'), [
+    ...Object.entries(SERVICES).map(([provider, label]) => ({
+      label: `$(cloud) ${label}`,
+      description: withKey.includes(provider) ? t('Has a key') : t('With an API key'),
+      value: () => connectService(session, provider, label),
+    })),
+    { label: '$(vm) Ollama', description: t('Free, on your own machine'), value: () => connectOllama(session) },
+    {
+      label: `$(extensions) ${t('The editor’s models')}`,
+      description: t('From a subscription such as GitHub Copilot, with no key'),
+      value: connectEditor,
+    },
+    separator(t('Gateways')),
+    ...gateways.map(([name, { url }]) => ({
+      label: `$(plug) ${name}`,
+      description: url,
+      value: () => editGateway(session, name),
+    })),
+    ...GATEWAY_PRESETS.filter(({ name }) => !(name in endpoints)).map((preset) => ({
+      label: `$(server) ${preset.label}`,
+      value: () => addGateway(session, preset),
+    })),
+    { label: `$(add) ${t('Another OpenAI-compatible server')}`, value: () => addGateway(session) },
+    ...(Object.keys(models).length > 0 ? [separator(t('Agents')), assign] : []),
+  ]);
+  const listed = await connect?.();
+  if (listed) await proposeAndAssign(session, listed);
+}

@@ -1,0 +1,126 @@
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/baton-error';
+import type { Agent } from '../../core/definitions';
+import type { Engine, Run } from '../../core/engine';
+import { showFailure } from '../../editor/commands/command';
+import { logError } from '../../editor/log';
+import type { Session } from '../../editor/session';
+import { findDearest, measureOverall } from '../../journal/report';
+import { dearestSentence } from '../../journal/report-tables';
+import type { RunStatistics } from '../../journal/statistics-types';
+import { exportReport } from './export-report';
+import { PageMessage } from './intents';
+import { overallView, runView } from './monitor-view';
+import type { HostMessage } from './protocol';
+
+/** Events within this time are drawn together. */
+const FRAME_MS = 200;
+/** How often the bars of a busy run grow while no event comes. */
+const TICK_MS = 1000;
+
+/** Keeps the monitor's page in step with the run on show. It does no work while the page is hidden. */
+export class MonitorHost implements vscode.Disposable {
+  private timer: NodeJS.Timeout | undefined;
+  private due = Infinity;
+  private turn = 0;
+  private disposed = false;
+  /** Undefined while what reads files, these and the figures across runs, must be read again. */
+  private agents: ReadonlyMap<string, Agent> | undefined;
+  private dearest: { run: Run; calls: number; sentence: string | undefined } | undefined;
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly session: Session,
+    private readonly panel: vscode.WebviewPanel,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      panel.webview.onDidReceiveMessage((raw) =>
+        this.receive(raw).catch((error: unknown) => showFailure(session, error)),
+      ),
+      session.onDidShowRun(() => this.refresh(0)),
+      session.onDidChange(() => this.refresh(FRAME_MS)),
+      session.onEvent((event) => {
+        if (event.type === 'status') this.refresh(FRAME_MS);
+        else if ('seq' in event) this.drawIn(FRAME_MS);
+      }),
+    );
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.timer);
+    this.subscriptions.dispose();
+  }
+
+  private async receive(raw: unknown): Promise<unknown> {
+    const message = PageMessage.parse(raw);
+    switch (message.type) {
+      case 'ready':
+        await this.session.restored();
+        return this.refresh(0);
+      case 'export':
+        return exportReport(this.session, message.run, message.format);
+      case 'open':
+        return vscode.commands.executeCommand('baton.showMonitor', message.run);
+      case 'showSent':
+        return (
+          message.run === this.session.run?.state.id && vscode.commands.executeCommand('baton.showSent', message.seq)
+        );
+    }
+  }
+
+  private refresh(delayMs: number): void {
+    this.agents = undefined;
+    this.drawIn(delayMs);
+  }
+
+  private drawIn(delayMs: number): void {
+    if (this.disposed || Date.now() + delayMs >= this.due) return;
+    clearTimeout(this.timer);
+    this.due = Date.now() + delayMs;
+    this.timer = setTimeout(() => {
+      this.due = Infinity;
+      this.draw().catch((error: unknown) => this.post({ type: 'problem', message: messageOf(error) }));
+    }, delayMs);
+  }
+
+  private post(message: HostMessage): void {
+    if (!this.disposed) void this.panel.webview.postMessage(message);
+  }
+
+  private async draw(): Promise<void> {
+    if (!this.panel.visible) return;
+    const engine = await this.session.engine();
+    const { run } = this.session;
+    const stale = this.agents === undefined;
+    this.agents ??= engine.catalog().agents;
+    const shown = run && runView(run, this.agents, vscode.env.language);
+    if (run && shown) {
+      const known = this.dearest?.run === run && this.dearest.calls === shown.statistics.callCount;
+      if (known) shown.view.dearest = this.dearest?.sentence;
+      else if (!run.busy) void this.priceDearest(engine, run, shown.statistics);
+      if (run.busy) this.drawIn(TICK_MS);
+    }
+    this.post({ type: 'run', run: shown?.view });
+    if (!stale) return;
+
+    const turn = ++this.turn;
+    const overall = await measureOverall(engine, shown && { id: shown.view.id, agents: shown.statistics.agents });
+    if (turn === this.turn) {
+      this.post({ type: 'overall', overall: overallView(overall, engine.runs(), vscode.env.language) });
+    }
+  }
+
+  /** It comes after the first picture, as it loads the price list. */
+  private async priceDearest(engine: Engine, run: Run, { calls, callCount }: RunStatistics): Promise<void> {
+    const priced: typeof this.dearest = { run, calls: callCount, sentence: undefined };
+    this.dearest = priced;
+    try {
+      const dearest = await findDearest(engine, run.state.events, calls);
+      if (dearest && dearest.cost > 0) priced.sentence = dearestSentence(dearest);
+      this.drawIn(0);
+    } catch (error) {
+      logError(this.session, error);
+    }
+  }
+}

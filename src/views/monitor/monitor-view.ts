@@ -1,0 +1,80 @@
+import type { Agent } from '../../core/definitions';
+import type { Run, RunSummary } from '../../core/engine';
+import { t } from '../../core/l10n';
+import {
+  agentTable,
+  callTable,
+  handoffTable,
+  headlines,
+  money,
+  statusLabel,
+  verdictLabel,
+} from '../../journal/report-tables';
+import { measureRun } from '../../journal/statistics';
+import type { OverallStatistics, RunStatistics } from '../../journal/statistics-types';
+import { graphOf } from './graph';
+import type { OverallView, RunView } from './protocol';
+import { timelineOf } from './timeline';
+
+/** The page shows the newest rows; the exports hold them all. */
+const MAX_ROWS = 100;
+const MAX_RECENT_RUNS = 10;
+
+export function runView(
+  { state, busy }: Pick<Run, 'state' | 'busy'>,
+  agents: ReadonlyMap<string, Agent>,
+  language: string,
+): { view: RunView; statistics: RunStatistics } {
+  const { statistics, spans } = measureRun(state.events, busy ? Date.now() : undefined);
+  const format = new Intl.DateTimeFormat(language, { timeStyle: 'medium' });
+  const clock = (time: number): string => format.format(time);
+  const handoffs = statistics.handoffs.slice(-MAX_ROWS);
+  const calls = statistics.calls.slice(-MAX_ROWS);
+  const view: RunView = {
+    id: state.id,
+    title: state.title,
+    status: state.questions.size > 0 && busy ? statusLabel('paused') : statusLabel(state.status),
+    facts: [
+      ...(statistics.verdict ? [verdictLabel(statistics.verdict)] : []),
+      t('Chain: {0}', statistics.chain),
+      dateFormat(language).format(statistics.startedAt),
+    ],
+    headlines: headlines(statistics),
+    timeline: timelineOf(spans, clock),
+    graph: graphOf(state, agents),
+    handoffs: {
+      ...handoffTable(handoffs, clock),
+      total: statistics.handoffs.length,
+      requests: handoffs.map(({ request }) => request),
+      outcomes: handoffs.map(({ outcome }) => outcome),
+    },
+    agents: agentTable(statistics.agents),
+    calls: { ...callTable(calls, clock), total: statistics.calls.length, requests: calls.map(({ seq }) => seq) },
+  };
+  return { view, statistics };
+}
+
+function dateFormat(language: string): Intl.DateTimeFormat {
+  return new Intl.DateTimeFormat(language, { dateStyle: 'medium', timeStyle: 'short' });
+}
+
+export function overallView(overall: OverallStatistics, runs: readonly RunSummary[], language: string): OverallView {
+  const recent = runs.slice(0, MAX_RECENT_RUNS);
+  const format = dateFormat(language);
+  return {
+    runs: overall.runs,
+    headlines: headlines(overall),
+    agents: agentTable(overall.agents),
+    recent: {
+      ids: recent.map(({ id }) => id),
+      header: [t('Run'), t('Chain'), t('Started'), t('Status'), t('Cost')],
+      rows: recent.map((run) => [
+        run.title,
+        run.chain,
+        format.format(run.createdAt),
+        statusLabel(run.status),
+        money(run.cost),
+      ]),
+    },
+  };
+}

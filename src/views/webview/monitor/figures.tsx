@@ -1,0 +1,51 @@
+import type { JSX } from 'preact';
+import type { Table } from '../../../journal/report-tables';
+
+export function Headlines({ pairs }: { pairs: [string, string][] }): JSX.Element {
+  return (
+    <dl class="headlines">
+      {pairs.map(([label, value]) => (
+        <div key={label}>
+          <dt class="muted">{label}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+interface TableProps {
+  /** Picks the columns' alignment in the style sheet. */
+  name: string;
+  label: string;
+  table: Table;
+  cell?: (text: string, row: number, column: number) => JSX.Element | string;
+}
+
+/** In a narrow tab it scrolls sideways, also by keyboard. */
+export function DataTable({ name, label, table, cell = (text) => text }: TableProps): JSX.Element {
+  return (
+    <div class="scroller" role="region" aria-label={label} tabIndex={0}>
+      <table class={name}>
+        <thead>
+          <tr>
+            {table.header.map((text) => (
+              <th key={text} scope="col">
+                {text}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {table.rows.map((cells, row) => (
+            <tr key={row}>
+              {cells.map((text, column) => (
+                <td key={column}>{cell(text, row, column)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
