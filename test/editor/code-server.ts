@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
 export const PROJECT = resolve(__dirname, '../..');
@@ -35,7 +35,12 @@ export function vsix(): Promise<string> {
     const folder = mkdtempSync(join(tmpdir(), 'baton-vsix-'));
     process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
     const file = join(folder, 'baton.vsix');
-    const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];
+    const flags = [
+      '--no-dependencies',
+      '--allow-missing-repository',
+      '--no-rewrite-relative-links',
+      '--allow-unused-files-pattern',
+    ];
     const vsce = join(PROJECT, 'node_modules/@vscode/vsce/vsce');
     await run(process.execPath, [vsce, 'package', ...flags, '--out', file], { cwd: PROJECT });
     return file;
@@ -52,7 +57,9 @@ export interface ServerOptions {
 }
 
 /** Installs the `.vsix` and serves the workbench on a free loopback port. */
-export async function serveEditor({ program, userData, extensions, env, trust }: ServerOptions) {
+export async function serveEditor({ program, userData, extensions, trust, ...options }: ServerOptions) {
+  // A conda build runs on the first Node on PATH, and needs the one that lies beside it.
+  const env = { ...options.env, PATH: `${dirname(program)}${delimiter}${options.env.PATH}` };
   const folders = ['--user-data-dir', userData, '--extensions-dir', extensions];
   await run(program, [...folders, '--install-extension', await vsix()], { env });
   const flags = ['--auth', 'none', '--bind-addr', '127.0.0.1:0', '--disable-telemetry', '--disable-update-check'];

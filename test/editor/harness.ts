@@ -93,15 +93,20 @@ const NO_EDITOR = `
   ################################################################################
 `;
 
-/** A suite that needs the real editor. With none to be had it says so, and fails under CI. */
+/** Says loudly that there is no editor to test in, and fails under CI. */
+export function skipWithoutEditor(test: Mocha.Context): void {
+  if (process.env.CI) throw new Error(NO_EDITOR);
+  console.warn(NO_EDITOR);
+  test.skip();
+}
+
+/** A suite that needs the real editor. */
 export function describeEditor(name: string, suite: (this: Mocha.Suite) => void): void {
   describe(name, function () {
     this.timeout(180_000);
     if (codeServer && chromium) return suite.call(this);
     it('needs a real editor', function () {
-      if (process.env.CI) throw new Error(NO_EDITOR);
-      console.warn(NO_EDITOR);
-      this.skip();
+      skipWithoutEditor(this);
     });
   });
 }
@@ -126,7 +131,7 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
   }
 }
 
-async function closedPort(): Promise<number> {
+export async function closedPort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;

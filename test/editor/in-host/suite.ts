@@ -1,0 +1,148 @@
+import assert from 'node:assert/strict';
+import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import { sha256 } from '../../../src/core/hash';
+import { EditorDocuments } from '../../../src/editor/ports/documents';
+import { intelligence } from '../../../src/editor/ports/intelligence';
+
+const folder = realpathSync(vscode.workspace.workspaceFolders![0].uri.fsPath);
+const onDisk = (path: string) => readFileSync(path, 'utf8');
+
+async function openFile(name: string, text: string) {
+  const path = join(folder, name);
+  writeFileSync(path, text);
+  const editor = await vscode.window.showTextDocument(vscode.Uri.file(path), { preview: false });
+  const type = (typed: string) => editor.edit((edit) => edit.insert(new vscode.Position(0, 0), typed));
+  return { path, document: editor.document, type };
+}
+
+async function until(holds: () => boolean) {
+  for (let tries = 0; tries < 200 && !holds(); tries++) await sleep(50);
+  assert.ok(holds(), String(holds));
+}
+
+describe('in the extension host', () => {
+  it('registers every command that the manifest names', async () => {
+    const extension = vscode.extensions.getExtension('baton.baton')!;
+    await extension.activate();
+    const registered = await vscode.commands.getCommands(true);
+    const named = extension.packageJSON.contributes.commands.map(({ command }) => command);
+    assert.deepEqual(
+      named.filter((command) => !registered.includes(command)),
+      [],
+    );
+  });
+
+  describe('documents', () => {
+    let documents: EditorDocuments;
+    let formatter: vscode.Disposable;
+    before(() => {
+      documents = new EditorDocuments();
+      formatter = vscode.workspace.onWillSaveTextDocument((event) =>
+        event.waitUntil(Promise.resolve([vscode.TextEdit.insert(new vscode.Position(0, 0), 'formatted\n')])),
+      );
+    });
+    after(() => vscode.Disposable.from(documents, formatter).dispose());
+
+    it('gives unsaved text', async () => {
+      const { path, type } = await openFile('unsaved.txt', 'a\n');
+      await type('typed\n');
+      assert.deepEqual(documents.get(path), { text: 'typed\na\n', unsaved: true });
+      assert.deepEqual(documents.unsavedPaths(), [path]);
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    });
+
+    it('saves an edit without formatters, on the undo stack, and not as a save of the user', async () => {
+      const { path, document } = await openFile('front.txt', 'a\r\nb\r\n');
+      assert.equal(await documents.replace(path, 'a\nb\n', 'a\nB\nc\n'), true);
+      assert.equal(onDisk(path), 'a\r\nB\r\nc\r\n');
+      assert.equal(documents.savedSince(0).has(path), false);
+      await vscode.commands.executeCommand('undo');
+      await until(() => document.getText() === 'a\r\nb\r\n');
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    });
+
+    it('edits beside line ends and emoji without splitting them', async () => {
+      const texts = ['😀\nb\n', '😁\nb\n', '😁\n\nb\n', '😁x\nb\n', '😁\nb', '\n😁\nb', '🈁\nb', 'b'];
+      const { path } = await openFile('pairs.txt', texts[0].replaceAll('\n', '\r\n'));
+      for (const [index, after] of texts.slice(1).entries()) {
+        assert.equal(await documents.replace(path, texts[index], after), true);
+        assert.equal(onDisk(path), after.replaceAll('\n', '\r\n'));
+      }
+    });
+
+    it('changes nothing once the user has typed', async () => {
+      const { path, document, type } = await openFile('typed.txt', 'a\n');
+      await type('mine\n');
+      assert.equal(await documents.replace(path, 'a\n', 'b\n'), false);
+      assert.deepEqual([document.getText(), onDisk(path)], ['mine\na\n', 'a\n']);
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    });
+
+    it('saves a changed document that is behind another, and gives the front back', async () => {
+      const behind = await openFile('behind.txt', 'a\n');
+      await behind.type('mine\n');
+      const front = await openFile('other.txt', 'x\n');
+      await front.type('unsaved\n');
+      assert.equal(await documents.replace(behind.path, 'mine\na\n', 'mine\nb\n'), true);
+      assert.deepEqual([onDisk(behind.path), onDisk(front.path)], ['mine\nb\n', 'x\n']);
+      assert.equal(vscode.window.activeTextEditor?.document, front.document);
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    });
+
+    it('leaves an unchanged document behind another to the disk, and can still undo there', async () => {
+      const { path, document } = await openFile('reloaded.txt', 'a\n');
+      await openFile('cover.txt', '');
+      assert.equal(documents.get(path), undefined);
+      writeFileSync(path, 'changed\n');
+      await vscode.window.showTextDocument(document);
+      await until(() => document.getText() === 'changed\n');
+      await vscode.commands.executeCommand('undo');
+      await until(() => document.getText() === 'a\n');
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    });
+
+    it('knows what the user saved, and when', async () => {
+      const { path, document, type } = await openFile('saved.txt', 'a\n');
+      const start = Date.now();
+      await type('mine\n');
+      await document.save();
+      assert.equal(documents.savedSince(start).get(path), sha256('formatted\nmine\na\n'));
+      assert.equal(documents.savedSince(Date.now() + 1).size, 0);
+    });
+  });
+
+  describe('code intelligence', () => {
+    it('lists errors, and no warnings', async () => {
+      const { path, document } = await openFile('faulty.txt', 'a\nb\n');
+      const found = vscode.languages.createDiagnosticCollection();
+      found.set(document.uri, [
+        new vscode.Diagnostic(new vscode.Range(1, 0, 1, 1), 'broken'),
+        new vscode.Diagnostic(new vscode.Range(0, 0, 0, 1), 'odd', vscode.DiagnosticSeverity.Warning),
+      ]);
+      assert.deepEqual(await intelligence.errors([path]), [{ path, line: 2, message: 'broken' }]);
+      assert.deepEqual(await intelligence.errors([join(folder, 'other.txt')]), []);
+      found.dispose();
+    });
+
+    it("finds symbols, definitions and usages through the editor's TypeScript", async () => {
+      const { path } = await openFile('sums.ts', 'const addAll = 1;\nfunction add() {}\nadd();\n');
+      const definition = { absolute: path, line: 2, text: 'function add() {}' };
+      let definitions: unknown[] = [];
+      for (let tries = 0; tries < 100 && definitions.length === 0; tries++) {
+        definitions = await intelligence.definitions(path, 'add', 3);
+        await sleep(200);
+      }
+      assert.deepEqual(definitions, [definition]);
+      const usages = await intelligence.usages(path, 'add');
+      assert.deepEqual(
+        usages.map(({ line }) => line),
+        [2, 3],
+      );
+      assert.deepEqual(await intelligence.symbols('addAll'), [{ absolute: path, line: 1, text: 'addAll' }]);
+      assert.deepEqual(await intelligence.usages(path, 'missing('), []);
+    });
+  });
+});
