@@ -3,6 +3,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Engine, Run } from '../../core/engine';
 import type { Reference } from '../../core/reference';
 import { findName } from '../../definitions/names';
+import { linesOf } from '../../editor/commands/context';
 import type { MentionScope } from './typed-mentions';
 
 /** Whom a message can be handed to, with a word on each. */
@@ -13,11 +14,6 @@ export function addressees(engine: Engine, run: Run | undefined): Map<string, st
     ...steps.map(([name, step]) => [name, agents.get(step.agent)?.description ?? ''] as const),
     ...[...agents.values()].filter((agent) => !agent.hidden).map((agent) => [agent.name, agent.description] as const),
   ]);
-}
-
-export function linesOf({ start, end }: vscode.Range): string {
-  const last = end.character === 0 && end.line > start.line ? end.line : end.line + 1;
-  return last === start.line + 1 ? String(last) : `${start.line + 1}-${last}`;
 }
 
 export function mentionScope(engine: Engine, run: Run | undefined): MentionScope {

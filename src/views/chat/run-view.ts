@@ -1,4 +1,5 @@
 import type { OpenQuestion, Run } from '../../core/engine';
+import { activeAgent, isWorking } from '../../editor/run-facts';
 import { unifiedDiff } from '../../workspace/line-diff';
 import type { ChatLog } from './chat-log';
 import type { QuestionView, RunView } from './protocol';
@@ -15,8 +16,9 @@ function questionView(asked: OpenQuestion): QuestionView {
   return view;
 }
 
-function activityOf({ busy, state }: Run): RunView['activity'] {
-  if (busy && state.status === 'running') return 'working';
+function activityOf(run: Run): RunView['activity'] {
+  const { state } = run;
+  if (isWorking(run)) return 'working';
   if (state.status === 'failed') return 'failed';
   if (state.questions.size > 0) return 'waiting';
   if (state.status === 'stopped') return 'stopped';
@@ -25,14 +27,14 @@ function activityOf({ busy, state }: Run): RunView['activity'] {
 
 /** How the run stands now, as against the items, which tell how it got there. */
 export function runView(run: Run, log: ChatLog): RunView {
-  const { id, title, usage, spent, unpriced, main, contract, verdict, changes, error, questions } = run.state;
+  const { id, title, usage, spent, unpriced, contract, verdict, changes, error, questions } = run.state;
   const activity = activityOf(run);
   const underWay = contract && (verdict?.seq ?? 0) < contract.approval.seq;
   return {
     id,
     title,
     activity,
-    agent: main.chain.steps[main.step]?.agent ?? main.step,
+    agent: activeAgent(run.state),
     usage,
     spent,
     unpriced,

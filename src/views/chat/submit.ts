@@ -19,7 +19,6 @@ async function messageFrom(session: Session, text: string): Promise<UserMessage>
 async function startChain(session: Session, name: string): Promise<void> {
   session.chain = resolveChain((await session.engine()).catalog(), name).name;
   session.show(undefined);
-  session.notifyChange();
 }
 
 /** Acts on what was typed in the composer: a slash command, or a message. */

@@ -11,7 +11,7 @@ declare function acquireVsCodeApi<Outgoing, State>(): PageApi<Outgoing, State>;
 
 /** Call once, before drawing. */
 export function startPage<Outgoing = unknown, State = unknown>(): PageApi<Outgoing, State> {
-  const bundle: Record<string, string | undefined> = JSON.parse(document.getElementById('l10n')?.textContent ?? '{}');
+  const bundle = JSON.parse(document.getElementById('l10n')?.textContent ?? '{}') as Record<string, string>;
   setTranslator((message) => bundle[message] ?? message);
   return acquireVsCodeApi();
 }

@@ -1,0 +1,122 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PathIndex } from '../src/views/chat/path-index';
+import { type Chat, startChat } from '../test/editor/chat-driver';
+import { longRun } from '../test/support/chat-events';
+
+interface Figure {
+  name: string;
+  value: number;
+  unit: string;
+}
+
+const ROUNDS = 3;
+const SECTION = `## Part\n\nSome **prose** with \`code\`, at the length of a real paragraph of an answer.\n\n- one\n- two\n\n\`\`\`ts\n${'export const total = (items: Item[]) => sum(items) * 1.2; // taxed\n'.repeat(25)}\`\`\`\n\n`;
+const STREAMED = `${SECTION.repeat(12)}The very end.`;
+
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The slowest of several kinds of query, each by its median. */
+function completionMs(): number {
+  const index = new PathIndex();
+  index.add(
+    Array.from({ length: 100_000 }, (_, n) => `packages/part-${n % 97}/src/feature-${n % 1013}/Component${n}.test.tsx`),
+  );
+  const time = (query: string) => {
+    const start = performance.now();
+    index.search(query, 12);
+    return performance.now() - start;
+  };
+  const queries = ['', 'c', 'component9999', 'p9f10c99', 'part-5/src/', 'packagesrcfeaturez', 'nothing-like-it'];
+  return Math.max(...queries.map((query) => median(Array.from({ length: 5 }, () => time(query)))));
+}
+
+/** A Chat Completions endpoint that takes its time: 20 characters every 4 ms. */
+async function startSlowModel() {
+  const server = createServer((request, response) => {
+    const frame = (delta: object, finish: string | null) =>
+      response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }] })}\n\n`);
+    const stream = async () => {
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      for (let at = 0; at < STREAMED.length; at += 20) {
+        frame({ role: 'assistant', content: STREAMED.slice(at, at + 20) }, null);
+        await sleep(4);
+      }
+      frame({}, 'stop');
+      response.end('data: [DONE]\n\n');
+    };
+    const models = JSON.stringify({ data: [{ id: 'model', context_length: 10_000_000 }] });
+    request.resume();
+    if (request.method === 'POST') void stream();
+    else response.writeHead(200, { 'content-type': 'application/json' }).end(models);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1` };
+}
+
+/** From the click on a run that this window has not opened yet, to the frame that shows it. Both ends are timed in the browser. */
+async function reopenMs(chat: Chat, title: string): Promise<number> {
+  chat.store(title, longRun(10_000));
+  await chat.send('/new');
+  await chat.frame.getByRole('log').waitFor({ state: 'detached' });
+  await chat.send('/runs');
+  await chat.page.locator('.quick-input-list .monaco-list-row', { hasText: title }).waitFor();
+  await chat.page.evaluate(
+    `addEventListener('mouseup', () => { globalThis.clickedAt = Date.now(); }, { capture: true, once: true })`,
+  );
+  const page = await chat.document();
+  const drawn = page.evaluate<number>(`new Promise((resolve) => new MutationObserver((_, observer) => {
+    if (!document.querySelector('.reply')) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(Date.now())));
+  }).observe(document.body, { childList: true, subtree: true }))`);
+  await chat.pick(title);
+  return (await drawn) - (await chat.page.evaluate<number>('clickedAt'));
+}
+
+/** The longest that the page's main thread kept a 1 ms timer waiting, which no single task can exceed. */
+async function longestTaskMs(chat: Chat): Promise<number> {
+  const page = await chat.document();
+  await chat.send('Tell me more');
+  const longest = await page.evaluate<number>(`new Promise((resolve) => {
+    let [last, longest, seen] = [performance.now(), 0, false];
+    const timer = setInterval(() => {
+      longest = Math.max(longest, performance.now() - last);
+      last = performance.now();
+      const working = document.querySelector('.activity') !== null;
+      seen ||= working;
+      if (working || !seen) return;
+      clearInterval(timer);
+      setTimeout(() => resolve(Math.max(longest, performance.now() - last)));
+    }, 1);
+  })`);
+  await chat.sees('The very end.');
+  return longest;
+}
+
+export async function measureChat(): Promise<Figure[]> {
+  const figures = [{ name: '@ completion among 100,000 paths', value: completionMs(), unit: 'ms' }];
+  const model = await startSlowModel();
+  let chat: Chat | undefined;
+  try {
+    chat = await startChat({
+      settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': { default: 'slow/model' } },
+    });
+    const reopenings: number[] = [];
+    const tasks: number[] = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      reopenings.push(await reopenMs(chat, `Long run ${round}`));
+      tasks.push(await longestTaskMs(chat));
+    }
+    figures.push(
+      { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },
+      { name: 'longest task of the page while streaming into it', value: median(tasks), unit: 'ms' },
+    );
+  } finally {
+    await chat?.close();
+    model.server.close();
+  }
+  return figures;
+}

@@ -1,0 +1,395 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CART_REQUEST, cartScript } from '../support/cart-job';
+import { call, type Script, type ScriptedReply } from '../support/script';
+import { type Chat, gate, startChat } from './chat-driver';
+import { describeEditor, eventually } from './harness';
+
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
+const FILES = {
+  '.env': 'API_TOKEN=CANARY-12345678\n',
+  'pay.csv':
+    'name,team,pay\nMina Private-Person,north,5200\nJon Private-Person,north,4800\nAda Private-Person,south,6100\n',
+  '.baton/config.yaml': 'private: [pay.csv]\n',
+  '.baton/agents/helper.md': '---\ndescription: Answers questions\ntools: [read_file, run_command]\n---\nHelp.\n',
+  '.github/agents/scout.agent.md': [
+    '---',
+    'description: Looks around',
+    'handoffs:',
+    '  - { label: Draft it, agent: helper, prompt: Draft what was found., send: false }',
+    '  - { label: Do it, agent: helper, prompt: Do what was found., send: true }',
+    '---',
+    'Look around.',
+  ].join('\n'),
+};
+
+const inTurn =
+  (...replies: ScriptedReply[]): Script =>
+  ({ turn }) =>
+    replies[Math.min(turn, replies.length - 1)];
+
+describeEditor('the chat', () => {
+  let chat: Chat;
+  const read = (path: string) => readFileSync(join(chat.folder, path), 'utf8');
+  const lastRequest = () => chat.server.requests.at(-1)!;
+  const chip = (name: string | RegExp) =>
+    chat.frame.getByRole('list', { name: 'Context' }).getByRole('listitem').filter({ hasText: name });
+
+  before(async () => {
+    chat = await startChat({ files: FILES });
+    await chat.resize(420);
+  });
+  afterEach(async function () {
+    if (this.currentTest?.state === 'failed')
+      await chat.screenshot(`failed-${this.currentTest.title.replace(/\W+/g, '-')}`);
+    assert.deepEqual(chat.server.rejections.splice(0), []);
+  });
+  after(() => chat?.close());
+
+  it('takes a change from plan to verdict, with the approval outlasting a reload', async () => {
+    await chat.sees('Plan, hand off, verify');
+    assert.deepEqual(await chat.violations(), []);
+    await chat.screenshot('chat-welcome');
+    await chat.begin('code', cartScript);
+    await chat.send(CART_REQUEST);
+    const plan = chat.card('Round totals to cents');
+    await chat.button('Hand off to implementer').waitFor();
+    assert.match(
+      await plan.innerText(),
+      /Never change package\.json.*npm test.*cloud\/model\s+Estimate: .* tokens · \$0\.\d+/s,
+    );
+    await chat.page.locator('.activitybar .badge-content', { hasText: '1' }).waitFor();
+    await plan.getByRole('button', { name: 'src/cart.js:15-18' }).click();
+    await chat.page.locator('.statusbar-item', { hasText: /Ln 18, .*selected/ }).waitFor();
+    await chat.screenshot('chat-plan');
+
+    await chat.reload();
+    await chat.show();
+    await chat.button('Hand off to implementer').click();
+    assert.match(await chat.card('Verdict: clean').innerText(), /npm test exit 0 failed before, passes now/);
+    assert.match(read('src/cart.js'), /Math\.round/);
+    await plan.getByRole('img', { name: 'Ticked', exact: true }).waitFor();
+    await chat.sees(/Carried: the conversation, the plan/);
+    await chat.page.locator('.activitybar .badge-content', { hasText: '1' }).waitFor({ state: 'hidden' });
+    assert.deepEqual(await chat.violations(), []);
+    await chat.screenshot('chat-verdict');
+
+    await chat.button('What was sent').last().click();
+    await chat.page.locator('.tab.active', { hasText: /sent/i }).waitFor();
+  });
+
+  it('keeps the draft through hiding and a reload, and sends nothing during composition', async () => {
+    await chat.begin('helper', inTurn({ text: 'Hello.' }));
+    await chat.box.focus();
+    const devtools = await chat.page.context().newCDPSession(chat.page);
+    await devtools.send('Input.imeSetComposition', { text: '안녕', selectionStart: 2, selectionEnd: 2 });
+    await devtools.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key: 'Enter', windowsVirtualKeyCode: 13 });
+    await devtools.send('Input.insertText', { text: '안녕' });
+    await chat.box.dispatchEvent('keydown', { key: 'Enter', keyCode: 229 });
+    await chat.command('View: Show Explorer');
+    await chat.show();
+    assert.equal(await chat.box.inputValue(), '안녕');
+    await chat.reload();
+    await chat.show();
+    await eventually(async () => assert.equal(await chat.box.inputValue(), '안녕'));
+    assert.equal(chat.server.requests.length, 0);
+  });
+
+  it('keeps a message that could not be sent, and says why', async () => {
+    const file = join(chat.folder, '.baton/agents/helper.md');
+    await chat.begin('helper', inTurn({ text: 'Got it.' }));
+    writeFileSync(file, '---\nhandoffs: [nobody]\n---\nHelp.\n');
+    await chat.box.fill('Do not lose me');
+    await chat.box.press('Enter');
+    await chat.frame.locator('.dock').getByRole('alert').filter({ hasText: 'nobody' }).waitFor();
+    assert.equal(await chat.box.inputValue(), 'Do not lose me');
+    writeFileSync(file, FILES['.baton/agents/helper.md']);
+    await chat.box.press('Enter');
+    await chat.sees('Got it.');
+  });
+
+  it('steers a working agent, and resends an edited message', async () => {
+    const held = gate();
+    await chat.begin('helper', async ({ turn, text }) => {
+      if (turn > 0) return { text: text.includes('in Celsius') ? 'Celsius it is.' : 'Kelvin it is.' };
+      await held.opened;
+      return { thinking: 'The rules come first.', calls: [call('read_file', { path: 'AGENTS.md' })] };
+    });
+    await chat.send('How warm is it?');
+    await eventually(() => assert.equal(chat.server.requests.length, 1));
+    await chat.send('Answer in Celsius');
+    await chat.sees('The agent gets this at its next step.');
+    held.open();
+    await chat.sees('Celsius it is.');
+
+    await chat.button('Edit and resend').last().press('Enter');
+    const editor = chat.frame.getByRole('textbox', { name: 'Edit your message' });
+    await editor.fill('Answer in Kelvin');
+    await editor.press('Enter');
+    await chat.sees('Kelvin it is.');
+    assert.equal(await chat.frame.getByText('Celsius').count(), 0);
+  });
+
+  it('stops, counts down to a retry, offers a mend, and goes on', async () => {
+    await chat.begin('helper', () => gate().opened.then(() => ({})));
+    await chat.send('Hello');
+    await eventually(() => assert.equal(chat.server.requests.length, 1));
+    await chat.button('Stop').click();
+    const faults: ScriptedReply[] = [
+      { fault: { kind: 'status', status: 429, retryAfterSeconds: 3 } },
+      { fault: { kind: 'status', status: 401 } },
+    ];
+    chat.server.script = () => faults.shift() ?? { text: 'Back again.' };
+    await chat.button('Go on').click();
+    await chat.sees(/Trying again in \d s/);
+    await chat.button('Set the key').waitFor();
+    await chat.screenshot('chat-failure');
+    await chat.button('Go on').click();
+    await chat.sees('Back again.');
+  });
+
+  it('asks before a command, and shows its output as it comes', async () => {
+    const command = `node -e "console.log('first' + 'line'); setInterval(() => fs.existsSync('go') && process.exit(3), 50)"`;
+    await chat.begin('helper', inTurn({ calls: [call('run_command', { command })] }, { text: 'It ended.' }));
+    await chat.send('Run it');
+    await chat.card('Run this command?').getByRole('button', { name: 'Run', exact: true }).click();
+    await chat.sees('firstline');
+    await chat.screenshot('chat-command');
+    writeFileSync(join(chat.folder, 'go'), '');
+    await chat.sees('It ended.');
+    await chat.sees('exit 3');
+  });
+
+  it('follows new text until the reader scrolls up', async () => {
+    const held = gate();
+    const long = (word: string) => Array.from({ length: 60 }, (_, line) => `${word} ${line}.`).join('\n\n');
+    await chat.begin('helper', async ({ turn }) => {
+      if (turn === 0) return { text: long('First'), calls: [call('read_file', { path: 'AGENTS.md' })] };
+      await held.opened;
+      return { text: long('Second') };
+    });
+    const log = chat.frame.getByRole('log');
+    const fromEnd = () => log.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
+    await chat.send('Talk');
+    await chat.sees('First 59.');
+    await eventually(async () => assert.ok((await fromEnd()) < 2));
+    await log.press('Home');
+    await eventually(async () => assert.equal(await log.evaluate((box) => box.scrollTop), 0));
+    held.open();
+    await chat.sees('Second 59.');
+    assert.equal(await log.evaluate((box) => box.scrollTop), 0);
+    await chat.button('Go to the newest').click();
+    await eventually(async () => assert.ok((await fromEnd()) < 2));
+  });
+
+  it('completes mentions into chips, and reads those typed in full', async () => {
+    await chat.begin('helper', inTurn({ text: 'Seen.' }));
+    await chat.box.pressSequentially('Compare @cart.te');
+    await chat.frame.getByRole('option', { name: /^cart\.test\.js/, selected: true }).waitFor();
+    await chat.screenshot('chat-mention');
+    await chat.box.press('Enter');
+    await chip(/cart\.test\.js\s*\d+/).waitFor();
+    assert.equal(await chat.box.inputValue(), 'Compare test/cart.test.js ');
+    await chat.box.pressSequentially('@pay');
+    await chat.frame.getByRole('option', { name: 'pay.csv' }).click();
+    await chip('pay.csv')
+      .getByRole('img', { name: /Private/ })
+      .waitFor();
+    await chat.screenshot('chat-chips');
+    await chat.button('Remove pay.csv').click();
+    await chat.send('Compare with @src/cart.js, and @.env');
+    await chat.sees('Seen.');
+    for (const path of ['test/cart.test.js', 'src/cart.js'])
+      assert.ok(lastRequest().text.includes(read(path).trim().split('\n')[2]), path);
+    assert.ok(lastRequest().text.includes('return subtotal') || lastRequest().text.includes('Math.round'));
+    assert.doesNotMatch(lastRequest().raw, /CANARY|pay\.csv/);
+  });
+
+  it('completes the selection, symbols, problems, the diff, runs, agents and addresses', async () => {
+    await chat.open('src/cart.js');
+    await chat.page.keyboard.press('ControlOrMeta+A');
+    for (const [typed, option] of [
+      ['@sel', /^selection src\/cart\.js:1-/],
+      ['@prob', /^problems/],
+      ['@dif', /^diff/],
+      ['@Compare', /Earlier run/],
+      ['@impl', /^implementer/],
+      ['@https://docs.invalid/a', /Web page/],
+      ['@subtot', /^subtotal/],
+    ] as const) {
+      if (typed === '@Compare') await chat.send('/new');
+      await eventually(async () => {
+        await chat.box.fill('');
+        await chat.box.fill(typed);
+        await chat.frame.getByRole('option', { name: option }).first().waitFor({ timeout: 3000 });
+      }, 60_000);
+    }
+    await chat.box.press('Escape');
+    assert.equal(await chat.frame.getByRole('option').count(), 0);
+  });
+
+  it('takes pasted images and dropped files', async () => {
+    await chat.begin('helper', inTurn({ text: 'A pixel.' }));
+    await chat.box.evaluate((box, base64) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(
+        new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], 'image.png', { type: 'image/png' }),
+      );
+      box.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+    }, PIXEL);
+    await chip(/image-\w+\.png/).waitFor();
+
+    await chat.open('package.json');
+    const tab = (await chat.page.locator('.tab.active').boundingBox())!;
+    const target = (await chat.box.boundingBox())!;
+    await chat.page.mouse.move(tab.x + 40, tab.y + 10);
+    await chat.page.mouse.down();
+    await chat.page.keyboard.down('Shift');
+    await chat.page.mouse.move(target.x + 50, target.y + 10, { steps: 20 });
+    await chat.page.mouse.move(target.x + 60, target.y + 12, { steps: 5 });
+    await chat.page.mouse.up();
+    await chat.page.keyboard.up('Shift');
+    await chip('package.json').waitFor();
+
+    await chat.send('What is this?');
+    await chat.sees('A pixel.');
+    assert.ok(lastRequest().raw.includes(PIXEL));
+    assert.match(lastRequest().text, /node --test/);
+  });
+
+  it('offers an agent’s own buttons, and hands over to a named agent', async () => {
+    await chat.begin('scout', ({ system }) => ({ text: system.includes('Look around.') ? 'Found it.' : 'Helping.' }));
+    await chat.send('Look');
+    await chat.button('Draft it').click();
+    assert.equal(await chat.box.inputValue(), '@helper Draft what was found.');
+    assert.equal(chat.server.requests.length, 1);
+    await chat.box.fill('');
+    await chat.button('Do it').click();
+    await chat.sees('Helping.');
+    await chat.send('@scout once more');
+    await chat.frame.getByRole('heading', { name: 'Handoff from helper to scout' }).waitFor();
+  });
+
+  it('lists its commands, and names one that does not exist', async () => {
+    await chat.box.fill('/he');
+    await chat.box.press('Enter');
+    assert.match(await chat.card('Help').innerText(), /\/quick.*\/handoff/s);
+    assert.deepEqual(await chat.violations(), []);
+    await chat.screenshot('chat-help');
+    await chat.box.fill('/hnadoff');
+    await chat.box.press('Enter');
+    await chat.sees('There is no command /hnadoff.');
+  });
+
+  it('runs `triage` through a person', async () => {
+    await chat.begin('triage', ({ tools }) =>
+      tools.includes('handoff')
+        ? { calls: [call('handoff', { to: 'billing', brief: 'Refund the order.' })] }
+        : { text: 'We will refund you.' },
+    );
+    await chat.send('My lawyer will write to you');
+    const card = chat.card('triage needs a person');
+    await card.getByRole('textbox').fill('Offer the money back');
+    await chat.screenshot('chat-human');
+    await card.getByRole('textbox').press('Enter');
+    await chat.frame.getByRole('heading', { name: 'Handoff from billing to writer' }).waitFor();
+    await chat.button('.baton/artifacts/reply.md').waitFor();
+    assert.match(chat.server.requests[0].text, /Offer the money back/);
+    assert.equal(await chat.frame.getByText('Offer the money back').count(), 1);
+    await chat.screenshot('chat-triage');
+  });
+
+  it('runs `team`, each delegate in a group of its own', async () => {
+    const names = ['one', 'two'];
+    const files = names.map((name) => ({ path: `${name}.txt`, action: 'create' }));
+    const tasks = names.map((name) => ({ to: 'worker', brief: `Make file-${name}` }));
+    await chat.begin('team', ({ tools, turn, text }) => {
+      if (tools.includes('submit_plan'))
+        return { calls: [call('submit_plan', { title: 'Two files', summary: 'Two.', files, steps: ['Make both.'] })] };
+      if (tools.includes('delegate'))
+        return turn === 0 ? { calls: [call('delegate', { tasks })] } : { text: 'Both are made.' };
+      const name = text.includes('file-one') ? 'one' : 'two';
+      const writes = [`${name}.txt`, ...(name === 'two' ? ['stray.txt'] : [])].map((path) =>
+        call('write_file', { path, content: name }),
+      );
+      return turn === 0 ? { calls: writes } : { text: `Made ${name}.` };
+    });
+    await chat.send('Make two files');
+    await chat.button('Hand off to supervisor').click();
+    await chat.card('Verdict: unverified').waitFor();
+    const second = chat.frame.locator('.task', { hasText: 'Make file-two' });
+    await second.getByRole('button', { name: /Refused: 1/ }).click();
+    assert.match(await second.innerText(), /stray\.txt\s+Refused.*Made two\./s);
+    assert.doesNotMatch(await second.innerText(), /Made one/);
+    assert.deepEqual(
+      [read('one.txt'), read('two.txt'), existsSync(join(chat.folder, 'stray.txt'))],
+      ['one', 'two', false],
+    );
+    await chat.screenshot('chat-team');
+  });
+
+  it('lets a change outside the plan be reverted, after /quick and a skipped wait', async () => {
+    writeFileSync(
+      join(chat.folder, 'check.js'),
+      "if (!require('fs').existsSync('quick.txt')) setInterval(() => {}, 1000); else if (!require('fs').existsSync(process.env.BATON_HOME + '/once')) for (const f of ['junk.txt', process.env.BATON_HOME + '/once']) require('fs').writeFileSync(f, 'x');",
+    );
+    const plan = {
+      title: 'One file',
+      summary: 'One.',
+      files: [{ path: 'quick.txt', action: 'create' }],
+      steps: ['Make it.'],
+      checks: ['node check.js'],
+    };
+    await chat.begin('code', ({ tools, turn }) => {
+      if (tools.includes('submit_plan')) return { calls: [call('submit_plan', plan)] };
+      return turn === 0 ? { calls: [call('write_file', { path: 'quick.txt', content: 'x' })] } : { text: 'Made.' };
+    });
+    await chat.send('/quick Make a file');
+    await chat
+      .button(/^Always allow/)
+      .or(chat.button('Run'))
+      .last()
+      .click();
+    await chat.button('Skip the wait').click();
+    const verdict = chat.card('Verdict: failed');
+    await eventually(async () => {
+      if (await chat.button('Run').isVisible()) await chat.button('Run').click();
+      await verdict.getByText('changed while node check.js ran').waitFor({ timeout: 500 });
+      await chat.button('Stop').waitFor({ state: 'detached', timeout: 500 });
+    });
+    await chat.screenshot('chat-outside');
+    await verdict.getByRole('button', { name: 'Revert', exact: true }).click();
+    await eventually(async () => {
+      if (await chat.button('Run').isVisible()) await chat.button('Run').click();
+      await chat.card('Verdict: clean').waitFor({ timeout: 500 });
+    });
+    assert.equal(existsSync(join(chat.folder, 'junk.txt')), false);
+  });
+
+  it('runs `analysis`, and only the released text reaches the cloud', async () => {
+    const sql = 'select team, avg(pay) as mean from data group by team';
+    await chat.begin('analysis', ({ wire, turn }) => {
+      if (wire !== 'ollama') return { text: 'South pays more.' };
+      if (turn > 0) return { text: 'Means are ready. Ada earns most.' };
+      return { calls: [call('query_data', { path: 'pay.csv', sql, save_as: 'means.csv' })] };
+    });
+    await chat.send('Compare the teams in pay.csv');
+    const release = chat.card(/^Release to/);
+    const brief = release.getByRole('textbox').first();
+    assert.equal(await brief.inputValue(), 'Means are ready. Ada earns most.');
+    await chat.frame.getByRole('row', { name: /south 6100/ }).waitFor();
+    assert.deepEqual(
+      chat.server.requests.filter(({ wire }) => wire !== 'ollama'),
+      [],
+    );
+    assert.deepEqual(await chat.violations(), []);
+    await chat.screenshot('chat-release');
+    await brief.fill('Means are ready.');
+    await release.getByRole('button', { name: 'Release', exact: true }).click();
+    await chat.sees('South pays more.');
+    assert.match(lastRequest().text, /Means are ready\./);
+    assert.doesNotMatch(lastRequest().raw, /Ada|Private-Person/);
+  });
+});

@@ -1,0 +1,180 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { ChatLog } from '../../src/views/chat/chat-log';
+import type { Item } from '../../src/views/chat/items';
+import { chainOf, type Draft, journalOf, longRun, PLAN, reply, request, result, said } from '../support/chat-events';
+
+function logOf(drafts: Draft[]): ChatLog {
+  const log = new ChatLog();
+  for (const event of journalOf('Run', drafts)) log.apply(event);
+  return log;
+}
+
+const only = <Kind extends Item['kind']>(log: ChatLog, kind: Kind) =>
+  log.window.all.filter((item): item is Extract<Item, { kind: Kind }> => item.kind === kind);
+
+const command = (id: string): Draft => ({
+  type: 'effect_started',
+  id,
+  intent: { kind: 'command', command: 'npm test', snapshot: 's', scope: { rules: 'r', always: [] } },
+});
+
+const delegate = (task: string): Draft => ({
+  type: 'task_started',
+  task,
+  parent: 'main',
+  chain: chainOf('worker'),
+  brief: `Brief of ${task}`,
+  readOnly: false,
+});
+
+describe('the chat log', () => {
+  it('voids streamed text at a retry, so that none is doubled', () => {
+    const log = logOf([...said('Hi'), request()]);
+    log.apply({ type: 'delta', task: 'main', kind: 'text', text: 'Hel' });
+    log.apply({ type: 'retry', task: 'main', attempt: 1, attempts: 5, until: 9, reason: 'Overloaded.' });
+    assert.equal(log.retry?.reason, 'Overloaded.');
+    log.apply({ type: 'delta', task: 'main', kind: 'text', text: 'Hello' });
+    assert.equal(only(log, 'reply')[0].text, 'Hello');
+    assert.equal(log.retry, undefined);
+  });
+
+  it('keeps a stopped call, and the way to what it sent', () => {
+    const [stopped] = only(logOf([...said('Hi'), request(), { type: 'status', status: 'stopped' }]), 'reply');
+    assert.equal(stopped.state, 'unfinished');
+    assert.deepEqual(stopped.call, { seq: 4 });
+  });
+
+  it('shows a message as queued until it is delivered', () => {
+    const [message, delivered] = said('Also this');
+    assert.equal(only(logOf([message]), 'user')[0].queued, true);
+    assert.equal(only(logOf([message, delivered]), 'user')[0].queued, false);
+  });
+
+  it('describes calls whatever their arguments are', () => {
+    const broken = ['{"path": "a', 'null', '[1]', '{"path": {"a": 1}}', ''];
+    const log = logOf([
+      request(),
+      reply(
+        '',
+        broken.map((json, index) => [`c${index}`, 'edit_file', json]),
+      ),
+    ]);
+    assert.deepEqual(
+      only(log, 'tool').map(({ subject }) => subject),
+      ['', '', '', '', ''],
+    );
+  });
+
+  it('keeps only the end of a command that never stops printing', () => {
+    const log = logOf([request(), reply('', [['c1', 'run_command', { command: 'yes' }]]), command('c1')]);
+    for (let chunk = 0; chunk < 100; chunk++)
+      log.apply({ type: 'output', task: 'main', id: 'c1', text: 'y\n'.repeat(999) });
+    log.apply({ type: 'output', task: 'main', id: 'c1', text: 'last' });
+    const [{ output }] = only(log, 'tool');
+    assert.ok(output.length <= 8001 && output.endsWith('y\nlast'));
+  });
+
+  it('knows while the checks before the first edit run', () => {
+    assert.equal(logOf([command('baseline-1')]).baselineRunning, true);
+    const ended: Draft = { type: 'effect_ended', id: 'baseline-1', changes: [], exitCode: 1, output: 'failing' };
+    assert.equal(logOf([command('baseline-1'), ended]).baselineRunning, false);
+  });
+
+  it('groups interleaved delegates apart, and counts their refusals', () => {
+    const log = logOf([
+      delegate('a'),
+      delegate('b'),
+      request('a'),
+      request('b'),
+      reply('From b', [['c1', 'write_file', { path: 'x' }]], 'b'),
+      reply('From a', [], 'a'),
+      result('c1', 'Not in the plan.', 'refused', 'b'),
+    ]);
+    const [a, b] = only(log, 'task');
+    assert.deepEqual(
+      only(log, 'reply').map(({ text, parent }) => [text, parent]),
+      [
+        ['From a', a.id],
+        ['From b', b.id],
+      ],
+    );
+    assert.deepEqual([a.refusals, b.refusals], [0, 1]);
+  });
+
+  it('ticks the approved plan, not a later draft', () => {
+    const version = { path: 'plan.md', text: '', plan: PLAN };
+    const saved: Draft = { type: 'plan_saved', by: 'agent', ...version };
+    const approved: Draft = { type: 'plan_approved', quick: false, rules: '', errors: [], ...version };
+    const plans = only(logOf([saved, saved, approved, saved, { type: 'step_ticked', step: 2 }]), 'plan');
+    assert.deepEqual(
+      plans.map(({ state, plan }) => [state, plan.steps.map(({ done }) => done)]),
+      [
+        ['replaced', [false, false]],
+        ['approved', [false, true]],
+        ['draft', [false, false]],
+      ],
+    );
+  });
+
+  it('drops an edited message and all that followed', () => {
+    const log = logOf([
+      ...said('One'),
+      request(),
+      reply('1'),
+      ...said('Two'),
+      request(),
+      reply('2'),
+      { type: 'rewound', message: 6 },
+      ...said('Three'),
+    ]);
+    assert.deepEqual(
+      log.window.all.map((item) => 'text' in item && item.text),
+      ['One', '1', 'Three'],
+    );
+  });
+
+  it('never gives the page the bytes of an attachment', () => {
+    const references = [{ kind: 'image' as const, target: 'a.png', content: 'BYTES' }];
+    const patch = logOf([{ type: 'user_message', text: 'See', references }]).window.takePatch();
+    assert.match(JSON.stringify(patch), /a\.png/);
+    assert.doesNotMatch(JSON.stringify(patch), /BYTES/);
+  });
+
+  it('gives the newest items of a long run, and earlier ones on request', () => {
+    const { window } = logOf(longRun(10_000));
+    const newest = window.takePatch();
+    assert.deepEqual([newest.items.length, newest.earlier, newest.items.at(-1)], [40, true, window.all.at(-1)]);
+    window.showEarlier();
+    assert.deepEqual(window.takePatch().items, window.all.slice(-80, -40));
+    assert.deepEqual(window.takePatch().items, []);
+  });
+
+  it('leaves the page with the items of a fresh fold, wherever the frames fall', () => {
+    const rest: Draft[] = [
+      delegate('a'),
+      request('a'),
+      reply('Done', [], 'a'),
+      { type: 'task_ended', task: 'a', ok: true, result: 'Done' },
+    ];
+    const drafts: Draft[] = [...longRun(30), { type: 'rewound', message: 10 }, ...said('Again'), ...rest];
+    const events = journalOf('Run', drafts);
+    const frames = fc.array(fc.boolean(), { minLength: events.length, maxLength: events.length });
+    const property = fc.property(frames, (drawn) => {
+      const log = new ChatLog();
+      const page = new Map<number, Item>();
+      for (const [index, event] of events.entries()) {
+        log.apply(event);
+        if (!drawn[index] && index < events.length - 1) continue;
+        const patch = structuredClone(log.window.takePatch());
+        if (patch.reset) page.clear();
+        for (const item of patch.items) page.set(item.id, item);
+      }
+      assert.deepEqual(
+        [...page.values()].sort((a, b) => a.id - b.id),
+        logOf(drafts).window.all,
+      );
+    });
+    fc.assert(property, { seed: 7, numRuns: 100 });
+  });
+});
