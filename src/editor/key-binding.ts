@@ -1,13 +1,9 @@
 import * as z from 'zod';
+import { addressOf, DEFAULT_URLS } from '../models/http/endpoint';
 import { userSettings } from './setup/user-settings';
 
 const StoredKey = z.object({ key: z.string(), origin: z.string() });
 export type StoredKeys = Map<string, z.infer<typeof StoredKey>>;
-
-const SERVICE_ORIGINS: Record<string, string> = {
-  openai: 'https://api.openai.com',
-  anthropic: 'https://api.anthropic.com',
-};
 
 export function parseKeys(text: string): StoredKeys {
   return new Map(Object.entries(z.record(z.string(), StoredKey).parse(JSON.parse(text))));
@@ -15,6 +11,6 @@ export function parseKeys(text: string): StoredKeys {
 
 /** Where the provider's requests go now. A key is given out only for the origin that it was entered for. */
 export function originOf(provider: string): string {
-  const url = userSettings().endpoints[provider]?.url;
-  return url === undefined ? (SERVICE_ORIGINS[provider] ?? '') : new URL(url).origin;
+  const url = userSettings().endpoints[provider]?.url ?? DEFAULT_URLS.get(provider);
+  return url === undefined ? '' : new URL(addressOf(provider, { url }, undefined).url).origin;
 }

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import * as vscode from 'vscode';
 import { BatonError, messageOf } from '../core/baton-error';
 import { t } from '../core/l10n';
@@ -123,8 +122,7 @@ async function stream(
       text += part.value;
       onDelta?.('text', part.value);
     } else if (part instanceof vscode.LanguageModelToolCallPart) {
-      const id = randomBytes(5).toString('hex').slice(1);
-      calls.push({ id, name: part.name, arguments: JSON.stringify(part.input) });
+      calls.push({ id: part.callId, name: part.name, arguments: JSON.stringify(part.input) });
     }
   }
   const output = estimateTokens(text + callsText(calls));
@@ -139,11 +137,7 @@ async function complete(request: ModelRequest, { signal, onDelta }: CallOptions)
   const cancel = (): void => cancellation.cancel();
   signal.addEventListener('abort', cancel);
   try {
-    // Stop must not wait for a vendor that ignores the token, or for an open consent dialog.
-    return await new Promise<ModelReply>((resolve, reject) => {
-      cancellation.token.onCancellationRequested(reject);
-      stream(model, request, cancellation.token, onDelta).then(resolve, reject);
-    });
+    return await stream(model, request, cancellation.token, onDelta);
   } catch (error) {
     signal.throwIfAborted();
     throw explain(error, request.model);

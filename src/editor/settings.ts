@@ -5,15 +5,11 @@ import { Limits, type Settings } from '../core/definitions';
 import { t } from '../core/l10n';
 
 const Words = z.array(z.string().trim()).transform((words) => words.filter(Boolean));
-const Url = z
-  .string()
-  .trim()
-  .pipe(z.url({ protocol: /^https?$/ }));
 const Dollars = z.number().nonnegative();
 
 const Endpoint = z.preprocess(
   (value) => (typeof value === 'string' ? { url: value } : value),
-  z.strictObject({ url: Url, headers: z.record(z.string(), z.string()).optional() }),
+  z.strictObject({ url: z.string().trim().min(1), headers: z.record(z.string(), z.string()).optional() }),
 );
 
 const Price = z
@@ -38,7 +34,7 @@ const EditorSettings = z
     limits: Limits.partial().strict(),
     localOnly: z.boolean(),
     ollamaContext: z.number().int().positive(),
-    commandTimeoutSeconds: z.number().positive(),
+    commandTimeoutSeconds: z.number().positive().max(86_400),
   })
   .partial();
 

@@ -1,13 +1,6 @@
 import assert from 'node:assert/strict';
 import { proposeModels } from '../../src/editor/setup/proposal';
-import {
-  nearbyUrls,
-  ollamaAddress,
-  parseHeader,
-  parseKey,
-  parseName,
-  parseUrl,
-} from '../../src/editor/setup/typed-values';
+import { nearbyUrls, parseHeader, parseKey, parseName, parseUrl } from '../../src/editor/setup/typed-values';
 
 describe('the proposed models', () => {
   const lists = [
@@ -58,13 +51,6 @@ describe('what is typed during set-up', () => {
     for (const bad of ['', 'ftp://a.example', 'http://']) assert.throws(() => parseUrl(bad), /Enter an address/);
     for (const bad of ['https://me:pw@a.example', 'https://a.example/?key=1'])
       assert.throws(() => parseUrl(bad), /Leave the key out/);
-  });
-
-  it('reads OLLAMA_HOST as Ollama does', () => {
-    for (const host of [undefined, '', '0.0.0.0', ':11434', '[::]:11434', 'http://0.0.0.0:11434/']) {
-      assert.equal(ollamaAddress(host), 'http://127.0.0.1:11434');
-    }
-    assert.equal(ollamaAddress('https://gpu.example'), 'https://gpu.example');
   });
 
   it('looks for a mistyped /v1 on the same server only', () => {

@@ -41,6 +41,9 @@ interface Attempt {
   problem?: string;
 }
 
+/** An address that was written into the settings by hand may be none. */
+const originIn = (url = ''): string | undefined => (URL.canParse(url) ? new URL(url).origin : undefined);
+
 function askUrl(title: string, value: string): Promise<string | undefined> {
   return askChecked({
     title,
@@ -93,9 +96,8 @@ async function attempt(
 
 /** Undefined sends the user back to the form. */
 async function connect(session: Session, gateway: Gateway): Promise<Attempt | undefined> {
-  const { origin } = new URL(gateway.url);
-  const saved = userSettings().endpoints[gateway.name];
-  const sameServer = saved !== undefined && new URL(saved.url).origin === origin;
+  const origin = originIn(gateway.url) ?? gateway.url;
+  const sameServer = originIn(userSettings().endpoints[gateway.name]?.url) === origin;
   const storedKey = sameServer ? await createKeys(session.extension).get(gateway.name) : undefined;
   const result = await askChecked({
     title: t('API key for {0}', gateway.name),
@@ -168,7 +170,7 @@ async function fillIn(session: Session, gateway: Gateway, saved: boolean): Promi
         return undefined;
       case 'url': {
         const url = (await askUrl(title, gateway.url)) ?? gateway.url;
-        gateway.local &&= new URL(url).origin === new URL(gateway.url).origin;
+        gateway.local &&= originIn(url) === originIn(gateway.url);
         gateway.url = url;
         break;
       }

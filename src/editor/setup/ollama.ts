@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
+import { addressOf, DEFAULT_URLS } from '../../models/http/endpoint';
 import { pullModel } from '../../models/ollama-pull';
 import { showFailure, withoutLinks } from '../commands/command';
 import type { Session } from '../session';
@@ -9,7 +10,7 @@ import { currentSettings, tryDraft } from './connection';
 import { proposeAndAssign } from './pickers';
 import { askChecked, choose } from './prompts';
 import { chatModels } from './proposal';
-import { ollamaAddress, parseUrl } from './typed-values';
+import { parseUrl } from './typed-values';
 import { userSettings } from './user-settings';
 
 const NO_OFFER = 'baton.noOllamaOffer';
@@ -21,7 +22,8 @@ interface Found {
 }
 
 function ollamaUrl(): string {
-  return userSettings().endpoints.ollama?.url ?? ollamaAddress(process.env.OLLAMA_HOST);
+  const url = userSettings().endpoints.ollama?.url ?? (process.env.OLLAMA_HOST?.trim() || DEFAULT_URLS.get('ollama'));
+  return url?.includes('://') ? url : addressOf('ollama', { url: url ?? '' }, undefined).url;
 }
 
 async function look(session: Session, url: string, signal?: AbortSignal): Promise<Found> {
@@ -76,7 +78,7 @@ async function pull(session: Session, url: string): Promise<string | undefined> 
       await pullModel(
         url,
         name,
-        ({ status, completed = 0, total = 0 }) => {
+        ({ status, completed, total }) => {
           const percent = total > 0 ? Math.floor((100 * completed) / total) : 0;
           const message = total > 0 ? t('{0}% of {1} GB', percent, (total / 1e9).toFixed(1)) : withoutLinks(status);
           progress.report({ message, increment: Math.max(0, percent - shown) });

@@ -45,14 +45,6 @@ export function parseUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '') + url.search;
 }
 
-/** `OLLAMA_HOST` also tells the server where to listen, so it is often a bare host, a bare port or every interface. */
-export function ollamaAddress(host = ''): string {
-  const typed = host.trim().replace(/^(?=:\d|$)/, '127.0.0.1');
-  const url = new URL(typed.includes('://') ? typed : `http://${/:\d+(\/|$)/.test(typed) ? typed : `${typed}:11434`}`);
-  if (['0.0.0.0', '[::]'].includes(url.hostname)) url.hostname = '127.0.0.1';
-  return url.href.replace(/\/+$/, '');
-}
-
 /** Addresses on the same server that the user may have meant, likeliest first. */
 export function nearbyUrls(address: string): string[] {
   const { origin, pathname, search } = new URL(address);
