@@ -60,6 +60,7 @@ function readSteps(steps: Field): [string, Step][] {
       entry.source.report(entry.key, 'error', t('"{0}" is given twice. Keep one.', name));
     }
     names.push(name);
+    entry.source.mentions.push({ ...entry.key, kind: 'declaration' });
     return [name, readStep(entry)];
   });
 }

@@ -22,7 +22,7 @@ export interface DefinitionFile<T> {
 
 export interface Places {
   roots: readonly Root[];
-  userHome: string;
+  userHome?: string;
   /** Unsaved text by absolute path, which stands in for the file. */
   drafts?: ReadonlyMap<string, string>;
 }
@@ -33,6 +33,7 @@ const chainCache: ParseCache<Chain> = new Map();
 
 /** Presets first; among the others, the first to take a name keeps it. */
 export function agentFiles(places: Places): DefinitionFile<AgentFile | ForeignAgent>[] {
+  const { userHome } = places;
   const own = reader(parseAgent, agentCache, MARKDOWN, places);
   const foreign = reader(parseForeignAgent, foreignCache, MARKDOWN, places);
   return [
@@ -43,7 +44,9 @@ export function agentFiles(places: Places): DefinitionFile<AgentFile | ForeignAg
         foreign(join(root.path, folder), 'workspace', root),
       ),
     ),
-    ...['.copilot', '.claude'].flatMap((folder) => foreign(join(places.userHome, folder, 'agents'), 'user')),
+    ...['.copilot', '.claude'].flatMap((folder) =>
+      userHome === undefined ? [] : foreign(join(userHome, folder, 'agents'), 'user'),
+    ),
   ];
 }
 

@@ -1,5 +1,7 @@
 import type * as z from 'zod';
+import { messageOf } from '../core/baton-error';
 import { t } from '../core/l10n';
+import { globMatcher, isGlob } from '../workspace/globs';
 import { patternProblem } from '../workspace/patterns';
 import { findName } from './names';
 import type { Mention, Source, Span } from './source';
@@ -124,9 +126,19 @@ export class Field {
   globs(): string[] {
     return this.words().flatMap((word) => {
       const glob = word.name('path');
-      if (!glob?.startsWith('!')) return glob ?? [];
-      return word.fail(t('"{0}" takes no exceptions with "!". List what it covers.', this.key.text)) ?? [];
+      if (glob === undefined) return [];
+      if (glob.startsWith('!')) word.fail(t('"{0}" takes no exceptions with "!". List what it covers.', this.key.text));
+      word.checkGlob(glob);
+      return [glob];
     });
+  }
+
+  checkGlob(glob: string): void {
+    try {
+      if (isGlob(glob)) globMatcher([glob], { loose: false });
+    } catch (error) {
+      this.fail(messageOf(error));
+    }
   }
 
   /** A map whose keys the user chooses. */

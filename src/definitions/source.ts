@@ -22,7 +22,8 @@ export interface Finding extends Problem {
 
 /** A word that stands for something else. Cross-file checks, completion, links and hovers all start from these. */
 export interface Mention extends Span {
-  kind: 'agent' | 'target' | 'step' | 'delegate' | 'tool' | 'model' | 'path' | 'key' | 'choice';
+  /** `declaration` is a step's own name; `target` may also be `human`, and `delegate` a chain. */
+  kind: 'agent' | 'target' | 'step' | 'declaration' | 'delegate' | 'tool' | 'model' | 'path' | 'key' | 'choice';
   text: string;
   /** For `key` and `choice`: what may stand there. */
   choices?: readonly string[];

@@ -14,7 +14,6 @@ export interface FileEntry {
   file: PlanFile;
   span: Span;
   path: Span;
-  action?: Span;
   lines?: Span;
 }
 
@@ -56,6 +55,7 @@ function readEntry(entry: Field): FileEntry[] {
   if (entry.content.kind !== 'map') {
     const [, path, lines] = /^(.+?)(?:[:#](L?\d+(?:-L?\d+)?))?$/s.exec(entry.name('path') ?? '') ?? [];
     if (path === undefined) return [];
+    entry.checkGlob(path);
     return [
       { file: defined({ path: tidyPath(path), action: 'edit', lines: lineRange(lines ?? '') }), span, path: span },
     ];
@@ -73,8 +73,8 @@ function readEntry(entry: Field): FileEntry[] {
     sha: field('sha').text()?.trim().toLowerCase(),
   });
   if (path === undefined) return entry.fail(t('Each file needs a "path".')) ?? [];
-  const place = (key: 'action' | 'lines'): Span | undefined => (field(key).empty ? undefined : field(key).span);
-  return [{ file, span, path: field('path').span, action: place('action'), lines: place('lines') }];
+  field('path').checkGlob(path);
+  return [{ file, span, path: field('path').span, lines: field('lines').span }];
 }
 
 function tidyPath(path: string): string {
@@ -116,7 +116,7 @@ function renderEntry(file: PlanFile): string {
 }
 
 /** On one line, with quotes unless every YAML reader would take it as that text. */
-function scalar(text: string): string {
+export function scalar(text: string): string {
   const plain = /^[\p{L}\p{N}_.][\p{L}\p{N}_./ *@=+()-]*$/u.test(text) && !text.endsWith(' ');
   if (plain && Number.isNaN(Number(text)) && !/^(null|true|false|\.inf|\.nan)$/i.test(text)) return text;
   const unprintable = /[\p{Cc}\p{Cs}\u2028\u2029\uFEFF]/gu;

@@ -1,8 +1,8 @@
-/** Claude Code's short names, which stand for the current model of each family. */
+/** Claude Code's short names, each for the newest of its family that the Anthropic SDK lists. */
 const ALIASES = new Map([
-  ['opus', 'claude-opus-4-5'],
-  ['sonnet', 'claude-sonnet-4-5'],
-  ['haiku', 'claude-haiku-4-5'],
+  ['opus', 'claude-opus-5-6'],
+  ['sonnet', 'claude-sonnet-5-6'],
+  ['haiku', 'claude-haiku-5-5'],
 ]);
 
 /**

@@ -1,0 +1,107 @@
+import { join } from 'node:path';
+import { createPrivacy } from '../context/privacy';
+import { BatonError } from '../core/baton-error';
+import type { Catalog } from '../core/definitions';
+import type { Located, Root, Workspace } from '../core/workspace';
+import { nameOfFile, parseAgent } from '../definitions/agent-file';
+import { loadCatalog } from '../definitions/catalog';
+import { parseChain } from '../definitions/chain-file';
+import { parseUserConfig, parseWorkspaceConfig } from '../definitions/config-file';
+import { parseForeignAgent } from '../definitions/foreign/foreign-agent';
+import type { Parser } from '../definitions/parse-file';
+import { loadSettings } from '../definitions/settings';
+import type { Finding, Source } from '../definitions/source';
+import type { KnownNames } from '../definitions/targets';
+import { outlinePlan } from '../plans/plan-file';
+import { workspaceHome } from '../workspace/home';
+import { createWorkspace } from '../workspace/workspace';
+import type { FileKind } from './file-kind';
+
+export const PARSERS: Record<FileKind, Parser<unknown>> = {
+  plan: outlinePlan,
+  agent: parseAgent,
+  'foreign-agent': parseForeignAgent,
+  chain: parseChain,
+  'workspace-config': parseWorkspaceConfig,
+  'user-config': parseUserConfig,
+};
+
+/** A file as it stands in the editor, or on disk. */
+export interface Draft {
+  file: string;
+  kind: FileKind;
+  text: string;
+}
+
+/** What lies around the file being checked. Call `forget` when files have changed. */
+export class Project {
+  readonly workspace: Workspace;
+  private listing: Promise<string[]> | undefined;
+  private definitions: (Catalog & { problems: Finding[] }) | undefined;
+
+  constructor(
+    readonly roots: readonly Root[],
+    readonly home: string,
+    private readonly drafts: () => ReadonlyMap<string, string> = () => new Map(),
+  ) {
+    this.workspace = createWorkspace({ roots });
+  }
+
+  get seenFolder(): string {
+    return join(workspaceHome(this.home, this.roots), 'seen');
+  }
+
+  /** As it would be with every consent given. Checking a file runs nothing in it. */
+  get catalog(): Catalog & { problems: Finding[] } {
+    const options = { roots: this.roots, trusted: true, consented: () => true };
+    return (this.definitions ??= loadCatalog({ ...options, drafts: this.drafts() }));
+  }
+
+  forget(what: 'definitions' | 'everything'): void {
+    this.definitions = undefined;
+    if (what === 'everything') this.listing = undefined;
+  }
+
+  paths(): Promise<string[]> {
+    return (this.listing ??= this.workspace.list().catch(() => []));
+  }
+
+  /** Undefined for a path outside the workspace. */
+  locate(path: string): Located | undefined {
+    try {
+      return this.workspace.locate(path);
+    } catch (error) {
+      if (error instanceof BatonError) return undefined;
+      throw error;
+    }
+  }
+
+  /** While the config is broken, any file may be private. */
+  isPrivate(file: Located): boolean {
+    const { workspace, home, roots } = this;
+    const globs = (): string[] => loadSettings({ home, roots, overrides: {} }).private;
+    try {
+      const privacy = createPrivacy({ workspace, folder: workspaceHome(home, roots), globs });
+      return privacy.isPrivate(file.path) || privacy.isPrivate(file.spelled);
+    } catch {
+      return true;
+    }
+  }
+
+  /** A broken file's name counts too: the fault is in that file, not in those that name it. */
+  namesFor(kind: FileKind, source: Source): KnownNames {
+    const { agents, chains, problems } = this.catalog;
+    const broken = problems.filter((problem) => problem.severity === 'error').map((problem) => problem.file);
+    const names = (working: Iterable<string>, extension: RegExp): string[] => [
+      ...new Set([...working, ...broken.filter((file) => extension.test(file)).map(nameOfFile)]),
+    ];
+    return {
+      agents: names(agents.keys(), /\.md$/i),
+      chains: names(chains.keys(), /\.ya?ml$/i),
+      steps:
+        kind === 'chain'
+          ? source.mentions.filter((mention) => mention.kind === 'declaration').map((mention) => mention.text)
+          : [...chains.values()].flatMap((chain) => Object.keys(chain.steps)),
+    };
+  }
+}
