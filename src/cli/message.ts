@@ -35,7 +35,7 @@ function referenceTo(engine: Engine, spelling: string): Reference {
   const file = existing(engine, path);
   if (file.kind === 'folder') return { kind: 'folder', target: file.path };
   const mediaType = IMAGE_TYPES[extname(file.path).toLowerCase()];
-  if (!mediaType) return { kind: 'file', target: file.path, lines };
+  if (!mediaType) return { kind: 'file', target: file.spelled, lines };
   const content = readFileSync(file.absolute, 'base64');
   return { kind: 'image', target: file.path, mediaType, content, private: engine.privacy.isPrivate(file.spelled) };
 }

@@ -7,7 +7,7 @@ export interface Credential extends Span {
 
 /** The part of secretlint's rule interface that its scanners use. */
 interface Rule {
-  meta: { id: string; type: string };
+  meta: { id: string };
   create(
     context: {
       createTranslator(): (id: string, data?: Record<string, unknown>) => Message;
@@ -67,7 +67,7 @@ async function loadScanner(): Promise<Scanner> {
     report: (report) => reports.push(report),
   };
   const scanners = (preset.rules as unknown as Rule[])
-    .filter((rule) => rule.meta.type === 'scanner')
+    .filter((rule) => !rule.meta.id.includes('-filter-'))
     .map((rule) => ({
       kind: rule.meta.id.replace(/.*rule-/, ''),
       handlers: rule.create(context, { enableIDScanRule: true }),

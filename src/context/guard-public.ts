@@ -10,10 +10,15 @@ const MAX_LOOKUPS = 300;
 const LOOKUPS_PER_SEARCH = 30;
 const SEARCH_MS = 30_000;
 
+const FOLDED_AWAY = /((?:\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9a-fA-F]{2}|[\s\p{Cc}\p{Cs}+])+)/u;
+
 /** Finds the quoted line in a file, however it was spaced or escaped. */
 function patternFor(quoted: string): string {
-  const words = quoted.split(/(?:\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9a-fA-F]{2}|[\s\p{Cc}\p{Cs}+])+/u).filter(Boolean);
-  return words.map((word) => word.replace(/[.*+?^${}()|[\]]/g, '\\$&')).join('.*');
+  const parts = quoted.split(FOLDED_AWAY).map((part, index) => {
+    if (index % 2 === 0) return part.replace(/[.*?^${}()|[\]]/g, '\\$&');
+    return /^[\s+]+$/.test(part) ? '[\\s+]*' : `.{0,${Math.min(part.length, 64)}}`;
+  });
+  return parts.some((part, index) => index % 2 === 0 && part !== '') ? parts.join('') : '';
 }
 
 /**

@@ -1,5 +1,6 @@
 const KEY_EXTENSIONS = ['pem', 'key', 'p8', 'p12', 'pfx', 'ppk', 'jks', 'keystore'];
 const KEY_NAMES = ['id_rsa', 'id_dsa', 'id_ecdsa', 'id_ecdsa_sk', 'id_ed25519', 'id_ed25519_sk', '.netrc', '.pgpass'];
+const KEY_FILE = new RegExp(`\\.(?:${KEY_EXTENSIONS.join('|')})$`);
 
 /** Wider than `isPrivateByDefault`, as a glob cannot leave the templates out. */
 export const DEFAULT_GLOBS: readonly string[] = [
@@ -25,7 +26,7 @@ export function isEnvTemplate(path: string): boolean {
 
 /** Judged by the file's own name: a folder called `.env` is usually a Python environment. */
 export function isPrivateByDefault(path: string): boolean {
-  if (isEnvFile(path)) return !isEnvTemplate(path);
   const name = nameOf(path);
-  return KEY_NAMES.includes(name) || KEY_EXTENSIONS.some((extension) => name.endsWith(`.${extension}`));
+  if (isEnvFile(name)) return !isEnvTemplate(name);
+  return KEY_NAMES.includes(name) || KEY_FILE.test(name);
 }

@@ -1,9 +1,10 @@
-import { type Dirent, readdirSync, type Stats } from 'node:fs';
+import type { Stats } from 'node:fs';
 import { sep } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Privacy } from '../core/privacy';
 import type { Workspace } from '../core/workspace';
 import { globMatcher } from '../workspace/globs';
+import { DEPENDENCY_FOLDERS, entriesOf, pacer } from '../workspace/walk';
+import { DEFAULT_GLOBS, isPrivateByDefault } from './privacy-defaults';
 import { identityOf, stampOf, statOf } from './privacy-stamp';
 
 export interface PrivateFile {
@@ -20,21 +21,8 @@ interface Listing {
   candidates: Place[];
 }
 
-const DEPENDENCIES = new Set(['.git', '.hg', '.svn', 'node_modules', 'bower_components', '__pycache__']);
-const SLICE_MS = 15;
-
 /** What each folder held when it was last read, for as long as the rules stay the same. */
 const memory = new WeakMap<Privacy, { fingerprint: string; listings: Map<string, Listing> }>();
-
-function entriesOf(absolute: string): Dirent[] {
-  try {
-    const entries = readdirSync(absolute, { withFileTypes: true });
-    return entries.some((entry) => entry.name === 'pyvenv.cfg') ? entries.filter((entry) => entry.isFile()) : entries;
-  } catch {
-    // What Baton cannot list, its commands cannot list either.
-    return [];
-  }
-}
 
 function readFolder(folder: Place, stamp: string | undefined, mayBePrivate: (path: string) => boolean): Listing {
   const listing: Listing = { stamp, folders: [], candidates: [] };
@@ -42,7 +30,7 @@ function readFolder(folder: Place, stamp: string | undefined, mayBePrivate: (pat
     const path = folder.path ? `${folder.path}/${entry.name}` : entry.name;
     const place = { path, absolute: folder.absolute + sep + entry.name };
     if (entry.isDirectory()) {
-      if (!DEPENDENCIES.has(entry.name)) listing.folders.push(place);
+      if (entry.name !== '.git' && !DEPENDENCY_FOLDERS.has(entry.name)) listing.folders.push(place);
     } else if (entry.isSymbolicLink() && statOf(place.absolute)?.isDirectory()) {
       // Private data often lives elsewhere, behind a link.
       if (mayBePrivate(`${path}/file`)) listing.folders.push(place);
@@ -73,14 +61,16 @@ export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): 
   const fingerprint = privacy.fingerprint();
   const remembered = memory.get(privacy);
   const previous = remembered?.fingerprint === fingerprint ? remembered.listings : undefined;
-  const globs = privacy.globs();
+  // The defaults are judged by name, which is several times quicker.
+  const globs = privacy.globs().slice(DEFAULT_GLOBS.length);
   let matcher: ((path: string) => boolean) | undefined;
-  const mayBePrivate = (path: string): boolean => (matcher ??= globMatcher(globs, { loose: true }))(path);
+  const mayBePrivate = (path: string): boolean =>
+    isPrivateByDefault(path) || (globs.length > 0 && (matcher ??= globMatcher(globs, { loose: true }))(path));
 
   const listings = new Map<string, Listing>();
   const candidates = new Map(namedOutright(workspace, globs).map((place) => [place.path, place]));
   const pending = rootsOf(workspace).map((place) => ({ place, above: [] as string[] }));
-  let sliceEnd = Date.now() + SLICE_MS;
+  const pace = pacer();
   for (let next = pending.pop(); next; next = pending.pop()) {
     const stats = statOf(next.place.absolute);
     // A link back to a folder above would never end.
@@ -92,9 +82,7 @@ export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): 
     const above = [...next.above, identityOf(stats, next.place.absolute)];
     for (const place of listing.folders) pending.push({ place, above });
     for (const place of listing.candidates) candidates.set(place.path, place);
-    if (Date.now() < sliceEnd) continue;
-    await nextTurn();
-    sliceEnd = Date.now() + SLICE_MS;
+    await pace();
   }
   memory.set(privacy, { fingerprint, listings });
 

@@ -1,11 +1,13 @@
 import { readFileSync, realpathSync } from 'node:fs';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { BatonError } from '../core/baton-error';
 import { sha256, shortHash } from '../core/hash';
 import { t } from '../core/l10n';
 import type { Privacy } from '../core/privacy';
 import type { Workspace } from '../core/workspace';
 import { globMatcher } from '../workspace/globs';
+import { realFolder } from '../workspace/home';
+import { pathBelow, prefixOf } from '../workspace/roots';
 import { privateFileIn } from './privacy-commands';
 import { DEFAULT_GLOBS, isPrivateByDefault } from './privacy-defaults';
 import { setIgnored } from './privacy-gitignore';
@@ -30,21 +32,20 @@ interface Entry {
 /** Rules that forbid hold in any letter case and Unicode form. */
 const keyOf = (path: string): string => path.normalize('NFC').toLowerCase();
 
-function realPathOf(absolute: string): string {
-  return statOf(absolute) ? realpathSync.native(absolute) : absolute;
-}
-
-/** The path below the folder, with `/`; undefined if it lies elsewhere. */
-function below(folder: string, file: string): string | undefined {
-  const path = relative(folder, file);
-  return path.split(sep)[0] === '..' || isAbsolute(path) ? undefined : path.replaceAll(sep, '/');
+/** Whether the path leads to something, through no link and spelled as on disk. */
+function isCanonical(absolute: string): boolean {
+  try {
+    return realpathSync.native(absolute) === absolute;
+  } catch {
+    return false;
+  }
 }
 
 export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Privacy {
   const log = openRecordLog(folder);
   const roots = workspace.roots.map((root) => ({
-    prefix: workspace.roots.length > 1 ? root.name : '',
-    real: realPathOf(root.path),
+    prefix: prefixOf(workspace.roots, root),
+    real: realFolder(root.path),
   }));
   const marks = new Map<string, Entry>();
   const born = new Map<string, Entry>();
@@ -53,9 +54,9 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
 
   function apply({ act, file, hash }: PrivacyRecord): void {
     for (const { prefix, real } of roots) {
-      const inside = below(real, file);
+      const inside = pathBelow(real, file);
       if (inside === undefined) continue;
-      const path = [prefix, inside].filter(Boolean).join('/');
+      const path = (prefix + inside).replace(/\/$/, '');
       if (act === 'mark') marks.set(keyOf(path), { path, file });
       else if (act === 'unmark') marks.delete(keyOf(path));
       else born.set(keyOf(path), { path, file, released: hash });
@@ -77,7 +78,7 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
     // A glob is written for one root, and holds in each.
     const all = globs().flatMap((glob) => [
       glob,
-      ...roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [`${prefix}/${glob.replace(/^\.?\//, '')}`] : [])),
+      ...roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [prefix + glob.replace(/^\.?\//, '')] : [])),
     ]);
     const fingerprint = shortHash(JSON.stringify([all, [...marks.keys()].sort()]));
     if (rules?.fingerprint !== fingerprint)
@@ -103,8 +104,16 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
     return hash;
   }
 
+  /** Under the root's real path, which is the same however the folder was opened. */
+  function fileOf(path: string): string {
+    const root = roots.find(({ prefix }) => `${path}/`.startsWith(prefix));
+    const inside = path === '.' ? '' : path.slice(root?.prefix.length).replaceAll('/', sep);
+    return [root?.real, inside].filter(Boolean).join(sep);
+  }
+
   /** The path as given, and as it is once links are resolved. */
   function spellingsOf(path: string): string[] {
+    if (isCanonical(fileOf(path))) return [path];
     try {
       const located = workspace.locate(path);
       return located.path === located.spelled ? [located.path] : [located.path, located.spelled];
@@ -138,14 +147,14 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
   }
 
   function updateGitignore(file: string): void {
-    const home = roots.map(({ real }) => join(real, '.baton')).find((candidate) => below(candidate, file));
+    const home = roots.map(({ real }) => join(real, '.baton')).find((candidate) => pathBelow(candidate, file));
     if (!home) return;
     // Another process may have added a record while this one wrote the list.
     do {
       const hidden = [...born.values()].filter((entry) => isUnreleased(entry.path));
       setIgnored(
         home,
-        hidden.flatMap((entry) => below(home, entry.file) ?? []),
+        hidden.flatMap((entry) => pathBelow(home, entry.file) ?? []),
       );
     } while (readRecords());
     refresh();
@@ -162,7 +171,8 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
         ),
       );
     }
-    const { path: real, absolute: file } = workspace.locate(path);
+    const real = workspace.locate(path).path;
+    const file = fileOf(real);
     const above = markOver(real.slice(0, Math.max(0, real.lastIndexOf('/'))));
     if (above && above.file !== file) {
       throw new BatonError(
@@ -183,16 +193,18 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
     release,
     isPrivate: (path) => why(path) !== undefined,
     fingerprint: () => current().fingerprint,
+    // `findPrivateFiles` relies on the defaults coming first.
     globs: () => [
       ...DEFAULT_GLOBS,
       ...current().globs,
       ...[...marks.values()].flatMap(({ path }) => (path ? [path, `${path}/**`] : ['**'])),
       ...[...born.values()].map(({ path }) => path),
     ],
-    mark: (path) => record({ act: 'mark', file: workspace.locate(path).absolute }),
+    mark: (path) => record({ act: 'mark', file: fileOf(workspace.locate(path).path) }),
     markBorn(path) {
       refresh();
-      const { path: real, absolute: file } = workspace.locate(path);
+      const real = workspace.locate(path).path;
+      const file = fileOf(real);
       const known = born.get(keyOf(real));
       if (!known || known.released !== undefined) record({ act: 'born', file });
       updateGitignore(file);
