@@ -41,7 +41,7 @@ export function describePlan({ path, plan }: PlanVersion): string {
       ...plan.forbid.map((pattern) => `forbid ${pattern}`),
       ...(plan.maxChangedLines === undefined ? [] : [`at most ${count(plan.maxChangedLines, 'changed line')}`]),
     ]),
-    ...section('Checks, which approval lets run', plan.checks),
+    ...section('Checks to run', plan.checks),
   ].join('\n');
 }
 

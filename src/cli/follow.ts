@@ -27,7 +27,7 @@ function jsonPrinter({ guard }: Context, run: Run): { add(event: RunEvent): void
 /** Shows what happens in a run from this invocation on, until the work that `start` sets going has settled. */
 export async function follow(context: Context, run: Run, start?: () => Promise<unknown>): Promise<void> {
   const { flags, interrupted, startedAt } = context;
-  const progress = new Progress(flags.json ?? false);
+  const progress = new Progress(flags);
   const json = flags.json && context.command !== 'batch' ? jsonPrinter(context, run) : undefined;
   const hear = (event: RunEvent | LiveEvent): void => {
     progress.show(event);

@@ -2,6 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../core/events';
 import type { ToolCall } from '../core/model';
+import type { Flags } from './arguments';
+import { describePlan } from './describe';
 import { count, endLine, oneLine, rewriteLine, say, stream } from './terminal';
 
 const SUBJECTS = ['path', 'command', 'pattern', 'glob', 'url', 'to', 'title', 'name', 'query', 'step'];
@@ -26,8 +28,12 @@ export class Progress {
   private streamed = false;
   private countdown: NodeJS.Timeout | undefined;
 
-  /** `discreet` leaves private text out, for output that a script keeps. */
-  constructor(private readonly discreet: boolean) {}
+  /** Private text is left out of output that a script keeps. */
+  private readonly discreet: boolean;
+
+  constructor(private readonly flags: Flags) {
+    this.discreet = flags.json ?? false;
+  }
 
   show(event: RunEvent | LiveEvent): void {
     this.endCountdown();
@@ -62,6 +68,10 @@ export class Progress {
         return say(`  $ ${hidden ? '(private)' : oneLine(event.intent.command)}`, 'dim');
       case 'plan_saved':
         return say(`Plan saved: ${event.path}`, 'green');
+      case 'plan_approved':
+        // Otherwise the prompt has just shown it.
+        if (!this.flags.yes && !event.quick) return;
+        return this.discreet && event.private ? undefined : say(`\n${describePlan(event)}`);
       case 'artifact_saved':
         return say(`Saved ${event.path}`, 'green');
       case 'note':

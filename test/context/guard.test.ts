@@ -64,7 +64,10 @@ describe('the verbatim guard', () => {
     assert.deepEqual(JSON.parse(await masked(JSON.stringify({ a: `x\n${LINE}\ny` }))), { a: `x\n${MARKER}\ny` });
     assert.equal(JSON.parse(JSON.parse(await masked(JSON.stringify(JSON.stringify(LINE))))), MARKER);
     assert.equal(await masked('nineteen characters'), 'nineteen characters');
-    assert.deepEqual([LINE, 'Jane Doe'].map(guard.holdsPrivate), [true, false]);
+    assert.deepEqual(
+      [LINE, 'Jane Doe'].map((each) => guard.holdsPrivate(each)),
+      [true, false],
+    );
     assert.ok(hasMarker(`a ${MARKER} b`) && !hasMarker('withheld'));
   });
 

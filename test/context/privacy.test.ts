@@ -49,7 +49,10 @@ describe('private files', () => {
       'src/env.ts',
       '.env/lib/six.py',
     ];
-    assert.deepEqual([...hidden, ...plain].filter(privacy.isPrivate), hidden);
+    assert.deepEqual(
+      [...hidden, ...plain].filter((each) => privacy.isPrivate(each)),
+      hidden,
+    );
     assert.equal(existsSync(join(base, 'home')), false);
   });
 
@@ -74,7 +77,10 @@ describe('private files', () => {
     symlinkSync('plain.txt', join(root, '.env.local'));
     const privacy = open();
     privacy.mark('notes/pay.txt');
-    assert.deepEqual(['readme.txt', 'docs/pay.txt', '.env.local'].map(privacy.why), ['glob', 'mark', 'glob']);
+    assert.deepEqual(
+      ['readme.txt', 'docs/pay.txt', '.env.local'].map((each) => privacy.why(each)),
+      ['glob', 'mark', 'glob'],
+    );
   });
 
   it('keeps marks for other windows, on exactly what was marked', () => {
@@ -85,16 +91,17 @@ describe('private files', () => {
     first.mark('pay.txt');
     first.mark('notes');
     second.refresh();
-    assert.deepEqual(['pay.txt', 'notes/[id]/a.txt', 'sub/pay.txt', 'notes2/a'].map(second.why), [
-      'mark',
-      'mark',
-      undefined,
-      undefined,
-    ]);
+    assert.deepEqual(
+      ['pay.txt', 'notes/[id]/a.txt', 'sub/pay.txt', 'notes2/a'].map((each) => second.why(each)),
+      ['mark', 'mark', undefined, undefined],
+    );
     assert.equal(second.fingerprint(), first.fingerprint());
     assert.throws(() => second.release('notes/[id]/a.txt'), /private folder notes/);
     second.release('notes');
-    assert.deepEqual(['pay.txt', 'notes/[id]/a.txt'].map(open().isPrivate), [true, false]);
+    assert.deepEqual(
+      ['pay.txt', 'notes/[id]/a.txt'].map((each) => open().isPrivate(each)),
+      [true, false],
+    );
     assert.equal(statSync(join(base, 'home/private.jsonl')).mode & 0o777, 0o600);
   });
 
@@ -107,7 +114,10 @@ describe('private files', () => {
       { name: 'web', path: root },
       { name: 'api', path: join(base, 'api') },
     ]);
-    assert.deepEqual(['web/pay.txt', 'api/pay.txt', 'api/data/x'].map(both.why), ['mark', undefined, 'glob']);
+    assert.deepEqual(
+      ['web/pay.txt', 'api/pay.txt', 'api/data/x'].map((each) => both.why(each)),
+      ['mark', undefined, 'glob'],
+    );
   });
 
   it('keeps marks for a folder that was opened through a link', () => {
