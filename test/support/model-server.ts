@@ -19,14 +19,14 @@ import {
 
 export interface StrictServer extends ModelServer {
   /** Every HTTP request, also listings and those that were refused. */
-  traffic: { method: string; path: string; headers: IncomingHttpHeaders; raw: string }[];
+  traffic: { method: string; path: string; headers: IncomingHttpHeaders; raw: string; port?: number }[];
 }
 
 const KEY = 'test-key-7Hq2vXw9LmZp4RtYb6Nc';
 const FORMATS: Record<Wire, WireFormat> = { openai: responses, anthropic, chat, ollama };
 const BASES: Record<Wire, string> = { openai: '/openai/v1', anthropic: '/anthropic', chat: '/chat/v1', ollama: '' };
 /** Routes that gateways keep beside `/v1`. */
-const BESIDE_V1 = ['/chat/props', '/chat/api/v0/models'];
+const BESIDE_V1 = ['/chat/props', '/chat/api/v0/models', '/chat/api/ps'];
 
 function locate(path: string): { wire: Wire; url: URL } {
   const wire = (['openai', 'anthropic', 'chat'] as const).find((name) => path.startsWith(`/${name}/`)) ?? 'ollama';
@@ -105,9 +105,10 @@ function admit(wire: Wire, raw: string, body: Body, headers: IncomingHttpHeaders
   };
 }
 
-function parse(raw: string): Body {
+/** Ollama alone puts up with half a character. */
+function parse(raw: string, wire: Wire): Body {
   try {
-    return JSON.parse(raw || '{}', raw.includes('\\ud') ? refuseLoneSurrogates : undefined);
+    return JSON.parse(raw || '{}', wire !== 'ollama' && raw.includes('\\ud') ? refuseLoneSurrogates : undefined);
   } catch {
     throw new Refusal('The request body is not valid JSON.');
   }
@@ -125,13 +126,13 @@ export async function startModelServer(options: StrictServerOptions = {}): Promi
 
   async function handle(request: IncomingMessage, raw: string, response: ServerResponse): Promise<void> {
     const { method = 'GET', url: path = '/', headers } = request;
-    self.traffic.push({ method, path, headers, raw });
+    self.traffic.push({ method, path, headers, raw, port: request.socket.remotePort });
     const { wire, url } = locate(path);
     const format = FORMATS[wire];
     const converses = method === 'POST' && url.pathname === format.path;
     try {
       format.authorize(headers, service);
-      const body = parse(raw);
+      const body = parse(raw, wire);
       if (converses) {
         const seen = admit(wire, raw, body, headers, service);
         self.requests.push(seen);

@@ -167,6 +167,7 @@ function listed(id: string, service: Service): Body {
     mistral: { max_context_length: window },
     'llama.cpp': { owned_by: 'llamacpp', meta: { n_ctx_train: 1_000_000 } },
     'lm-studio': { owned_by: 'organization_owner' },
+    ollama: { owned_by: 'library' },
     gemini: { id: `models/${id}` },
   };
   return { id, object: 'model', owned_by: 'gateway', ...details[service.gateway ?? 'default'] };
@@ -199,6 +200,8 @@ export const chat: WireFormat = {
     const { gateway, models } = service;
     if (pathname === '/models' && gateway !== 'sparse')
       return { object: 'list', data: (gateway === 'azure' ? ['gpt-5.5'] : models).map((id) => listed(id, service)) };
+    if (pathname === '/api/ps' && gateway === 'ollama')
+      return { models: models.map((name) => ({ name, context_length: windowOf(service, name) })) };
     if (pathname === '/props' && gateway === 'llama.cpp')
       return { default_generation_settings: { n_ctx: windowOf(service, models[0]!) } };
     if (pathname === '/api/v0/models' && gateway === 'lm-studio')

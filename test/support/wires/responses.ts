@@ -159,9 +159,11 @@ function itemEvents(item: Body, output_index: number): Body[] {
         : ['function_call_arguments', item.arguments, { arguments: '', status: 'in_progress' }];
   const at = { item_id: item.id, output_index, content_index: 0, summary_index: 0 };
   const part = { type: 'response.content_part.added', ...at, part: { type: 'output_text', text: '', annotations: [] } };
+  const summary = { type: 'response.reasoning_summary_part.added', ...at, part: { type: 'summary_text', text: '' } };
   return [
     { type: 'response.output_item.added', output_index, item: { ...item, ...start } },
     ...(item.type === 'message' ? [part] : []),
+    ...(item.type === 'reasoning' ? [summary] : []),
     ...pieces(text).map((delta) => ({ type: `response.${kind}.delta`, ...at, delta })),
     { type: 'response.output_item.done', output_index, item },
   ];

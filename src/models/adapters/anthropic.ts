@@ -1,0 +1,221 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { RawMessageStreamEvent, StopReason } from '@anthropic-ai/sdk/resources/messages';
+import * as z from 'zod';
+import type { Effort, Message, ModelReply } from '../../core/model';
+import type { Draft } from '../draft';
+import type { Address } from '../http/endpoint';
+import { linkedFetch, over } from '../http/exchange';
+import { endedEarly, refusalOf } from '../http/service-error';
+import { COMMA, jsonBody, jsonItems, parseJson } from '../json';
+import { type Adapter, type Listed, once, type Traits, type Turn } from './adapter';
+import { type Layout, type Part, partsOf } from './layout';
+
+const HOUR_MS = 3_600_000;
+const MAX_LISTED = 5000;
+const MIN_BUDGET = 1024;
+const BUDGETS: Record<Effort, number> = { none: 0, low: 2048, medium: 8192, high: 16_384, max: 32_000 };
+const STOPS: Partial<Record<StopReason, ModelReply['stop']>> = {
+  max_tokens: 'length',
+  model_context_window_exceeded: 'length',
+  refusal: 'refusal',
+};
+
+const OPEN = {
+  user: Buffer.from('{"role":"user","content":['),
+  assistant: Buffer.from('{"role":"assistant","content":['),
+};
+const CLOSE = Buffer.from(']}');
+
+const Support = z.object({ supported: z.boolean() }).nullish();
+const Described = z.object({
+  max_input_tokens: z.number().positive().nullish().catch(undefined),
+  max_tokens: z.number().positive().nullish().catch(undefined),
+  capabilities: z
+    .object({ image_input: Support, thinking: z.object({ types: z.object({ adaptive: Support }) }).nullish() })
+    .nullish()
+    .catch(undefined),
+});
+
+function traitsOf(model: string, described: unknown): Traits {
+  const { max_input_tokens, max_tokens, capabilities } = Described.safeParse(described).data ?? {};
+  const adaptive = capabilities?.thinking?.types.adaptive?.supported ?? !/-3-|-4(-[015])?(-\d{8})?$/.test(model);
+  return {
+    window: max_input_tokens ?? 200_000,
+    maxOutput: max_tokens ?? 32_000,
+    vision: capabilities?.image_input?.supported,
+    thinksOnBudget: !adaptive,
+  };
+}
+
+function replyBlocks(part: Part): object[] {
+  if ('signed' in part) return [part.signed];
+  if ('text' in part) return part.text.trim() ? [{ type: 'text', text: part.text }] : [];
+  return [{ type: 'tool_use', id: part.call.id, name: part.call.name, input: parseJson(part.call.arguments) }];
+}
+
+function blocksOf(message: Message): object[] {
+  if (message.role === 'assistant') return partsOf(message).flatMap(replyBlocks);
+  if (message.role === 'tool')
+    return [
+      {
+        type: 'tool_result',
+        tool_use_id: message.callId,
+        content: message.text,
+        is_error: message.isError || undefined,
+      },
+    ];
+  const images = (message.images ?? []).map(({ mediaType, base64 }) => ({
+    type: 'image',
+    source: { type: 'base64', media_type: mediaType, data: base64 },
+  }));
+  return [...images, { type: 'text', text: message.text }];
+}
+
+const encode = (message: Message): Buffer => jsonItems(blocksOf(message));
+
+/** A reply's results, and what the user adds to them, must travel as one message. */
+function turnsOf(messages: readonly Message[], bytesOf: (message: Message) => Buffer): Buffer[] {
+  const parts: Buffer[] = [];
+  let open: Buffer | undefined;
+  for (const message of messages) {
+    const opening = message.role === 'assistant' ? OPEN.assistant : OPEN.user;
+    if (opening === open) parts.push(COMMA);
+    else if (open) parts.push(CLOSE, COMMA, opening);
+    else parts.push(opening);
+    parts.push(bytesOf(message));
+    open = opening;
+  }
+  return open ? [...parts, CLOSE] : parts;
+}
+
+/** With a budget, thinking cannot begin in the middle of a run of tool calls that began without it. */
+function mayThink(messages: readonly Message[]): boolean {
+  let opening: Message | undefined;
+  for (let at = messages.length - 1; at >= 0; at--) {
+    const message = messages[at];
+    if (message?.role !== 'assistant') continue;
+    if (message.calls.length === 0) break;
+    opening = message;
+  }
+  return opening?.role !== 'assistant' || partsOf(opening).some((part) => 'signed' in part);
+}
+
+function thinkingOf({ request: { effort, maxOutput, messages }, traits, quirks }: Turn): object {
+  if (quirks.has('no-effort')) return {};
+  if (traits.thinksOnBudget) {
+    const budget_tokens = Math.min(BUDGETS[effort ?? 'none'], Math.floor(maxOutput / 2));
+    return budget_tokens >= MIN_BUDGET && mayThink(messages) ? { thinking: { type: 'enabled', budget_tokens } } : {};
+  }
+  // The newest models refuse to have thinking switched off.
+  if (effort === 'none') return { output_config: { effort: 'low' } };
+  return { thinking: { type: 'adaptive', display: 'summarized' }, output_config: effort && { effort } };
+}
+
+function fieldsOf(turn: Turn): object {
+  const { model, system, tools, maxOutput } = turn.request;
+  const cache_control = turn.quirks.has('no-cache-hints') ? undefined : { type: 'ephemeral' };
+  const specs = tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters }));
+  return {
+    model,
+    stream: true,
+    max_tokens: maxOutput,
+    ...thinkingOf(turn),
+    // The mark at the top level follows the end of the history; the one below it lets other runs share the instructions.
+    cache_control,
+    tools: specs.length > 0 ? specs : undefined,
+    system: system.trim() ? [{ type: 'text', text: system, cache_control }] : undefined,
+  };
+}
+
+/** Blocks are put together here: the SDK's helper makes cut-off arguments look whole. */
+async function read(events: AsyncIterable<RawMessageStreamEvent>, draft: Draft): Promise<void> {
+  const layout: Layout = [];
+  let signed = { type: 'thinking', thinking: '', signature: '' };
+  let text = { text: 0 };
+  let call = { name: '', arguments: '' };
+  const addText = (delta: string): void => {
+    text.text += delta.length;
+    draft.addText(delta);
+  };
+  for await (const event of events) {
+    if (event.type === 'content_block_start') {
+      const block = event.content_block;
+      if (block.type === 'thinking') layout.push({ signed: (signed = { ...block }) });
+      else if (block.type === 'redacted_thinking') layout.push({ signed: { ...block } });
+      else if (block.type === 'text') {
+        layout.push((text = { text: 0 }));
+        addText(block.text);
+      } else if (block.type === 'tool_use') {
+        layout.push({ call: true });
+        draft.calls.push((call = { name: block.name, arguments: '' }));
+      }
+    } else if (event.type === 'content_block_delta') {
+      const { delta } = event;
+      if (delta.type === 'text_delta') addText(delta.text);
+      else if (delta.type === 'input_json_delta') call.arguments += delta.partial_json;
+      else if (delta.type === 'signature_delta') signed.signature = delta.signature;
+      else if (delta.type === 'thinking_delta') {
+        signed.thinking += delta.thinking;
+        draft.addThinking(delta.thinking);
+      }
+    } else if (event.type === 'message_start' || event.type === 'message_delta') {
+      const counts = event.type === 'message_start' ? event.message.usage : event.usage;
+      const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = draft.usage ?? {};
+      draft.usage = {
+        input: counts?.input_tokens ?? input,
+        output: counts?.output_tokens ?? output,
+        cacheRead: counts?.cache_read_input_tokens ?? cacheRead,
+        cacheWrite: counts?.cache_creation_input_tokens ?? cacheWrite,
+      };
+      const reason = event.type === 'message_delta' && event.delta.stop_reason;
+      if (reason === 'schema_enforcement_failed') throw refusalOf('The reply did not match its schema.');
+      if (reason) draft.stop = STOPS[reason] ?? 'end';
+    } else if (event.type === 'message_stop') {
+      const thoughts = layout.flatMap((slot) => ('signed' in slot ? [slot.signed] : []));
+      if (thoughts.length > 0 && thoughts.every((block) => block.signature || block.data)) draft.replay = layout;
+      return;
+    }
+  }
+  throw endedEarly();
+}
+
+export function anthropicAdapter(address: Address): Adapter {
+  let client: Promise<Anthropic> | undefined;
+  // The SDK never holds the key: the link adds it. With none at all, the SDK would look for credential files.
+  const load = (): Promise<Anthropic> =>
+    (client ??= import('@anthropic-ai/sdk').then(
+      ({ Anthropic }) =>
+        new Anthropic({
+          baseURL: address.url,
+          apiKey: 'unused',
+          fetch: linkedFetch,
+          maxRetries: 0,
+          timeout: HOUR_MS,
+          streamIdleTimeout: null,
+          openTelemetry: false,
+          logLevel: 'off',
+          dangerouslyAllowBrowser: true,
+        }),
+    ));
+  return {
+    async list(link) {
+      const listed: Listed[] = [];
+      for await (const { id } of (await load()).models.list({ limit: 1000 }, over(link)))
+        if (listed.push({ name: id }) === MAX_LISTED) break;
+      return listed;
+    },
+    async describe(model, link) {
+      // A gateway may not describe its models; the first request shows whether it has this one.
+      const described = await (await load()).models.retrieve(model, {}, over(link)).catch(() => undefined);
+      return traitsOf(model, described);
+    },
+    sender() {
+      const bytesOf = once<Message, Buffer>();
+      return async (turn) => {
+        const turns = turnsOf(turn.request.messages, (message) => bytesOf(message, encode));
+        const options = { body: jsonBody(fieldsOf(turn), 'messages', turns), stream: true, ...over(turn.link) };
+        await read(await (await load()).post('/v1/messages', options), turn.draft);
+      };
+    },
+  };
+}

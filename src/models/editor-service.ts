@@ -1,0 +1,59 @@
+import { BatonError } from '../core/baton-error';
+import type { CallOptions, ModelInfo, ModelReply, ModelRequest, Provider } from '../core/model';
+import { Draft } from './draft';
+import { Setback } from './failures';
+import { createFitter } from './fitting';
+import { withRetries } from './retry';
+
+export const EDITOR = 'vscode';
+
+/** The editor may be waiting for the user's consent, which no signal ends. */
+function untilAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', onAbort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
+  });
+}
+
+/** The editor's own models, with the same ids, repairs and retries as the others. */
+export class EditorService {
+  private readonly described = new Map<string, ModelInfo>();
+  private readonly fit = createFitter({ owner: EDITOR, refused: new WeakSet(), quirks: new Set() });
+
+  constructor(private readonly provider: Provider) {}
+
+  async list(signal?: AbortSignal): Promise<string[]> {
+    this.described.clear();
+    return this.provider.list(signal);
+  }
+
+  async info(name: string, signal?: AbortSignal): Promise<ModelInfo> {
+    const info = this.described.get(name) ?? {
+      ...(await this.provider.describe(name, signal)),
+      id: `${EDITOR}/${name}`,
+    };
+    this.described.set(name, info);
+    return info;
+  }
+
+  async complete(name: string, request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    const reply = await withRetries(() => this.attempt(this.fit({ ...request, model: name }), options), options);
+    const draft = new Draft(request.tools, undefined);
+    draft.addThinking(reply.thinking ?? '');
+    draft.addText(reply.text);
+    draft.calls.push(...reply.calls);
+    draft.stop = reply.stop;
+    draft.usage = reply.usage;
+    return draft.finish(EDITOR, () => reply.usage.input);
+  }
+
+  private async attempt(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    options.signal.throwIfAborted();
+    try {
+      return await untilAborted(options.signal, this.provider.complete(request, options));
+    } catch (error) {
+      throw error instanceof BatonError && error.code === 'outage' ? new Setback(error.message, error) : error;
+    }
+  }
+}

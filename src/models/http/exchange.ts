@@ -1,0 +1,181 @@
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { BatonError, messageOf, systemCode } from '../../core/baton-error';
+import { isRecord, parseJson } from '../json';
+import type { Address } from './endpoint';
+import { endedEarly, fromSdk, refusalOf, ServiceError } from './service-error';
+
+const MAX_REDIRECTS = 3;
+const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
+/** How long a finished reply's connection may take to become free for the next request. */
+const DRAIN_MS = 1000;
+
+export interface Patience {
+  signal?: AbortSignal;
+  silenceMs: number;
+  /** The wait for the first byte, where a model must load first. */
+  loadingMs?: number;
+  onSent?: () => void;
+}
+
+/** What an SDK is given in place of the global `fetch`. */
+export interface Link {
+  fetch: (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+  /** The last bytes received: SDKs swallow the marker that tells a whole stream from a cut one. */
+  tail(): string;
+}
+
+/** A `fetch` for a long-lived SDK client, which sends each request over the link in its options. */
+export const linkedFetch: Link['fetch'] = (url, init) => (init as { link: Link }).link.fetch(url, init);
+
+export function over(link: Link): { fetchOptions: object } {
+  return { fetchOptions: { link } };
+}
+
+/**
+ * The requests of one attempt. It is built on `node:http`, which the editor gives its proxy and certificates, because
+ * `fetch` gives up on a slow local model after five minutes and copies a long history several times.
+ */
+class Exchange implements Link {
+  /** Kept, because SDKs wrap or swallow what their `fetch` throws. */
+  failure?: ServiceError;
+  private request?: ClientRequest;
+  private response?: IncomingMessage;
+  private timer?: NodeJS.Timeout;
+  private lastChunks: Buffer[] = [];
+  private closed = false;
+
+  constructor(
+    private readonly address: Address,
+    private readonly patience: Patience,
+  ) {}
+
+  fetch: Link['fetch'] = async (url, init = {}) => {
+    try {
+      this.failure = undefined;
+      return await this.accept(await this.follow(new URL(url instanceof Request ? url.url : url), init));
+    } catch (error) {
+      const code = systemCode(error);
+      throw (this.failure =
+        error instanceof ServiceError ? error : new ServiceError('connection', messageOf(error), { code }));
+    }
+  };
+
+  tail(): string {
+    return Buffer.concat(this.lastChunks).subarray(-32).toString();
+  }
+
+  close(cleanly: boolean): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+    const { request, response } = this;
+    if (response?.complete) return;
+    if (!cleanly) return void request?.destroy();
+    response?.socket?.unref();
+    setTimeout(() => response?.complete || request?.destroy(), DRAIN_MS).unref();
+  }
+
+  private watch(waitMs: number): void {
+    clearTimeout(this.timer);
+    if (this.closed) return;
+    this.timer = setTimeout(() => {
+      this.request?.destroy((this.failure = new ServiceError('silent', String(waitMs / 1000))));
+    }, waitMs);
+  }
+
+  /** Only the address's own headers go out, so nothing that an SDK read from the environment can. */
+  private send(url: URL, { method = 'GET', body, headers }: RequestInit): Promise<IncomingMessage> {
+    if (this.closed) throw endedEarly();
+    for (const [name, value] of this.address.query) url.searchParams.set(name, value);
+    const version = headers instanceof Headers && headers.get('anthropic-version');
+    const own = {
+      'user-agent': 'baton',
+      accept: 'application/json',
+      ...(body && { 'content-type': 'application/json' }),
+      ...(this.address.provider === 'anthropic' && version && { 'anthropic-version': version }),
+      ...this.address.headers,
+    };
+    this.response = undefined;
+    this.watch(this.patience.loadingMs ?? this.patience.silenceMs);
+    return new Promise((resolve, reject) => {
+      this.request = (url.protocol === 'https:' ? https : http).request(url, { method, headers: own }, (response) =>
+        resolve((this.response = response)),
+      );
+      this.request.on('error', reject).end(body, this.patience.onSent);
+    });
+  }
+
+  private async follow(first: URL, init: RequestInit): Promise<IncomingMessage> {
+    for (let url = first, hops = 0; ; hops++) {
+      const response = await this.send(url, init);
+      const { statusCode = 0, headers } = response;
+      if (statusCode < 300 || statusCode >= 400 || !headers.location) return response;
+      response.resume();
+      url = new URL(headers.location, url);
+      if (url.origin !== first.origin || hops === MAX_REDIRECTS)
+        throw new ServiceError('redirect', url.origin + url.pathname);
+    }
+  }
+
+  private async accept(response: IncomingMessage): Promise<Response> {
+    const { statusCode: status = 0, headers } = response;
+    const type = headers['content-type'] ?? '';
+    const stream = this.streamOf(response);
+    if (status < 300 && /event-stream|ndjson/.test(type)) return new Response(stream);
+    const text = await new Response(stream).text();
+    const body = parseJson(text);
+    if (status >= 300)
+      throw refusalOf(body ?? (type.includes('html') ? response.statusMessage : text), status, headers);
+    if (type.includes('html')) throw new ServiceError('foreign', 'a web page');
+    if (isRecord(body) && body.error) throw refusalOf(body, undefined, headers);
+    // Some gateways ignore `stream` and answer in one piece.
+    if (isRecord(body) && body.choices) return new Response(`data: ${JSON.stringify(body)}\n\ndata: [DONE]\n\n`);
+    return new Response(text, { headers: { 'content-type': 'application/json' } });
+  }
+
+  private streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
+    let open = true;
+    let size = 0;
+    return new ReadableStream({
+      start: (controller) => {
+        const fail = (error: ServiceError): void => {
+          if (open) controller.error((this.failure ??= error));
+          open = false;
+        };
+        response.on('data', (chunk: Buffer) => {
+          if (size === 0) this.watch(this.patience.silenceMs);
+          else if (!this.closed) this.timer?.refresh();
+          size += chunk.length;
+          this.lastChunks = [...this.lastChunks.slice(-1), chunk];
+          if (size > MAX_RESPONSE_BYTES) fail(new ServiceError('foreign', 'more than 256 MB'));
+          if (open) controller.enqueue(chunk);
+        });
+        response.on('end', () => open && controller.close());
+        response.on('error', () => fail(endedEarly()));
+      },
+      cancel: () => void (open = false),
+    });
+  }
+}
+
+/** Runs one attempt. An abort ends it at once, whatever the SDK is waiting for. */
+export async function exchange<T>(address: Address, patience: Patience, work: (link: Link) => Promise<T>): Promise<T> {
+  let interrupt: (error: unknown) => void = () => {};
+  const interrupted = new Promise<never>((_resolve, reject) => (interrupt = reject));
+  const { signal } = patience;
+  signal?.throwIfAborted();
+  const onAbort = (): void => interrupt(signal?.reason);
+  const link = new Exchange(address, patience);
+  signal?.addEventListener('abort', onAbort);
+  try {
+    const result = await Promise.race([work(link), interrupted]);
+    link.close(true);
+    return result;
+  } catch (error) {
+    link.close(false);
+    signal?.throwIfAborted();
+    throw error instanceof BatonError ? error : (link.failure ?? fromSdk(error));
+  } finally {
+    signal?.removeEventListener('abort', onAbort);
+  }
+}

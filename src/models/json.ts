@@ -1,0 +1,40 @@
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Text that was cut inside an emoji holds half a character, for which services refuse the whole request. */
+export function wellFormedJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes('\\ud')) return json;
+  return JSON.stringify(value, (_key, inner: unknown) =>
+    typeof inner === 'string' ? inner.replace(/\p{Surrogate}/gu, '\ufffd') : inner,
+  );
+}
+
+/** Values as a stretch of a JSON array, without its brackets. */
+export function jsonItems(values: readonly unknown[]): Buffer {
+  return Buffer.from(wellFormedJson(values).slice(1, -1));
+}
+
+export const COMMA = Buffer.from(',');
+
+export function withCommas(items: readonly Buffer[]): Buffer[] {
+  const parts: Buffer[] = [];
+  for (const item of items) parts.push(item, COMMA);
+  parts.pop();
+  return parts;
+}
+
+/** A request body around an array that is already serialised, so that a long history costs only a copy. */
+export function jsonBody(fields: object, arrayName: string, parts: readonly Buffer[]): Buffer {
+  const head = `${wellFormedJson(fields).slice(0, -1)},"${arrayName}":[`;
+  return Buffer.concat([Buffer.from(head), ...parts, Buffer.from(']}')]);
+}

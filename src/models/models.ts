@@ -1,0 +1,133 @@
+import { BatonError } from '../core/baton-error';
+import type { Settings } from '../core/definitions';
+import type { Keys } from '../core/host';
+import { t } from '../core/l10n';
+import type { ModelInfo, Models, Provider } from '../core/model';
+import { hasCloudSuffix } from './adapters/ollama';
+import { EDITOR, EditorService } from './editor-service';
+import { missingKey } from './failures';
+import { addressOf, DEFAULT_URLS, isLoopback } from './http/endpoint';
+import { costAt, createPriceBook } from './prices';
+import { Service, type Standing } from './service';
+
+const KEYED = ['openai', 'anthropic'];
+
+export interface ModelsOptions {
+  settings: () => Settings;
+  keys: Keys;
+  editorModels?: Provider;
+}
+
+function split(model: string): { provider: string; name: string } {
+  const [, provider, name] = /^([^/]+)\/(.+)$/.exec(model.trim()) ?? [];
+  if (provider && name) return { provider, name };
+  const message = t(
+    '"{0}" is not a model name. Write PROVIDER/MODEL, where PROVIDER is openai, anthropic, ollama or an endpoint of yours.',
+    model,
+  );
+  throw new BatonError('no_model', message);
+}
+
+function notLocal(what: string, provider: string): BatonError {
+  const message = t('"Local only" is on, and {0} is not on this machine. Choose a local model, or turn it off.', what);
+  return new BatonError('local_only', message, provider);
+}
+
+function unknownProvider(provider: string, settings: Settings): BatonError {
+  const choices = [...new Set([...DEFAULT_URLS.keys(), ...Object.keys(settings.endpoints)])].join(', ');
+  const message = t('There is no provider "{0}". Use one of {1}, or add an endpoint of that name.', provider, choices);
+  return new BatonError('no_model', message);
+}
+
+export function createModels({ settings, keys, editorModels }: ModelsOptions): Models {
+  const services = new Map<string, { fingerprint: string; service: Service }>();
+  const editor = editorModels && new EditorService(editorModels);
+  const pricerOf = createPriceBook();
+
+  function editorService(now: Settings): EditorService {
+    if (now.localOnly) throw notLocal(EDITOR, EDITOR);
+    if (editor) return editor;
+    throw new BatonError(
+      'no_model',
+      t("The editor's own models work only in the editor. Choose another model."),
+      EDITOR,
+    );
+  }
+
+  /** Refuses a provider that "local only" rules out, before anything is sent to it. */
+  async function reach(provider: string, now: Settings): Promise<{ service: Service; standing: Standing }> {
+    const own = Object.hasOwn(now.endpoints, provider) ? now.endpoints[provider] : undefined;
+    const url = own?.url ?? DEFAULT_URLS.get(provider);
+    if (url === undefined) throw unknownProvider(provider, now);
+    const key = (await keys.get(provider))?.trim() || undefined;
+    const fingerprint = JSON.stringify([own, key]);
+    let kept = services.get(provider);
+    if (kept?.fingerprint !== fingerprint)
+      services.set(provider, (kept = { fingerprint, service: new Service(addressOf(provider, { ...own, url }, key)) }));
+    const { service } = kept;
+    const marked = own !== undefined && now.local.includes(provider);
+    const local = marked || (provider === 'ollama' && isLoopback(service.address.url));
+    if (now.localOnly && !local) throw notLocal(provider, provider);
+    if (KEYED.includes(provider) && !marked && !service.address.hasCredentials)
+      throw new BatonError('no_key', missingKey(provider), provider);
+    return { service, standing: { local, ollamaContext: now.ollamaContext } };
+  }
+
+  async function admit(
+    model: string,
+    now: Settings,
+    signal?: AbortSignal,
+  ): Promise<{ service: Service; standing: Standing; info: ModelInfo }> {
+    const { provider, name } = split(model);
+    const { service, standing } = await reach(provider, now);
+    if (now.localOnly && hasCloudSuffix(name)) throw notLocal(model, provider);
+    const info = await service.info(name, standing, signal);
+    if (now.localOnly && !info.local) throw notLocal(model, provider);
+    return { service, standing, info };
+  }
+
+  return {
+    async configured() {
+      const keyed = await Promise.all(
+        KEYED.map(async (provider) => ((await keys.get(provider))?.trim() ? [provider] : [])),
+      );
+      const named = Object.entries(settings().endpoints).filter(
+        ([name, { headers }]) => !KEYED.includes(name) || headers,
+      );
+      return [...new Set([...keyed.flat(), ...named.map(([name]) => name), ...(editor ? [EDITOR] : [])])];
+    },
+
+    async list(provider, signal) {
+      const now = settings();
+      if (provider === EDITOR) return (await editorService(now).list(signal)).map((name) => `${EDITOR}/${name}`);
+      const listed = await (await reach(provider, now)).service.list(signal);
+      const usable = listed.filter(({ name, remote }) => !(now.localOnly && (remote || hasCloudSuffix(name))));
+      return usable.map(({ name }) => `${provider}/${name}`);
+    },
+
+    async info(model, signal) {
+      const { provider, name } = split(model);
+      if (provider === EDITOR) return editorService(settings()).info(name, signal);
+      return (await admit(model, settings(), signal)).info;
+    },
+
+    async complete(request, options) {
+      options.signal.throwIfAborted();
+      const now = settings();
+      const { provider, name } = split(request.model);
+      if (provider === EDITOR) return editorService(now).complete(name, request, options);
+      const { service, standing, info } = await admit(request.model, now, options.signal);
+      // The price list loads while the model works, not before the request or after the reply.
+      const onSent = (): void => void (info.local || now.prices[info.id] || pricerOf(info));
+      return service.complete(name, request, standing, options, onSent);
+    },
+
+    async cost(model, usage, override) {
+      if (override) return costAt(override, usage);
+      if (model.local) return 0;
+      const own = settings().prices[model.id];
+      if (own) return costAt(own, usage);
+      return model.id.startsWith(`${EDITOR}/`) ? null : (await pricerOf(model))(usage);
+    },
+  };
+}

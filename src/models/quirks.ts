@@ -1,0 +1,55 @@
+import type { ServiceError } from './http/service-error';
+
+const REFUSED = String.raw`(unsupported|not supported|does not support|doesn't support|unknown|unrecognized|not permitted|not allowed|not enabled|invalid|deprecated)`;
+
+const refuses = (name: string): RegExp => new RegExp(`^(?=.*(${name}))(?=.*${REFUSED})`, 'is');
+
+/**
+ * What a model or gateway turns out not to take, by the words it refuses with. The first new match wins, and the
+ * request goes again without it. A quirk may come twice, as a last resort after a milder one.
+ */
+const SIGNS = [
+  ['max-completion-tokens', /use '?max_completion_tokens/i],
+  ['tools-without-reasoning', /function tools with reasoning/i],
+  [
+    'no-tools',
+    /function tools with reasoning|(does not|doesn't) support (tools|function calling)|support tool use|tools? (is|are) not supported|enable-auto-tool-choice|requires --jinja/i,
+  ],
+  ['no-tools', /does not support 'none'/i, 'tools-without-reasoning'],
+  ['thought-signatures', /missing.{0,10}thought.signature/i],
+  ['reasoning-content', /reasoning_content.*must be passed back|reasoning_content is missing/is],
+  ['alternating-roles', /roles must alternate|unexpected role 'user' after/i],
+  ['no-system-role', /system role not supported|developer instruction is not enabled/i],
+  ['no-temperature', refuses('temperature')],
+  ['no-stream-options', refuses('stream_options')],
+  ['no-cache-hints', refuses('cache_control|prompt_cache_key')],
+  ['no-summary', /reasoning\.summary|reasoning summaries/i],
+  ['no-effort', refuses(String.raw`effort|'reasoning'|\bthink(ing)?\b`)],
+  ['no-images', refuses('image input|image_url|multimodal|vision')],
+] as const;
+
+export type Quirk = (typeof SIGNS)[number][0];
+
+const STALE_REASONING =
+  /invalid.{0,3}signature|corrupted thought signature|signature: field required|bound to a different conversation|encrypted.content|items are not persisted|without its required|blocks.*cannot be modified/i;
+
+const isAboutRequest = ({ kind, details: { status = 400 } }: ServiceError): boolean =>
+  kind === 'refused' && [400, 404, 422, 500].includes(status);
+
+export function newQuirk(error: ServiceError, known: ReadonlySet<Quirk>): Quirk | undefined {
+  if (!isAboutRequest(error)) return undefined;
+  return SIGNS.find(
+    ([quirk, sign, after]) => !known.has(quirk) && (!after || known.has(after)) && error.says(sign),
+  )?.[0];
+}
+
+export function refusesReasoning(error: ServiceError): boolean {
+  return isAboutRequest(error) && error.says(STALE_REASONING);
+}
+
+/** The output limit that a refusal names, if it does. */
+export function statedMaxOutput(error: ServiceError): number | undefined {
+  if (!isAboutRequest(error) || !error.says(/max_(completion_|output_)?tokens/)) return undefined;
+  const stated = /(?:\d > |at most |less than or equal to `?|range of max_tokens is \[1, )(\d+)/.exec(error.message);
+  return stated ? Number(stated[1]) : undefined;
+}

@@ -1,0 +1,72 @@
+import type { ToolSpec } from '../../core/model';
+import { isRecord } from '../json';
+import { parseLeniently } from './call-arguments';
+
+interface WrittenCall {
+  name: string;
+  arguments: string;
+}
+
+const OPENINGS = ['{', '[', '```', '<tool_call>', '<function=', '<|python_tag|>'];
+/** Within this many characters a call shows its name. */
+const TELLING_LENGTH = 60;
+const CALL_FIELDS = ['name', 'arguments', 'parameters', 'id', 'type'];
+
+/** Whether a reply that begins so may turn out to be a call, and should not be shown yet. */
+export function mayBeCall(beginning: string): boolean {
+  const start = beginning.trimStart().slice(0, TELLING_LENGTH);
+  if (!OPENINGS.some((opening) => start.startsWith(opening) || opening.startsWith(start))) return false;
+  return start.length < TELLING_LENGTH || /["']name["']|<tool_call>|<function=/.test(start);
+}
+
+/** The contents of the tags or fences that make up the whole text. Undefined if there is anything between them. */
+function wrappedParts(text: string, wrapper: RegExp): string[] | undefined {
+  const matches = [...text.matchAll(wrapper)];
+  const covered = matches.reduce((length, [whole]) => length + whole.length, 0);
+  return covered === text.length ? matches.map(([, inner = '']) => inner.trim()) : undefined;
+}
+
+/** Qwen's coder models write `<function=NAME><parameter=KEY>VALUE</parameter></function>`. */
+function fromMarkup(text: string): object | undefined {
+  const [, name, inner = ''] = /^<function=([\w-]+)>(.*)<\/function>$/s.exec(text) ?? [];
+  const fields = [...inner.matchAll(/<parameter=([\w-]+)>\n?(.*?)\n?<\/parameter>/gs)];
+  return name ? { name, arguments: Object.fromEntries(fields.map(([, key = '', value]) => [key, value])) } : undefined;
+}
+
+function callOf(value: unknown, tools: readonly ToolSpec[], tagged: boolean): WrittenCall | undefined {
+  if (!isRecord(value)) return undefined;
+  if (isRecord(value.function)) return callOf(value.function, tools, tagged);
+  const { name } = value;
+  if (typeof name !== 'string' || !Object.keys(value).every((field) => CALL_FIELDS.includes(field))) return undefined;
+  // A tool that was never offered is still a call, to be refused; other JSON with a name is an answer.
+  if (!tagged && !('arguments' in value) && !tools.some((tool) => tool.name === name)) return undefined;
+  const given = value.arguments ?? value.parameters ?? {};
+  return { name, arguments: typeof given === 'string' ? given : JSON.stringify(given) };
+}
+
+/** The calls that a reply's whole text spells out. An example with prose around it is never one. */
+export async function callsWrittenAs(reply: string, tools: readonly ToolSpec[]): Promise<WrittenCall[]> {
+  const text = reply.trim().replace(/^(\[TOOL_CALLS\]|<\|python_tag\|>)\s*/, '');
+  if (!OPENINGS.some((opening) => text.startsWith(opening))) return [];
+  const unfenced = wrappedParts(text, /```(?:json|tool_call|xml)?\s(.*?)```(?=\s*(?:```|$))\s*/gisy) ?? [text];
+  const calls: WrittenCall[] = [];
+  for (const block of unfenced) {
+    const tagged = wrappedParts(block, /<tool_call>(.*?)(?:<\/tool_call>\s*|$)/gsy);
+    for (const part of tagged ?? [block]) {
+      const value = fromMarkup(part) ?? (await parseLeniently(part));
+      for (const one of Array.isArray(value) ? value : [value]) {
+        const call = callOf(one, tools, tagged !== undefined);
+        if (!call) return [];
+        calls.push(call);
+      }
+    }
+  }
+  return calls;
+}
+
+/** The call that a reply was in the middle of when the output limit ended it, so that the model can be told. */
+export function cutOffCall(reply: string, tools: readonly ToolSpec[]): WrittenCall[] {
+  const start = /^\s*(?:<tool_call>|```\w*)?\s*\{\s*"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":\s*/.exec(reply);
+  const tool = tools.find(({ name }) => name === start?.[1]);
+  return start && tool ? [{ name: tool.name, arguments: reply.slice(start[0].length) }] : [];
+}

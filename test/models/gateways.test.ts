@@ -1,0 +1,142 @@
+import assert from 'node:assert/strict';
+import { call } from '../support/script';
+import type { Gateway } from '../support/wires/wire';
+import { answered, callsOf, failure, inOrder, user, useRig } from './rig';
+
+const REPLY = {
+  thinking: 'Two files matter here.',
+  text: 'Reading.',
+  calls: [call('read_file', { path: 'a' }), call('read_file', { path: 'b' }), call('handoff')],
+};
+const CALLS = [
+  ['read_file', { path: 'a' }],
+  ['read_file', { path: 'b' }],
+  ['handoff', {}],
+];
+/** Each with the window that Baton should find when the model's is 9,000. */
+const GATEWAYS: [Gateway, number][] = [
+  ['azure', 128_000],
+  ['deepseek', 128_000],
+  ['gemini', 128_000],
+  ['litellm', 128_000],
+  ['llama.cpp', 9000],
+  ['lm-studio', 9000],
+  ['mistral', 9000],
+  ['ollama', 9000],
+  ['openrouter', 9000],
+  ['sparse', 128_000],
+  ['vllm', 9000],
+];
+
+describe('gateways', () => {
+  const { rig, rawServer } = useRig();
+
+  async function through(gateway: Gateway, provider: string, options = {}) {
+    const all = await rig({ gateway, models: ['model'], windows: { model: 9000 }, script: () => REPLY, ...options });
+    all.settings.endpoints[provider] = { url: all.server.urls.chat };
+    all.keys[provider] = all.server.key;
+    return all;
+  }
+
+  for (const [gateway, window] of GATEWAYS) {
+    for (const provider of gateway === 'azure' ? ['azure'] : [gateway === 'ollama' ? 'ollama-v1' : gateway, 'chat'])
+      it(`${gateway}, named "${provider}", continues a foreign conversation and its own`, async () => {
+        const { server, ask, models, retries } = await through(gateway, provider);
+        const messages = [user('Go.'), user('Now.'), ...answered(await ask('anthropic/model')), user('More.')];
+        for (let step = 0; step < 2; step++) {
+          const reply = await ask(`${provider}/model`, { messages });
+          assert.deepEqual([reply.text, reply.thinking, callsOf(reply)], [REPLY.text, REPLY.thinking, CALLS]);
+          assert.equal(reply.usage.estimated, gateway === 'sparse' || undefined);
+          messages.push(...answered(reply));
+        }
+        await ask(`${provider}/model`, { messages, tools: [] });
+        assert.equal(new Set(server.rejections).size, server.rejections.length, 'each refusal is learned from');
+        if (provider !== 'chat' && gateway !== 'llama.cpp') assert.deepEqual(server.rejections, []);
+        assert.deepEqual([(await models.info(`${provider}/model`)).window, retries], [window, []]);
+      });
+
+    it(`${gateway}'s errors are understood`, async () => {
+      const script = inOrder({ ...REPLY, fault: { kind: 'error-in-200' } }, REPLY, { fault: { kind: 'quota' } });
+      const provider = gateway === 'azure' ? 'azure' : 'chat';
+      const { ask, retries } = await through(gateway, provider, { script });
+      assert.deepEqual([callsOf(await ask(`${provider}/model`)), retries.length], [CALLS, 1]);
+      assert.equal((await failure(ask(`${provider}/model`))).code, 'quota');
+      assert.equal(
+        (await failure(ask(`${provider}/model`, { messages: [user('word '.repeat(9000))] }))).code,
+        'overflow',
+      );
+      assert.equal((await failure(ask(`${provider}/nonesuch`))).code, 'unknown_model');
+    });
+  }
+
+  it('gives signed or required reasoning back', async () => {
+    for (const [gateway, wanted] of [
+      ['openrouter', /"reasoning_details":\[\{[^}]*"text":"Two files matter here\."[^}]*"signature"/],
+      ['deepseek', /"reasoning_content":"Two files matter here\."/],
+      ['gemini', /"thought_signature":"(?!skip)/],
+    ] as const) {
+      const { ask, last } = await through(gateway, gateway);
+      await ask(`${gateway}/model`, { messages: [user('Go.'), ...answered(await ask(`${gateway}/model`))] });
+      assert.match(last().raw, wanted);
+    }
+  });
+
+  it('learns the window from an overflow, when there is no listing to tell it', async () => {
+    const { ask, models } = await through('gemini', 'gemini');
+    await failure(ask('gemini/model', { messages: [user('word '.repeat(9000))] }));
+    assert.equal((await models.info('gemini/model')).window, 9000);
+  });
+
+  it("keeps Azure's api-version, and sends the key as api-key alone", async () => {
+    const { server, ask, last, settings } = await through('azure', 'azure');
+    settings.endpoints.azure = { url: `${server.urls.chat}/?api-version=preview` };
+    await ask('azure/model');
+    assert.deepEqual(
+      [server.traffic.at(-1)!.path, last().headers.authorization],
+      ['/chat/v1/chat/completions?api-version=preview', undefined],
+    );
+  });
+
+  async function replyingWith(answer: (body: any) => [status: number, type: string, body: string]) {
+    const all = await rig();
+    const { url } = await rawServer(async (request, response) => {
+      if (request.method === 'GET') return void response.writeHead(403).end();
+      const [status, type, body] = answer(JSON.parse(Buffer.concat(await request.toArray()).toString()));
+      response.writeHead(status, { 'content-type': type }).end(body);
+    });
+    all.settings.endpoints.chat = { url };
+    return all;
+  }
+  const json = (status: number, body: object): [number, string, string] => [
+    status,
+    'application/json',
+    JSON.stringify(body),
+  ];
+  const whole = (content: string, finish_reason = 'stop') =>
+    json(200, { choices: [{ message: { content }, finish_reason }] });
+
+  it('takes a reply in one piece, a refusal, and an error in a JSON 200', async () => {
+    assert.equal((await (await replyingWith(() => whole('Hello.'))).ask('chat/model')).text, 'Hello.');
+    assert.equal((await (await replyingWith(() => whole('', 'content_filter'))).ask('chat/model')).stop, 'refusal');
+    const { ask } = await replyingWith(() => json(200, { error: { code: 402, message: 'No credit.' } }));
+    assert.equal((await failure(ask('chat/model'))).code, 'quota');
+  });
+
+  it('takes [DONE] for the end when no finish reason comes', async () => {
+    const stream = 'data: {"choices":[{"delta":{"content":"Hi"}}]}\r\n\r\ndata: [DONE]\r\n\r\n';
+    assert.equal((await (await replyingWith(() => [200, 'text/event-stream', stream])).ask('chat/model')).text, 'Hi');
+  });
+
+  it('finds out what a deployment of unknown family does not take', async () => {
+    const refusal = (message: string) => json(400, { error: { message } });
+    const { ask, retries } = await replyingWith((body) => {
+      if (body.max_tokens) return refusal("'max_tokens' is not supported. Use 'max_completion_tokens' instead.");
+      if (body.max_completion_tokens > 2000)
+        return refusal('max_tokens is too large. This model supports at most 2000.');
+      if (body.temperature) return refusal("Unsupported value: 'temperature' does not support 0.2.");
+      if (body.reasoning_effort !== 'none') return refusal('Function tools with reasoning_effort are not supported.');
+      return whole(`${body.tools.length} tools`);
+    });
+    assert.deepEqual([(await ask('chat/model', { temperature: 0.2, effort: 'high' })).text, retries], ['3 tools', []]);
+  });
+});
