@@ -4,7 +4,8 @@ import { t } from '../core/l10n';
 
 export function costLabel(cost: number | null): string {
   if (cost === null) return t('cost unknown');
-  return cost > 0 && cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
+  if (cost === 0) return t('free');
+  return cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
 }
 
 export function tokensLabel(tokens: number): string {

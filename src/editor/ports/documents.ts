@@ -1,13 +1,9 @@
 import { readFileSync, realpathSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import type { Documents } from '../../core/host';
-
-const RELOAD_WAIT_MS = 2000;
-
-const withLf = (text: string): string => text.replace(/\r\n?/g, '\n');
+import { withLf } from '../../workspace/encoding';
 
 /** The engine names files with their links resolved; the editor names them as they were opened. */
 export function realPath(uri: vscode.Uri): string {
@@ -29,7 +25,7 @@ function isInFront(document: vscode.TextDocument): boolean {
 }
 
 /** One replacement, from the first differing character to the last, so that cursors around it stay put. */
-function smallestEdit(document: vscode.TextDocument, after: string): vscode.WorkspaceEdit {
+function smallestEdit(document: vscode.TextDocument, after: string): vscode.TextEdit {
   const before = document.getText();
   const wanted = document.eol === vscode.EndOfLine.CRLF ? after.replaceAll('\n', '\r\n') : after;
   const shortest = Math.min(before.length, wanted.length);
@@ -41,21 +37,23 @@ function smallestEdit(document: vscode.TextDocument, after: string): vscode.Work
   let tail = 0;
   while (tail < shortest - head && before.at(-1 - tail) === wanted.at(-1 - tail)) tail++;
   if (tail > 0 && splitsPair(before.length - tail)) tail--;
-  const edit = new vscode.WorkspaceEdit();
   const range = new vscode.Range(document.positionAt(head), document.positionAt(before.length - tail));
-  edit.replace(document.uri, range, wanted.slice(head, wanted.length - tail));
-  return edit;
+  return vscode.TextEdit.replace(range, wanted.slice(head, wanted.length - tail));
 }
 
 /** The editor's only save that skips formatters acts on the tab in front, so the document goes there for a moment. */
-async function saveWithoutFormatters(document: vscode.TextDocument): Promise<void> {
+async function inFront<Result>(
+  document: vscode.TextDocument,
+  work: (editor: vscode.TextEditor) => Promise<Result>,
+): Promise<Result> {
   const previous = vscode.window.activeTextEditor;
-  const behind = !isInFront(document);
-  if (behind) await vscode.window.showTextDocument(document, { preserveFocus: true, preview: false });
-  if (isInFront(document)) await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
-  else await document.save();
-  if (behind && previous) {
-    await vscode.window.showTextDocument(previous.document, { viewColumn: previous.viewColumn, preserveFocus: true });
+  if (previous?.document === document && isInFront(document)) return work(previous);
+  try {
+    return await work(await vscode.window.showTextDocument(document, { preserveFocus: true, preview: false }));
+  } finally {
+    if (previous && !previous.document.isClosed) {
+      await vscode.window.showTextDocument(previous.document, { viewColumn: previous.viewColumn, preserveFocus: true });
+    }
   }
 }
 
@@ -98,22 +96,28 @@ export class EditorDocuments implements Documents, vscode.Disposable {
     const document = candidates.find((each) => each.isDirty) ?? candidates.find(isInFront) ?? candidates[0];
     if (!document) return false;
     const holdsBefore = (): boolean => withLf(document.getText()) === before;
-    // A command may have just changed the file, which the editor has yet to reload.
-    const deadline = Date.now() + RELOAD_WAIT_MS;
-    while (!document.isDirty && !holdsBefore() && Date.now() < deadline) await sleep(50);
-    // The editor refuses an edit to a version that the user's typing has overtaken.
-    if (!holdsBefore() || !(await vscode.workspace.applyEdit(smallestEdit(document, after)))) return false;
+    if (!holdsBefore()) return false;
 
+    return inFront(document, async (editor) => {
+      const { range, newText } = smallestEdit(document, after);
+      // Not `applyEdit`, which can cut an emoji in half. This is refused if the user's typing overtakes it.
+      if (!holdsBefore() || !(await editor.edit((edit) => edit.replace(range, newText)))) return false;
+      await this.save(document);
+      return true;
+    });
+  }
+
+  private async save(document: vscode.TextDocument): Promise<void> {
     const { version } = document;
     this.ownVersions.set(document, version);
-    await saveWithoutFormatters(document);
+    if (isInFront(document)) await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
+    else await document.save();
     if (document.isDirty && document.version === version) {
       throw new BatonError(
         'tool',
         'The edit is in the editor, which could not save it. Ask the user to save the file.',
       );
     }
-    return true;
   }
 
   private noteSave(document: vscode.TextDocument): void {
