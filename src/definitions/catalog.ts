@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { relative, sep } from 'node:path';
 import { type Agent, type Catalog, type Chain, HUMAN, type Replacement } from '../core/definitions';
 import { sha256 } from '../core/hash';
 import { t } from '../core/l10n';
@@ -57,7 +58,7 @@ export function loadCatalog(options: CatalogOptions): Catalog & { problems: Find
       } else if (preset !== undefined && file.origin === 'user') {
         skip('info', t('This file is not used: Baton has a preset called "{0}".', preset));
       } else {
-        claimed.set(name, source.file);
+        claimed.set(name, file.root ? relative(file.root.path, source.file).replaceAll(sep, '/') : source.file);
         const replacement = { kind, name, file: source.file, hash: sha256(source.text) };
         if (preset === undefined || options.consented(replacement)) holders.set(name, file);
         else withheld.push(replacement);

@@ -28,7 +28,8 @@ export async function complete(
   if (!found) return { isIncomplete: false, items: [] };
   const { mention, source } = found;
   const typed = draft.text.slice(mention.from, offset);
-  const rest = /^[^\s,:'"\]}]*/.exec(draft.text.slice(offset))?.[0] ?? '';
+  // A colon ends a key, but not a model's name.
+  const rest = /^(?:[^\s,:'"\]}]|:(?=\w))*/.exec(draft.text.slice(offset))?.[0] ?? '';
   const quoted = /['"]/.test(draft.text[mention.from - 1] ?? '');
   const hasColon = draft.text[offset + rest.length] === ':';
 

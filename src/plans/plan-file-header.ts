@@ -1,4 +1,3 @@
-import { Lexer } from 'yaml';
 import * as z from 'zod';
 import { t } from '../core/l10n';
 import { FileAction, type Plan, type PlanFile } from '../core/plan';
@@ -102,7 +101,7 @@ export function renderHeader(plan: Plan): string {
   ].join('\n');
 }
 
-function renderEntry(file: PlanFile): string {
+export function renderEntry(file: PlanFile): string {
   // `lines` only says where to look, so a range that cannot be read is not worth failing a plan for.
   const parts = {
     path: file.path,
@@ -122,54 +121,4 @@ export function scalar(text: string): string {
   const unprintable = /[\p{Cc}\p{Cs}\u2028\u2029\uFEFF]/gu;
   if (text.search(unprintable) < 0) return `'${text.replaceAll("'", "''")}'`;
   return JSON.stringify(text).replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
-
-/** The text for `filesBlock` with other files in it. Each comment stays with the path that it stood by. */
-export function renderFilesBlock(
-  text: string,
-  { entries, filesBlock }: PlanHeader,
-  files: readonly PlanFile[],
-): string {
-  const block = text.slice(filesBlock.from, filesBlock.to);
-  const above = new Map<string, string[]>();
-  const beside = new Map<string, string>();
-  const tail: string[] = [];
-  let onKey = '';
-  for (const { at, comment } of commentsIn(block)) {
-    const lineStart = block.lastIndexOf('\n', at) + 1;
-    const lead = block.slice(lineStart, at);
-    const offset = filesBlock.from + at;
-    const before = entries.findLast(({ span }) => span.from < offset)?.file.path;
-    const after = entries.find(({ span }) => span.from > offset)?.file.path;
-    const spaced = lead.slice(lead.trimEnd().length) + comment;
-    if (lead.trim() === '' && after === undefined) tail.push(spaced);
-    else if (lead.trim() === '' && after !== undefined) above.set(after, [...(above.get(after) ?? []), `  ${comment}`]);
-    else if (lineStart === 0 || before === undefined) onKey += spaced;
-    else beside.set(before, (beside.get(before) ?? '') + spaced);
-  }
-  const lines = files.flatMap((file) => {
-    const own = [...(above.get(file.path) ?? []), renderEntry(file) + (beside.get(file.path) ?? '')];
-    above.delete(file.path);
-    beside.delete(file.path);
-    return own;
-  });
-  const key = (files.length > 0 ? 'files:' : 'files: []') + onKey;
-  const orphans = [...above.values()].flat();
-  return (
-    [key, ...lines, ...orphans, ...tail].join(block.includes('\r\n') ? '\r\n' : '\n') +
-    block.slice(block.trimEnd().length).replace(/^[ \t]+/, '')
-  );
-}
-
-function commentsIn(yaml: string): { at: number; comment: string }[] {
-  const comments: { at: number; comment: string }[] = [];
-  let at = 0;
-  let previous = '';
-  for (const token of new Lexer().lex(yaml)) {
-    // The lexer adds control characters as markers; the one before a scalar tells its text from a comment.
-    if (token.startsWith('#') && previous !== '\x1f') comments.push({ at, comment: token.trimEnd() });
-    if (!['\x02', '\x18', '\x1f'].includes(token)) at += token.length;
-    previous = token;
-  }
-  return comments;
 }

@@ -9,8 +9,9 @@ import { splitFrontMatter } from '../definitions/front-matter';
 import { findName } from '../definitions/names';
 import { MOST_FILE_BYTES, tooLarge } from '../definitions/parse-file';
 import { badFile, FILE_START, type Parsed, Source } from '../definitions/source';
+import { renderFilesBlock } from './plan-file-amend';
 import { type PlanBody, parseBody, renderBody } from './plan-file-body';
-import { type PlanHeader, parseHeader, renderFilesBlock, renderHeader } from './plan-file-header';
+import { type PlanHeader, parseHeader, renderHeader } from './plan-file-header';
 
 const LONGEST_SLUG = 50;
 

@@ -38,8 +38,8 @@ const BY_NAME = new Map(
 /** Baton's tools for another product's tool name; none if there is no equivalent. */
 export function equivalentTools(name: string, product: 'claude' | 'copilot'): string[] {
   const lower = name.toLowerCase();
-  // Copilot's `edit` is a group; Claude Code's is one tool, which neither creates nor deletes.
-  if (product === 'claude' && lower === 'edit') return ['edit_file'];
+  // Copilot's `read` and `edit` are groups; Claude Code's are one tool each.
+  if (product === 'claude' && ['read', 'edit'].includes(lower)) return [`${lower}_file`];
   const [group = '', member] = lower.split('/');
   const builtIn = GROUPS.includes(group);
   const known = BY_NAME.get(builtIn && member === '*' ? group : lower);
