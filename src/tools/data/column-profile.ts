@@ -1,7 +1,8 @@
 import { type DateOrder, hasShortYear, readDate } from './dates';
-import { unguardFormula } from './formula-guard';
 import { type DecimalMark, isCode, isMissingMark, readNumber } from './numbers';
 import { type Cell, shown } from './sheet';
+
+const DATE_NAME = /date|day|time|ordered|created|updated|due|datum|fecha|날짜|일자|日付|日期/i;
 
 interface Example {
   at: number;
@@ -33,23 +34,23 @@ export interface ColumnType {
 /** What the rest of the file says about a column that does not settle its own decimal mark. */
 export interface FileHabits {
   mark: DecimalMark | undefined;
+  /** Semicolons are what spreadsheets use where the comma is the decimal mark. */
   semicolons: boolean;
   unit: string;
 }
 
-function asText(cell: string | number): string {
-  return unguardFormula(String(cell));
-}
-
 /** Sees every value of a column before choosing its type, so that a late `007` or `1,5` is not misread. */
 export class ColumnProfile {
-  values = 0;
+  private values = 0;
+  /** The run of first values that are 1982 to 2064, if they count days as a spreadsheet does. */
+  private serials = 0;
   private readonly traits = new Map<Trait, Example & { count: number }>();
   private readonly units = new Set<string>();
   private readonly fractions = { '.': false, ',': false };
 
   add(cell: string | number, at: number): void {
     this.values++;
+    if (this.serials === this.values - 1 && Number(cell) > 30_000 && Number(cell) < 60_000) this.serials++;
     if (typeof cell === 'number') {
       if (!Number.isInteger(cell)) this.fractions['.'] = this.fractions[','] = true;
       this.see('number', cell, at);
@@ -69,7 +70,7 @@ export class ColumnProfile {
       const found = traits.map((trait) => this.traits.get(trait)).find((each) => each !== undefined);
       return `${shown(found?.text)} in ${habits.unit} ${found?.at}`;
     };
-    const text = (...notes: string[]): ColumnType => ({ sql: 'TEXT', notes, convert: asText });
+    const text = (...notes: string[]): ColumnType => ({ sql: 'TEXT', notes, convert: String });
     const known = this.values - this.count('missing');
     const missing =
       this.count('missing') > 0 ? [`${column}: marks such as ${example('missing')} were read as NULL.`] : [];
@@ -85,6 +86,9 @@ export class ColumnProfile {
         return text(`${column} is TEXT, as it mixes decimal marks: ${example('.')} and ${example(',')}.`);
       }
       const type = this.numberType(column, habits, example);
+      if (DATE_NAME.test(name) && this.serials === known) {
+        type.notes.push(`${column} may hold a spreadsheet's day numbers; date(… + 2415018.5) turns one into a date.`);
+      }
       if (units[0]) type.notes.push(`${column}: the unit ${shown(units[0])} was dropped from its numbers.`);
       type.notes.push(...missing);
       return type;
@@ -132,7 +136,7 @@ export class ColumnProfile {
     }
     const convert = (cell: string | number): Cell => {
       if (typeof cell === 'number') return cell;
-      return readNumber(cell)?.[mark] ?? (isMissingMark(cell) ? null : asText(cell));
+      return readNumber(cell)?.[mark] ?? (isMissingMark(cell) ? null : String(cell));
     };
     return { sql: this.fractions[mark] ? 'REAL' : 'INTEGER', notes, convert };
   }
@@ -141,7 +145,7 @@ export class ColumnProfile {
     const left = (why: string): ColumnType => ({
       sql: 'TEXT',
       notes: [`${column} was left as text: ${why}`],
-      convert: asText,
+      convert: String,
     });
     const [dayFirst, monthFirst] = [this.count('dayFirst') > 0, this.count('monthFirst') > 0];
     if (dayFirst && monthFirst) {
@@ -157,7 +161,7 @@ export class ColumnProfile {
       sql: 'TEXT',
       hint: 'YYYY-MM-DD',
       notes: as ? [`${column}: dates were rewritten, such as ${example('rewrittenDate')} to ${as}.`] : [],
-      convert: (cell) => readDate(String(cell))?.[order] ?? (isMissingMark(String(cell)) ? null : asText(cell)),
+      convert: (cell) => readDate(String(cell))?.[order] ?? (isMissingMark(String(cell)) ? null : String(cell)),
     };
   }
 

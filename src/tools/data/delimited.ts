@@ -14,6 +14,8 @@ const SEPARATORS = new Map([
 /** The ASCII unit separator, which leaves every line whole. */
 const NO_SEPARATOR = '\x1f';
 const SEPARATOR_LINE = /^"?sep=(.)"?[,;\t ]*\n/i;
+/** Around a table that was copied from a chat. */
+const CODE_FENCE = /^```\w*$/;
 const SAMPLE_CHARS = 64 * 1024;
 
 /** In `a, "b, c"` the space hides the opening quote from a strict parser. */
@@ -98,7 +100,7 @@ export async function openDelimited(source: TextSource): Promise<Sheet> {
           at: ++count,
           cells: (spaced ? rejoinSpacedQuotes(fields, separator) : fields).map(textCell),
         }))
-        .filter((row) => row.cells.some(isFilled));
+        .filter((row) => row.cells.some(isFilled) && !CODE_FENCE.test(String(row.cells[0])));
     };
     for await (const chunk of source.chunks()) {
       yield take(rest === undefined ? chunk.slice(declared?.[0].length) : rest + chunk, true);
@@ -106,5 +108,5 @@ export async function openDelimited(source: TextSource): Promise<Sheet> {
     yield take(`${rest ?? ''}\n`, false);
   }
 
-  return { name: 'data', notes, unit: 'row', semicolons: separator === ';', rows };
+  return { name: 'data', notes, unit: 'row', separator, rows };
 }

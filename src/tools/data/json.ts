@@ -41,13 +41,32 @@ function cellOf(value: unknown): Cell {
   return textCell(typeof value === 'string' ? value : JSON.stringify(value));
 }
 
-function sheetOf(source: TextSource, parse: Parse, list: string | undefined, grid: boolean): Sheet {
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** A file that is one object of objects holds records by key, or (as pandas writes it) columns by row number. */
+function recordsIn(value: unknown): unknown[] {
+  const entries = isRecord(value) ? Object.entries(value) : [];
+  const inner = entries.flatMap(([key, each]) => (isRecord(each) ? [{ key, each }] : []));
+  if (inner.length === 0 || inner.length < entries.length) return [value];
+  const rowKeys = [...new Set(inner.flatMap(({ each }) => Object.keys(each)))];
+  if (!rowKeys.every((key) => /^\d+$/.test(key))) return inner.map(({ key, each }) => ({ _key: key, ...each }));
+  if (inner.length > MAX_COLUMNS) throw tooManyColumns();
+  return rowKeys.map((row) => Object.fromEntries(inner.map(({ key, each }) => [key, each[row]])));
+}
+
+/** What a file's records are: objects, lists of cells, or the parts of its one object. */
+type Shape = 'records' | 'grid' | 'object';
+
+function sheetOf(source: TextSource, parse: Parse, list: string | undefined, shape: Shape): Sheet {
+  const grid = shape === 'grid';
   const keys: string[] = [];
   const columns = new Map<string, number>();
 
   function cellsOf(value: unknown): Cell[] {
     if (grid && Array.isArray(value)) return value.map(cellOf);
-    const record = typeof value === 'object' && value !== null && !Array.isArray(value) ? value : { value };
+    const record = isRecord(value) ? value : { value };
     const cells: Cell[] = [];
     for (const [key, field] of Object.entries(record)) {
       let column = columns.get(key);
@@ -65,8 +84,11 @@ function sheetOf(source: TextSource, parse: Parse, list: string | undefined, gri
   function rowsOf(pieces: Piece[]): Row[] {
     return pieces.flatMap((piece) => {
       const value = list === undefined || piece.list === list ? parse(piece) : undefined;
-      const cells = value === undefined || value === null ? [] : cellsOf(value);
-      return cells.some(isFilled) ? [{ at: piece.line, cells }] : [];
+      if (value === undefined || value === null) return [];
+      const records = shape === 'object' ? recordsIn(value) : [value];
+      return records
+        .map((record) => ({ at: piece.line, cells: cellsOf(record) }))
+        .filter((row) => row.cells.some(isFilled));
     });
   }
 
@@ -79,8 +101,8 @@ function sheetOf(source: TextSource, parse: Parse, list: string | undefined, gri
   return { name: list || 'data', notes: [...source.notes], unit: 'line', keys: grid ? undefined : keys, rows };
 }
 
-/** The lists in a file that holds one value, with how each one's first item opens; none for JSON lines. */
-async function listsIn(source: TextSource): Promise<Map<string, { opens: string; items: number }>> {
+/** The lists in a file that holds one value, with how each one's first item opens; undefined for JSON lines. */
+async function listsIn(source: TextSource): Promise<Map<string, { opens: string; items: number }> | undefined> {
   const lists = new Map<string, { opens: string; items: number }>();
   const cutter = new JsonCutter('lists');
   for await (const chunk of source.chunks()) {
@@ -89,7 +111,7 @@ async function listsIn(source: TextSource): Promise<Map<string, { opens: string;
       if (known) known.items++;
       else if (lists.size < MAX_LISTS) lists.set(list, { opens: /^\s*([[{])/m.exec(text)?.[1] ?? '', items: 1 });
     }
-    if (cutter.roots > 1) return new Map();
+    if (cutter.roots > 1) return undefined;
   }
   cutter.end();
   return lists;
@@ -99,10 +121,11 @@ async function listsIn(source: TextSource): Promise<Map<string, { opens: string;
 export async function openJson(source: TextSource, byLines: boolean): Promise<Sheet[]> {
   const parse = await loadParser();
   const opensList = /^\s*\[/.test(source.head);
-  const lists = byLines && !opensList ? [] : [...(await listsIn(source))];
-  const tables = lists
+  const lists = byLines && !opensList ? undefined : await listsIn(source);
+  const tables = [...(lists ?? [])]
     .filter(([name, { opens }]) => name === '' || opens !== '' || /^tasks$/i.test(name))
     .sort((a, b) => b[1].items - a[1].items)
-    .map(([name, { opens }]) => sheetOf(source, parse, name, opens === '['));
-  return tables.length > 0 ? tables : [sheetOf(source, parse, undefined, opensList)];
+    .map(([name, { opens }]) => sheetOf(source, parse, name, opens === '[' ? 'grid' : 'records'));
+  if (tables.length > 0) return tables;
+  return [sheetOf(source, parse, undefined, opensList ? 'grid' : lists ? 'object' : 'records')];
 }

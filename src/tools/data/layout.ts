@@ -56,7 +56,7 @@ function hasRepeats(row: Row): boolean {
 /** Words stand over numbers or dates. */
 function headsValues(row: Row, below: Row[]): boolean {
   const typed = typedColumns(columnKinds(below));
-  return holdsLabels(row) && typed.length > 0 && typed.every((column) => kindOf(row.cells[column]) === 'text');
+  return holdsLabels(row) && typed.some((column) => kindOf(row.cells[column]) === 'text');
 }
 
 function headerIndex(rows: Row[]): number {
@@ -68,19 +68,19 @@ function headerIndex(rows: Row[]): number {
       width === 1 || filled(row) > 1 || (width === 2 && row.cells[0] === null && headsValues(row, rows.slice(1))),
   );
   const first = rows[start];
-  if (!first || start >= MAX_TITLE_ROWS) return 0;
+  // A single column with a remark beside it has no title.
+  const isList = counts.slice(start).filter((count) => count > 1).length * 2 <= counts.length - start;
+  if (!first || start >= MAX_TITLE_ROWS || (isList && start > 2)) return 0;
   // Lines such as "Exported:, Monday" stand above a fuller row of labels, or are set off from it by a gap.
   for (let index = start + 1; index < Math.min(rows.length, MAX_TITLE_ROWS); index++) {
     const [above, row] = [rows[index - 1], rows[index]];
     if (!above || !row || !holdsLabels(row)) continue;
     const widestAbove = Math.max(...counts.slice(0, index));
     const gap = row.at > above.at + 1;
-    const heads = headsValues(row, rows.slice(index + 1));
+    const heads = (candidate: Row): boolean => headsValues(candidate, rows.slice(index + 1));
     const labelled = rows.slice(start, index).every((each) => /^#|:$/.test(String(each.cells.find(isFilled))));
-    if (filled(row) > widestAbove && (gap || heads || labelled || widestAbove * 2 <= filled(row))) return index;
-    if (filled(row) === widestAbove && heads && (labelled || (gap && !headsValues(first, rows.slice(index + 1))))) {
-      return index;
-    }
+    if (filled(row) > widestAbove && (gap || labelled || widestAbove * 2 <= filled(row) || heads(row))) return index;
+    if (filled(row) === widestAbove && (labelled || (gap && !heads(first))) && heads(row)) return index;
   }
   return start;
 }
@@ -100,10 +100,9 @@ function continuesHeader(header: Row, row: Row, below: Row[]): boolean {
   const kinds = columnKinds(below);
   const worded = typedColumns(kinds).filter((column) => kindOf(row.cells[column]) === 'text');
   if (below.length < 2 || worded.length === 0 || !holdsLabels(row)) return false;
+  const words = row.cells.filter((cell) => kindOf(cell) !== 'empty').length;
   const bracketed = worded.every((column) => /^[([].*[)\]]$/.test(String(row.cells[column])));
-  return (
-    bracketed || hasRepeats(header) || worded.length > 1 || (kinds.includes('text') && filled(row) === worded.length)
-  );
+  return bracketed || hasRepeats(header) || worded.length > 1 || (kinds.includes('text') && words === worded.length);
 }
 
 /** Finds the header among titles, notes and units, and says what it left out. */

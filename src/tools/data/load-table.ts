@@ -1,5 +1,6 @@
 import type { Database } from 'sql.js';
 import { ColumnProfile, type ColumnType } from './column-profile';
+import { unguardFormula } from './formula-guard';
 import { columnNames, dataRows, findLayout, type Layout } from './layout';
 import {
   badFile,
@@ -105,7 +106,7 @@ function chooseColumns(
   const marks = new Set(profiles.map((profile) => profile.provenMark()).filter((mark) => mark !== undefined));
   const habits = {
     mark: marks.size === 1 ? [...marks][0] : undefined,
-    semicolons: sheet.semicolons === true,
+    semicolons: sheet.separator === ';',
     unit: sheet.unit,
   };
   const { names, renamed } = columnNames(header, width);
@@ -146,7 +147,10 @@ export async function loadTable(database: Database, name: string, sheet: Sheet):
   const insert = database.prepare(`INSERT INTO ${table} VALUES (${columns.map(() => '?').join(', ')})`);
   let count = 0;
   const store = (row: Row): void => {
-    insert.run(valuesOf(columns, row));
+    const values = valuesOf(columns, row);
+    insert.run(
+      sheet.separator ? values.map((value) => (typeof value === 'string' ? unguardFormula(value) : value)) : values,
+    );
     count++;
   };
   database.run('BEGIN');

@@ -18,8 +18,8 @@ export interface Sheet {
   unit: 'row' | 'line';
   /** The column names of a format that has no header row. The list grows as rows are read. */
   keys?: string[];
-  /** Semicolons are what spreadsheets use where the comma is the decimal mark. */
-  semicolons?: boolean;
+  /** Of a CSV or TSV file. */
+  separator?: string;
   /** Batches of rows, without the empty ones. Each call reads the file again, so that none is held in memory. */
   rows(): AsyncIterable<Row[]>;
 }

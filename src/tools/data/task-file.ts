@@ -122,7 +122,7 @@ async function tasksIn(sheet: Sheet): Promise<BatchTask[]> {
     places.set(id, place);
     return {
       id,
-      task: unguardFormula(String(task)),
+      task: sheet.separator ? unguardFormula(String(task)) : String(task),
       ...(priority !== undefined && { priority: priorityOf(priority, place) }),
     };
   });

@@ -78,7 +78,8 @@ export class Connection {
 
   close(): Promise<void> {
     this.ended = true;
-    return (this.closing ??= this.shutDown());
+    // Deferred, as closing a transport calls back into here.
+    return (this.closing ??= Promise.resolve().then(() => this.shutDown()));
   }
 
   private async shutDown(): Promise<void> {

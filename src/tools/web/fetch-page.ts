@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { assetPath } from '../../core/assets';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
+import { readBody, request } from './download';
 import type { Download, PageReply } from './page.worker';
 
 const MAX_REDIRECTS = 8;
@@ -37,7 +38,6 @@ function checkedUrl(text: string, base?: URL): URL {
 
 /** The page, or the place that it redirects to. */
 async function hop(url: URL, named: boolean, signal: AbortSignal): Promise<Download | URL> {
-  const { readBody, request } = await import('./download');
   const response = await request(url, named, signal);
   try {
     const { statusCode = 0, statusMessage = '', headers } = response;
