@@ -78,6 +78,8 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('branched', { parent: z.string() }),
   event('renamed', { title: z.string() }),
   event('configured', {
+    /** The workspace's own version of the chain, once the user has consented to it. */
+    chain: Chain.optional(),
     models: z.record(z.string(), z.string()).optional(),
     limits: Limits.partial().optional(),
     prices: z.record(z.string(), Price).optional(),
@@ -198,6 +200,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     errors: z.array(Diagnostic),
     private: Private,
   }),
+  /** The user released an approved plan that private work wrote. */
+  event('plan_released', {}),
   event('plan_amended', { files: z.array(PlanFile) }),
   event('step_ticked', { step: z.number() }),
   /** The checks before the first edit; none, if the user skipped the wait. */

@@ -1,0 +1,174 @@
+import { pointsAtPath } from '../context/references';
+import { BatonError } from '../core/baton-error';
+import type { Chain } from '../core/definitions';
+import type { Engine, RunOptions } from '../core/engine';
+import { JOURNAL_VERSION, MAIN_TASK } from '../core/events';
+import { shortHash } from '../core/hash';
+import type { Host } from '../core/host';
+import { t } from '../core/l10n';
+import { defaultStep, resolveChain } from '../definitions/chains';
+import { findName, nameHint } from '../definitions/names';
+import { readPlan } from '../plans/plan-file';
+import { approvalKey } from './approval';
+import { batchJob } from './batch-run';
+import { capture, measure } from './capture';
+import { chooseModel, mergeChoices, requireModel } from './model-choice';
+import { OpenRuns } from './open-runs';
+import type { LiveRun } from './run';
+import { createServices, type Services, serverKey } from './services';
+
+const DEFAULT_CHAIN = 'code';
+const TITLE_LENGTH = 80;
+const LISTING_MS = 10_000;
+
+export function createEngine(host: Host): Engine {
+  if (host.roots.length === 0) throw new BatonError('no_folder', t('Baton works on a project. Open a folder first.'));
+  const services = createServices(host);
+  const runs = new OpenRuns(services);
+  const { workspace, privacy, models, store } = services;
+
+  async function create(
+    options: Parameters<Engine['create']>[0],
+    chain = resolveChain(services.catalog(), options.chain ?? DEFAULT_CHAIN),
+  ): Promise<LiveRun> {
+    const choices = await checkedChoices(services, chain, options);
+    await services.keys.refresh();
+    const title = services.keys.redact(options.title).replace(/\s+/g, ' ').trim().slice(0, TITLE_LENGTH);
+    const variables = options.variables ?? {};
+    const run = runs.begin({
+      type: 'run_started',
+      seq: 1,
+      time: Date.now(),
+      task: MAIN_TASK,
+      version: JOURNAL_VERSION,
+      title,
+      chain,
+      variables,
+    });
+    run.configure({ ...options, models: choices });
+    return run;
+  }
+
+  return {
+    workspace,
+    privacy,
+    models,
+    settings: () => services.settings(),
+    catalog: () => services.catalog(),
+    create: (options) => create(options),
+    runs: () => store.list((id) => runs.summaryIfBusy(id)),
+    open: (id) => runs.open(id),
+    events: (id) => (runs.summaryIfBusy(id) ? runs.open(id).state : store.open(id).state).events,
+
+    async modelFor(name) {
+      const agent = services.catalog().agents.get(name);
+      return agent && chooseModel(services, agent, services.settings().models);
+    },
+
+    async measure(reference) {
+      privacy.refresh();
+      // Nothing is fetched just to be counted.
+      if (reference.kind === 'url' || reference.kind === 'resource') return { tokens: 0, private: false };
+      return measure(services, pointsAtPath(reference) ? reference : await capture(services, reference));
+    },
+
+    async mcpResources() {
+      if (!host.trusted() || services.settings().localOnly) return [];
+      const servers = services.mcp.servers().filter((server) => services.consents.has(serverKey(server)));
+      const lists = servers.map(async ({ name: server }) => {
+        const resources = await services.mcp.resources(server, AbortSignal.timeout(LISTING_MS)).catch(() => []);
+        return resources.map((resource) => ({ server, ...resource }));
+      });
+      return (await Promise.all(lists)).flat();
+    },
+
+    async implement(path, options) {
+      const version = await readPlan(workspace, path);
+      privacy.refresh();
+      const maker = store.list(() => undefined).find((summary) => summary.plan === version.path && !summary.damage);
+      const earlier = maker && runs.open(maker.id);
+      const goesOn =
+        earlier &&
+        (earlier.state.status !== 'done' || earlier.state.verdict === undefined) &&
+        verifyStep(earlier.state.main.chain);
+      const chain = goesOn
+        ? earlier.state.main.chain
+        : resolveChain(services.catalog(), options.chain ?? DEFAULT_CHAIN);
+      const to = verifyStep(chain);
+      if (to === undefined)
+        throw new BatonError(
+          'usage',
+          t('The chain "{0}" has no step with "verify: true" to carry out a plan. Choose another chain.', chain.name),
+        );
+      const run = goesOn ? earlier : await create({ ...options, title: version.plan.title }, chain);
+      if (goesOn) run.configure(options);
+      await run.proposePlan(version, to);
+      const { phase } = run.state.main;
+      if (options.approved && phase.kind === 'handing')
+        run.runner.foregone.set(approvalKey(phase.seq, version.text), { choice: 'yes' });
+      return run;
+    },
+
+    async batch(tasks, options) {
+      const catalog = services.catalog();
+      const name = findName(options.agent, catalog.agents.keys());
+      if (name === undefined)
+        throw new BatonError(
+          'usage',
+          `${t('There is no agent "{0}".', options.agent)} ${nameHint(options.agent, [...catalog.agents.keys()])}`,
+        );
+      // The chain's name ties the run to these very tasks and instructions, so that running them again resumes it.
+      const id = `batch-${shortHash(JSON.stringify([name, catalog.agents.get(name)?.instructions, tasks]))}`;
+      const earlier = store
+        .list(() => undefined)
+        .find(({ chain, status, damage }) => chain === id && status !== 'done' && !damage);
+      const chain: Chain = {
+        name: id,
+        description: '',
+        start: name,
+        variables: {},
+        steps: { [name]: defaultStep(name) },
+        limits: {},
+      };
+      const run = earlier ? runs.open(earlier.id) : await create(options, chain);
+      if (earlier) run.configure(options);
+      run.runner.start(batchJob(tasks, options.onResult));
+      return run;
+    },
+
+    async delete(id) {
+      await runs.close(id);
+      store.delete(id);
+    },
+
+    async dispose() {
+      await runs.closeAll();
+      await services.mcp.close();
+    },
+  };
+}
+
+const verifyStep = (chain: Chain): string | undefined =>
+  Object.keys(chain.steps).find((name) => chain.steps[name]?.verify);
+
+/** The run's models, once each agent of the chain is known to have one that can be called. */
+async function checkedChoices(services: Services, chain: Chain, options: RunOptions): Promise<Record<string, string>> {
+  const { agents } = services.catalog();
+  const known = ['default', ...agents.keys(), ...Object.keys(chain.steps)];
+  for (const name of Object.keys(options.models ?? {})) {
+    if (findName(name, known) === undefined)
+      throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, known)}`);
+  }
+  const choices = mergeChoices(services.settings().models, options.models);
+  await Promise.all(
+    Object.entries(chain.steps).map(async ([step, { agent: name }]) => {
+      const agent = agents.get(name);
+      if (!agent) return;
+      // A service that is down may be back, or have a fallback, by the time that its step comes.
+      await requireModel(services, agent, choices, step).catch((error: unknown) => {
+        if (!(error instanceof BatonError) || (error.code !== 'unreachable' && error.code !== 'outage')) throw error;
+      });
+    }),
+  );
+  return choices;
+}

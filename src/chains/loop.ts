@@ -1,0 +1,79 @@
+import { BatonError } from '../core/baton-error';
+import { HUMAN } from '../core/definitions';
+import { rereadPlan } from './approval';
+import { baseline } from './checks';
+import { closeTurn } from './closing';
+import { handOff } from './handoff';
+import { guardModelCall } from './limits';
+import { callModel, refreshPrivacy } from './model-call';
+import { route } from './routing';
+import { runCalls } from './tool-calls';
+import { record, stepOf, type Work } from './work';
+
+/**
+ * The one loop. Each pass reads the task's phase from state and journals what moves it on, so going on
+ * after a pause or a crash is just running it again.
+ */
+export async function runTask(work: Work): Promise<void> {
+  const { drive, task } = work;
+  for (;;) {
+    drive.signal.throwIfAborted();
+    const { phase } = task;
+    if (task.parent === undefined && drive.state.inbox.length > 0 && phase.kind !== 'acting') {
+      await deliver(work);
+      continue;
+    }
+    switch (phase.kind) {
+      case 'idle':
+        return;
+      case 'routing':
+        route(work);
+        break;
+      case 'thinking':
+        startBaseline(work);
+        await guardModelCall(work);
+        await callModel(work);
+        break;
+      case 'acting':
+        await runCalls(work, phase);
+        break;
+      case 'closing':
+        await closeTurn(work, phase);
+        break;
+      case 'handing':
+        refreshPrivacy(work);
+        await handOff(work, phase);
+        break;
+    }
+  }
+}
+
+/** Approved checks run while the implementer reads and thinks. A quick plan's must ask, so they wait for its first edit. */
+function startBaseline(work: Work): void {
+  const { state } = work.drive;
+  if (state.contract?.approval.quick !== false || work.task.parent !== undefined || !stepOf(work.task).verify) return;
+  // A failure shows when the first edit waits for them and they are tried again.
+  baseline(work).catch(() => {});
+}
+
+async function deliver(work: Work): Promise<void> {
+  const { drive, task } = work;
+  const { state } = drive;
+  const { phase } = task;
+  const answersHuman = phase.kind === 'handing' && phase.intent.to === HUMAN;
+  const steers = phase.kind === 'thinking' || phase.kind === 'closing';
+  await rereadPlan(work).catch((error: unknown) => {
+    // A plan file that the user broke or deleted must not keep their message from the planner.
+    if (!(error instanceof BatonError) || error.code === 'disk') throw error;
+  });
+  const lastSpoken = task.history.at(-1)?.event.seq ?? 0;
+  const reverted = state.events.slice(lastSpoken).flatMap((event) => (event.type === 'reverted' ? event.paths : []));
+  const paths = [...new Set(reverted)].filter((path) => !drive.privacy.isPrivate(path));
+  if (paths.length > 0)
+    record(work, {
+      type: 'note',
+      text: `The user took back changes in ${paths.join(', ')}. Read before you edit there.`,
+    });
+  const byHand = state.inbox.at(-1)?.to !== undefined;
+  record(work, { type: 'delivered', skipRoutes: ((answersHuman || steers) && !byHand) || undefined });
+}

@@ -1,0 +1,80 @@
+import { BatonError } from '../core/baton-error';
+import type { EventOf } from '../core/events';
+import { t } from '../core/l10n';
+import type { Answer, Question } from '../core/question';
+import type { Recorder } from '../journal/recorder';
+import type { Services } from './services';
+import { Pause, unlessAborted } from './unwinding';
+import { record, type Work } from './work';
+
+/** In `RunState.waived`: the user has set a cap in person, which the workspace's own no longer lowers. */
+export const COST_CEILING = 'limits.cost';
+
+/** Asks once for each key: after a restart the stored answer is found again. */
+export async function ask(work: Work, key: string, question: Question): Promise<Answer> {
+  return work.drive.state.answers.get(key) ?? askAnew(work, key, question);
+}
+
+/** For questions whose answer takes effect as it is recorded, so that a stored one must not count again. */
+export async function askAnew(work: Work, key: string, question: Question): Promise<Answer> {
+  const { drive, task } = work;
+  const { services, recorder, state, signal } = drive;
+  signal.throwIfAborted();
+  const open = [...state.questions.values()].find((asked) => asked.task === task.id && asked.key === key);
+  const asked = open ?? record(work, { type: 'asked', key, question });
+  const waits = services.host.interactive && task.parent !== undefined;
+  const answered = waits ? new Promise<Answer>((resolve) => drive.waiters.set(asked.seq, resolve)) : undefined;
+  const decided = drive.foregone.get(key) ?? (await unlessAborted(services.host.decide(question, signal), signal));
+  if (decided) {
+    await recordAnswer(services, recorder, asked, decided);
+    return decided;
+  }
+  if (!answered) throw new Pause();
+  return unlessAborted(answered, signal);
+}
+
+export const agreed = ({ choice }: Answer): boolean => choice === 'yes' || choice === 'always';
+
+/** These questions are asked until the first yes, which holds for the rest of the run. */
+export function wasAgreed({ drive }: Work, kind: 'save' | 'write'): boolean {
+  return [...drive.state.answers].some(([key, answer]) => key.startsWith(`${kind}:`) && agreed(answer));
+}
+
+/** Throws, with nothing recorded, for an answer that cannot be used. */
+export async function recordAnswer(
+  services: Services,
+  recorder: Recorder,
+  asked: EventOf<'asked'>,
+  answer: Answer,
+): Promise<void> {
+  const { question, key } = asked;
+  if (question.kind === 'limit' && agreed(answer)) liftMoneyLimit(recorder, question, answer.text?.trim() ?? '');
+  if (question.kind === 'trust') services.consents.decide(key, answer);
+  if (question.kind === 'host' && agreed(answer)) services.consents.decide(`host:${question.host}`, { choice: 'yes' });
+  recorder.record({ type: 'answered', question: asked.seq, answer }, asked.task);
+  if (answer.choice !== 'always') return;
+  if (question.kind === 'host') await services.host.remember('hosts', question.host);
+  if (question.kind === 'command' && question.prefix) await services.host.remember('allow', question.prefix);
+}
+
+function liftMoneyLimit(
+  recorder: Recorder,
+  { limit, model = '' }: Extract<Question, { kind: 'limit' }>,
+  text: string,
+): void {
+  const numbers = text
+    .split(',')
+    .map((part) => (/^\s*\$?\d*\.?\d+\s*$/.test(part) ? Number(part.replace('$', '')) : undefined));
+  const [first, second] = numbers;
+  if (limit === 'cost') {
+    if (first === undefined || numbers.length > 1)
+      throw new BatonError('usage', t('Give the new cost limit in USD, such as 2.50.'));
+    recorder.record({ type: 'configured', limits: { cost: first }, waived: [COST_CEILING] });
+  } else if (limit === 'price' && text === '') recorder.record({ type: 'configured', waived: [model] });
+  else if (limit === 'price') {
+    if (first === undefined || second === undefined || numbers.length > 2) {
+      throw new BatonError('usage', t('Give the price as input,output in USD per million tokens, such as 3,15.'));
+    }
+    recorder.record({ type: 'configured', prices: { [model]: { input: first, output: second } } });
+  }
+}

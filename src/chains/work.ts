@@ -1,0 +1,81 @@
+import type { LimitFunction } from 'p-limit';
+import type { Sources } from '../context/audience';
+import { BatonError } from '../core/baton-error';
+import type { Agent, Catalog, Step } from '../core/definitions';
+import type { EventDraft, EventOf } from '../core/events';
+import { t } from '../core/l10n';
+import type { Answer } from '../core/question';
+import type { RunState, TaskState } from '../core/state';
+import { defaultStep } from '../definitions/chains';
+import type { Recorder } from '../journal/recorder';
+import { Rules } from '../plans/rules';
+import type { Tool } from '../tools/tool';
+import type { Services } from './services';
+
+/** One stretch of work on a run, from a message or an answer to the next rest. Nothing in it needs to survive. */
+export interface Drive extends Sources {
+  services: Services;
+  recorder: Recorder;
+  state: RunState;
+  signal: AbortSignal;
+  catalog: Catalog;
+  projectRules: { path: string; text: string }[];
+  /** Writes and commands take turns, so that each change has one author. */
+  exclusive: LimitFunction;
+  /** The checks that run before the first edit. */
+  baseline?: { approval: number; done: Promise<void>; skip: AbortController };
+  /** USD set aside for calls in flight, and who waits for one to end. */
+  reservations: Map<Promise<void>, number>;
+  /** Delegates waiting for the answer to a question, by its id. */
+  waiters: Map<number, (answer: Answer) => void>;
+  /** Answers that the user gave before the question was asked, by key. */
+  foregone: Map<string, Answer>;
+  /** By task and step: the tools of this turn, and the model that stands in during an outage. */
+  tools: Map<string, Tool[]>;
+  fallbacks: Map<string, string>;
+  /** The privacy marks that the history was last checked against. */
+  privacyFingerprint?: string;
+  /** A private file may have changed since the guard last read them. */
+  guardIsStale: boolean;
+  refreshGuard(): Promise<void>;
+  runTask(task: TaskState): Promise<void>;
+}
+
+/** A drive, as one task sees it. */
+export interface Work {
+  drive: Drive;
+  task: TaskState;
+}
+
+export function record<Draft extends EventDraft>({ drive, task }: Work, draft: Draft): EventOf<Draft['type']> {
+  return drive.recorder.record(draft, task.id);
+}
+
+export function tell(work: Work, level: 'info' | 'warning', text: string): void {
+  record(work, { type: 'notice', level, text });
+}
+
+/** An agent that the user hands to by name need not be a step of the chain. */
+export function stepOf(task: TaskState, name: string = task.step): Step {
+  return (Object.hasOwn(task.chain.steps, name) ? task.chain.steps[name] : undefined) ?? defaultStep(name);
+}
+
+export function agentOf({ drive, task }: Work, step: string = task.step): Agent {
+  const name = stepOf(task, step).agent;
+  const agent = drive.catalog.agents.get(name);
+  if (agent) return agent;
+  throw new BatonError(
+    'bad_file',
+    t('This run needs the agent "{0}", whose file is gone or broken. Restore it, then resume.', name),
+  );
+}
+
+export const isTainted = ({ task }: Work): boolean => task.tainted.has(task.step);
+
+export const turnKey = ({ task }: Work): string => `${task.id} ${task.step}`;
+
+export const plans = (agent: Agent): boolean => agent.tools.includes('submit_plan');
+
+export function rulesOf({ state, workspace, blobs, services }: Drive): Rules {
+  return new Rules(state, workspace, blobs, services.settings().protect);
+}

@@ -1,0 +1,60 @@
+import type { Block, RunEvent } from '../core/events';
+import type { Guard } from '../core/privacy';
+
+/**
+ * Everything bound for a model, an MCP server or a web host passes here. What leaves the machine is masked;
+ * what stays on it is only looked at, to learn whether its reader is now tainted.
+ */
+export class Gate {
+  readonly hits = new Set<string>();
+  sawPrivate = false;
+
+  constructor(
+    private readonly guard: Guard,
+    private readonly local: boolean,
+  ) {}
+
+  async text(text: string): Promise<string> {
+    if (this.local) {
+      this.sawPrivate ||= this.guard.holdsPrivate(text);
+      return text;
+    }
+    const masked = await this.guard.mask(text);
+    for (const hit of masked.hits) this.hits.add(hit);
+    return masked.text;
+  }
+
+  /** Every string inside a JSON value, its keys included. */
+  async value(value: unknown): Promise<unknown> {
+    if (typeof value === 'string') return this.text(value);
+    if (Array.isArray(value)) return Promise.all(value.map((item) => this.value(item)));
+    if (typeof value !== 'object' || value === null) return value;
+    return Object.fromEntries(
+      await Promise.all(
+        Object.entries(value).map(async ([key, item]) => [await this.text(key), await this.value(item)] as const),
+      ),
+    );
+  }
+
+  /** Replies after `threadStart` came from the very model that they go back to, and pass as they are. */
+  async block(block: Block, events: readonly RunEvent[], threadStart: number): Promise<Block> {
+    const source = block.seq === undefined ? undefined : events[block.seq - 1];
+    if (source?.type === 'reply' && source.seq > threadStart) return block;
+    const original = block.text ?? (source && 'text' in source ? source.text : '');
+    const text = await this.text(original);
+    const gated = text === original ? block : { ...block, text };
+    if (source?.type !== 'reply') return gated;
+    const before = block.arguments ?? source.calls.map((call) => call.arguments);
+    const after = await Promise.all(before.map((json) => this.json(json)));
+    return after.every((json, index) => json === before[index]) ? gated : { ...gated, arguments: after };
+  }
+
+  private async json(json: string): Promise<string> {
+    if ((await this.text(json)) === json) return json;
+    try {
+      return JSON.stringify(await this.value(JSON.parse(json)));
+    } catch {
+      return '{}';
+    }
+  }
+}

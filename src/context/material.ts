@@ -1,0 +1,31 @@
+import { estimateTokens } from '../core/tokens';
+
+const OWN_TAGS = /<(?=\/?(?:user|handoff|said|did|result|summary|plan|verdict)[\s>])/g;
+
+/** Labels material. Its text cannot close the label, nor pass for the user's or the engine's words. */
+export function labelled(tag: string, attributes: Record<string, string | undefined>, text: string): string {
+  const pairs = Object.entries(attributes).flatMap(([name, value]) =>
+    value ? ` ${name}=${JSON.stringify(value)}` : [],
+  );
+  // Edits quote a file's text, and the user's words go word for word, so there only the closing tag is defused.
+  const exact = tag === 'file' || tag === 'user' || tag === 'plan';
+  const body = (exact ? text : text.replace(OWN_TAGS, '<\\')).replaceAll(`</${tag}>`, `<\\/${tag}>`);
+  return `<${tag}${pairs.join('')}>\n${body}${body.endsWith('\n') ? '' : '\n'}</${tag}>`;
+}
+
+/** Keeps the head and the tail, cut between lines so that the guard still knows each line. */
+export function clip(text: string, tokens: number): string {
+  if (text.length <= tokens) return text;
+  const total = estimateTokens(text);
+  if (total <= tokens) return text;
+  const kept = Math.floor((text.length * Math.max(tokens - 15, 0)) / total);
+  const head = text.slice(0, Math.ceil(kept * 0.7));
+  const tail = text.slice(text.length - Math.floor(kept * 0.3));
+  const wholeHead = head.includes('\n') ? head.slice(0, head.lastIndexOf('\n')) : head.replace(/\S*$/, '');
+  const wholeTail = tail.includes('\n') ? tail.slice(tail.indexOf('\n') + 1) : '';
+  return `${wholeHead}\n[${text.length - wholeHead.length - wholeTail.length} characters left out]\n${wholeTail}`;
+}
+
+export function bullets(items: readonly string[]): string {
+  return items.map((item) => `- ${item}`).join('\n');
+}

@@ -1,0 +1,33 @@
+import type { RecordedChange, RunState } from '../core/state';
+import type { Blobs } from '../core/workspace';
+import { decodeText } from '../workspace/encoding';
+
+/** All that a run has done to one file, and not taken back. */
+export interface NetChange {
+  path: string;
+  before: string | null;
+  after: string | null;
+  /** Oldest first. */
+  steps: RecordedChange[];
+}
+
+/** Files that differ from how they were at the event `since`. */
+export function netChanges(state: RunState, since = 0): NetChange[] {
+  const byPath = new Map<string, NetChange>();
+  for (const change of state.changes) {
+    if (change.undone || change.seq <= since) continue;
+    const net = byPath.get(change.path) ?? { path: change.path, before: change.before, after: null, steps: [] };
+    net.after = change.after;
+    net.steps.push(change);
+    byPath.set(change.path, net);
+  }
+  return [...byPath.values()].filter(
+    ({ before, after, steps }) => before !== after || steps[0]?.beforeMode !== steps.at(-1)?.afterMode,
+  );
+}
+
+/** Empty for no file, and for one that is binary or was too big to keep. */
+export function blobText(blobs: Blobs, hash: string | null): string {
+  const bytes = hash === null ? undefined : blobs.get(hash);
+  return (bytes && decodeText(bytes)?.text) ?? '';
+}

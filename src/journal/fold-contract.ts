@@ -1,0 +1,104 @@
+import type { EventOf, RunEvent } from '../core/events';
+import type { RunState } from '../core/state';
+
+/** Keeps the plan, what binds, and every change made to the workspace. */
+export function foldContract(state: RunState, event: RunEvent): void {
+  const { contract } = state;
+  switch (event.type) {
+    case 'plan_saved':
+      if (state.plan?.text !== event.text) noteProgress(state);
+      state.plan = event;
+      break;
+    case 'artifact_saved':
+      if (state.artifacts.get(event.path)?.hash !== event.hash) noteProgress(state);
+      state.artifacts.set(event.path, event);
+      break;
+    case 'plan_approved':
+      state.contract = {
+        approval: event,
+        plan: event.plan,
+        ticks: new Set(event.plan.steps.flatMap((step, index) => (step.done ? [index + 1] : []))),
+        refused: [],
+        repairs: 0,
+      };
+      state.verdict = undefined;
+      state.changedAt = event.seq;
+      break;
+    case 'plan_released':
+      if (contract) contract.approval = { ...contract.approval, private: undefined };
+      break;
+    case 'plan_amended':
+      if (contract) contract.plan = { ...contract.plan, files: [...contract.plan.files, ...event.files] };
+      break;
+    case 'step_ticked':
+      contract?.ticks.add(event.step);
+      break;
+    case 'baseline':
+      if (contract) contract.baseline = event.checks;
+      break;
+    case 'tool_result':
+      if (event.outcome === 'refused') contract?.refused.push(`${event.name}: ${event.text.split('\n', 1)[0]}`);
+      break;
+    case 'note':
+      if (contract && event.repair) contract.repairs += 1;
+      break;
+    case 'delivered':
+      if (contract) contract.repairs = 0;
+      break;
+    case 'verdict':
+      state.verdict = { seq: event.seq, verdict: event.verdict };
+      break;
+    case 'effect_started':
+      state.effects.set(event.id, { started: event });
+      break;
+    case 'process_started': {
+      const effect = state.effects.get(event.id);
+      if (effect) effect.process = event;
+      break;
+    }
+    case 'effect_ended':
+      endEffect(state, event);
+      break;
+    case 'kept':
+      state.kept.add(event.hunk === undefined ? event.path : `${event.path}#${event.hunk}`);
+      if (event.hunk !== undefined) break;
+      for (const change of state.changes) {
+        if (change.path !== event.path || !change.outside) continue;
+        change.outside = false;
+        state.changedAt = event.seq;
+      }
+      break;
+    case 'reverted':
+      takeBack(state, event);
+      break;
+    default:
+  }
+}
+
+function noteProgress(state: RunState): void {
+  for (const task of state.tasks.values()) task.trail = [];
+}
+
+function endEffect(state: RunState, event: EventOf<'effect_ended'>): void {
+  const effect = state.effects.get(event.id);
+  if (effect) effect.ended = event;
+  if (event.changes.length === 0) return;
+  for (const change of event.changes) {
+    state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
+    state.kept.delete(change.path);
+  }
+  state.changedAt = event.seq;
+  noteProgress(state);
+}
+
+function takeBack(state: RunState, event: EventOf<'reverted'>): void {
+  const [seqs, paths] = [new Set(event.undone), new Set(event.paths)];
+  for (const change of state.changes) if (seqs.has(change.seq) && paths.has(change.path)) change.undone = true;
+  // A reverted hunk takes back part of a change, so it stands as a change of its own.
+  if (seqs.size === 0) {
+    for (const change of event.changes)
+      state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
+  }
+  state.changedAt = event.seq;
+  if (state.changes.every((change) => change.undone)) state.contract?.ticks.clear();
+}

@@ -1,0 +1,30 @@
+import { RunEvent } from '../core/events';
+import type { Blobs } from '../core/workspace';
+
+const INLINE_LIMIT = 16_384;
+const POINTER = '\u0000blob:';
+const ESCAPED_POINTER = JSON.stringify(POINTER).slice(1, -1);
+
+/** One event as one line. Long strings go into blobs, and so does any string that could pass for a pointer. */
+export function encodeLine(event: RunEvent, blobs: Blobs): string {
+  const line = JSON.stringify(event);
+  if (line.length <= INLINE_LIMIT && !line.includes(ESCAPED_POINTER)) return line;
+  return JSON.stringify(event, (_key, value: unknown) =>
+    typeof value === 'string' && (value.length > INLINE_LIMIT || value.startsWith(POINTER))
+      ? POINTER + blobs.put(value)
+      : value,
+  );
+}
+
+/** Throws if the line is not a whole event. */
+export function decodeLine(line: string, blobs: Blobs): RunEvent {
+  if (!line.includes(ESCAPED_POINTER)) return RunEvent.parse(JSON.parse(line));
+  return RunEvent.parse(
+    JSON.parse(line, (_key, value: unknown) => {
+      if (typeof value !== 'string' || !value.startsWith(POINTER)) return value;
+      const content = blobs.get(value.slice(POINTER.length));
+      if (!content) throw new Error('a stored text is missing');
+      return content.toString('utf8');
+    }),
+  );
+}

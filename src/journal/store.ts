@@ -1,0 +1,116 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { BatonError, messageOf } from '../core/baton-error';
+import type { RunSummary } from '../core/engine';
+import { t } from '../core/l10n';
+import type { RunState } from '../core/state';
+import { foldAll } from './fold';
+import { Journal, journalFile } from './journal';
+import { acquireLock } from './lock';
+
+const CachedSummary = z.object({
+  stamp: z.string(),
+  summary: z.object({
+    id: z.string(),
+    title: z.string(),
+    chain: z.string(),
+    createdAt: z.number(),
+    updatedAt: z.number(),
+    status: z.enum(['running', 'paused', 'stopped', 'done', 'failed']),
+    cost: z.number().nullable(),
+    verdict: z.enum(['clean', 'failed', 'unverified']).optional(),
+    plan: z.string().optional(),
+    parent: z.string().optional(),
+    damage: z.string().optional(),
+  }),
+});
+
+export function summarise(state: RunState, damage?: string): RunSummary {
+  return {
+    id: state.id,
+    title: state.title,
+    chain: state.main.chain.name,
+    createdAt: state.createdAt,
+    updatedAt: state.events.at(-1)?.time ?? state.createdAt,
+    status: state.status,
+    cost: state.unpriced ? null : state.spent,
+    verdict: state.verdict?.verdict.state,
+    plan: state.plan?.path,
+    parent: state.parent,
+    damage,
+  };
+}
+
+/** A workspace's runs, a folder each. The journals alone are the truth; `summary.json` only saves reading them. */
+export class RunStore {
+  constructor(private readonly folder: string) {}
+
+  newRun(): { id: string; journal: Journal } {
+    const id = `${new Date().toISOString().replace(/\D/g, '').slice(2, 14)}-${randomBytes(2).toString('hex')}`;
+    return { id, journal: new Journal(join(this.folder, id)) };
+  }
+
+  open(id: string): { state: RunState; journal: Journal } {
+    const journal = new Journal(this.folderOf(id));
+    const state = foldAll(id, journal.read());
+    if (state) return { state, journal };
+    throw new BatonError('journal', journal.damage ?? t('Run {0} was cut off before it began. Start a new one.', id));
+  }
+
+  /** Newest first. `known` gives the summary of a run that is open here. */
+  list(known: (id: string) => RunSummary | undefined): RunSummary[] {
+    const ids = existsSync(this.folder) ? readdirSync(this.folder) : [];
+    return ids.flatMap((id) => known(id) ?? this.summary(id) ?? []).sort((a, b) => b.createdAt - a.createdAt);
+  }
+
+  delete(id: string): void {
+    const folder = this.folderOf(id);
+    acquireLock(folder);
+    rmSync(folder, { recursive: true, force: true });
+  }
+
+  private folderOf(id: string): string {
+    const folder = join(this.folder, id);
+    if (/^[\w-]+$/.test(id) && existsSync(journalFile(folder))) return folder;
+    throw new BatonError('usage', t('This workspace has no run "{0}". Choose one from its list of runs.', id));
+  }
+
+  private summary(id: string): RunSummary | undefined {
+    if (!/^[\w-]+$/.test(id)) return undefined;
+    const stats = statSync(journalFile(join(this.folder, id)), { throwIfNoEntry: false });
+    if (!stats?.size) return undefined;
+    const stamp = `${stats.size}:${stats.mtimeMs}`;
+    const cache = join(this.folder, id, 'summary.json');
+    try {
+      const cached = CachedSummary.parse(JSON.parse(readFileSync(cache, 'utf8')));
+      if (cached.stamp === stamp && cached.summary.id === id) return cached.summary;
+    } catch {
+      // A missing or broken cache is made again below.
+    }
+    let summary: RunSummary;
+    try {
+      const { state, journal } = this.open(id);
+      summary = summarise(state, journal.damage);
+    } catch (error) {
+      const time = stats.mtimeMs;
+      return {
+        id,
+        title: id,
+        chain: '',
+        createdAt: time,
+        updatedAt: time,
+        status: 'failed',
+        cost: null,
+        damage: messageOf(error),
+      };
+    }
+    try {
+      writeFileSync(cache, JSON.stringify({ stamp, summary }), { mode: 0o600 });
+    } catch {
+      // A full disk must not hide the list.
+    }
+    return summary;
+  }
+}

@@ -1,0 +1,35 @@
+import { askUser } from './ask-user';
+import { completeStep } from './complete-step';
+import { deleteFile } from './delete-file';
+import { editFile } from './edit-file';
+import { fetchUrl } from './fetch-url';
+import { listFiles } from './list-files';
+import { queryData } from './query-data';
+import { readFile } from './read-file';
+import { recall } from './recall';
+import { requestScope } from './request-scope';
+import { runCommand } from './run-command';
+import { saveArtifact } from './save-artifact';
+import { search } from './search';
+import { submitPlan } from './submit-plan';
+import type { Tool } from './tool';
+import { writeFile } from './write-file';
+
+/** The tools that an agent file can name, in the editor and the terminal alike. */
+export const builtInTools: readonly Tool[] = [
+  readFile,
+  listFiles,
+  search,
+  editFile,
+  writeFile,
+  deleteFile,
+  runCommand,
+  submitPlan,
+  completeStep,
+  requestScope,
+  askUser,
+  saveArtifact,
+  recall,
+  queryData,
+  fetchUrl,
+];

@@ -1,0 +1,18 @@
+import * as z from 'zod';
+import { BatonError } from '../core/baton-error';
+import { defineTool, noEffect } from './tool';
+
+export const completeStep = defineTool({
+  name: 'complete_step',
+  description: 'Tick a finished step of the plan, counting from 1.',
+  schema: z.object({ step: z.int() }),
+  nature: 'changes',
+  effect: noEffect,
+  async run({ step }, context) {
+    const count = context.state.contract?.plan.steps.length;
+    if (count === undefined) throw new BatonError('tool', 'There is no approved plan, so there is no step to tick.');
+    if (step < 1 || step > count) throw new BatonError('tool', `The plan has steps 1 to ${count}.`);
+    await context.tickStep(step);
+    return { text: `Step ${step} of ${count} ticked.` };
+  },
+});

@@ -1,0 +1,11 @@
+import * as z from 'zod';
+import { defineTool } from './tool';
+
+export const deleteFile = defineTool({
+  name: 'delete_file',
+  description: 'Delete a file.',
+  schema: z.object({ path: z.string() }),
+  nature: 'changes',
+  effect: ({ path }) => ({ kind: 'write', path, remains: false }),
+  run: ({ path }, context) => context.write(() => context.workspace.prepareDelete(context.workspace.locate(path))),
+});

@@ -1,0 +1,19 @@
+import * as z from 'zod';
+import { defineTool } from './tool';
+
+export const editFile = defineTool({
+  name: 'edit_file',
+  description: 'Replace old_text, which must fit one place, with new_text.',
+  schema: z.object({
+    path: z.string(),
+    old_text: z.string(),
+    new_text: z.string(),
+    replace_all: z.boolean().optional(),
+  }),
+  nature: 'changes',
+  effect: ({ path }) => ({ kind: 'write', path, remains: true }),
+  run: ({ path, old_text: oldText, new_text: newText, replace_all: replaceAll = false }, context) =>
+    context.write(() =>
+      context.workspace.prepareEdit(context.workspace.locate(path), { oldText, newText, replaceAll }),
+    ),
+});

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { shortHash } from '../core/hash';
+import { defineTool, type Tool } from './tool';
+
+interface Listed {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  readOnly: boolean;
+}
+
+/** An MCP server's tool, under a name that every provider accepts. */
+export function mcpTool(server: string, listed: Listed): Tool {
+  const wanted = `${server}__${listed.name}`;
+  const safe = wanted.replace(/[^\w-]/g, '_');
+  const { $schema: _dialect, ...parameters } = listed.inputSchema;
+  return defineTool({
+    name: safe === wanted && safe.length <= 64 ? safe : `${safe.slice(0, 57)}_${shortHash(wanted).slice(0, 6)}`,
+    description: listed.description,
+    schema: z.record(z.string(), z.unknown()),
+    parameters: { properties: {}, ...parameters, type: 'object' },
+    nature: listed.readOnly ? 'steers' : 'changes',
+    effect: (args) => ({ kind: 'mcp', server, tool: listed.name, arguments: args }),
+    run: (args, context) => context.callMcp(server, listed.name, args),
+  });
+}

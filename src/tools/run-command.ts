@@ -1,0 +1,11 @@
+import * as z from 'zod';
+import { defineTool } from './tool';
+
+export const runCommand = defineTool({
+  name: 'run_command',
+  description: 'Run a shell command in the workspace, with no input.',
+  schema: z.object({ command: z.string().trim().min(1) }),
+  nature: 'changes',
+  effect: ({ command }) => ({ kind: 'command', command }),
+  run: ({ command }, context) => context.runCommand(command),
+});

@@ -1,0 +1,30 @@
+import * as z from 'zod';
+import { defineTool, noEffect } from './tool';
+
+const MAX_MATCHES = 100;
+
+export const search = defineTool({
+  name: 'search',
+  description: 'Search files and PDFs for a regular expression.',
+  schema: z.object({ pattern: z.string().min(1), glob: z.string().optional() }),
+  nature: 'looks',
+  effect: noEffect,
+  async run({ pattern, glob }, { workspace, audience, signal }) {
+    const { privacy } = audience.sources;
+    // Whether a private file matched must not show: a cloud model could read it by guessing.
+    const include = (path: string): boolean => audience.local || !privacy.isPrivate(path);
+    const { matches, more } = await workspace.search({
+      pattern,
+      glob: glob || undefined,
+      limit: MAX_MATCHES,
+      include,
+      signal,
+    });
+    const lines = matches
+      .filter(({ path }) => audience.admits(privacy.isPrivate(path)))
+      .map(({ path, line, text }) => `${path}:${line}: ${text}`);
+    if (more) lines.push('[More matches. Narrow the pattern or the glob.]');
+    const none = audience.local ? 'No matches.' : 'No matches. Private files are not searched.';
+    return { text: lines.join('\n') || none, sources: [...new Set(matches.map(({ path }) => path))] };
+  },
+});

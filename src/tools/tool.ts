@@ -1,0 +1,69 @@
+import type * as z from 'zod';
+import type { Audience } from '../context/audience';
+import type { EventOf, HandoffIntent } from '../core/events';
+import type { CodeIntelligence } from '../core/host';
+import type { Plan, PlanFile } from '../core/plan';
+import type { Answer, Question } from '../core/question';
+import type { RunState, TaskState } from '../core/state';
+import type { PendingWrite, Workspace } from '../core/workspace';
+import type { Rules } from '../plans/rules';
+
+/** What a call would do, for the permit step to judge before any of the tool's code runs. */
+export type Effect =
+  | { kind: 'none' }
+  | { kind: 'read'; path: string }
+  | { kind: 'write'; path: string; remains: boolean }
+  | { kind: 'command'; command: string }
+  | { kind: 'fetch'; url: string }
+  | { kind: 'mcp'; server: string; tool: string; arguments: Record<string, unknown> };
+
+export type ToolOutput = Pick<EventOf<'tool_result'>, 'text' | 'sources' | 'table' | 'handoff' | 'submitted'> & {
+  failed?: boolean;
+};
+
+/** One call's view of the run, and the engine's ways to act on it. */
+export interface ToolContext {
+  state: RunState;
+  task: TaskState;
+  workspace: Workspace;
+  /** Decides what private text the caller gets, and remembers that it got some. */
+  audience: Audience;
+  signal: AbortSignal;
+  /** Tokens that the result may take. */
+  room: number;
+  intelligence?: CodeIntelligence;
+  ask(question: Question): Promise<Answer>;
+  /** Judges the content, journals the intent and lands it. `prepare` runs again if the file changes meanwhile. */
+  write(prepare: () => Promise<PendingWrite>): Promise<ToolOutput>;
+  runCommand(command: string): Promise<ToolOutput>;
+  callMcp(server: string, tool: string, args: Record<string, unknown>): Promise<ToolOutput>;
+  /** Throws unless the host may be fetched. */
+  permitHost(url: URL): Promise<{ named: boolean }>;
+  /** Each gives the workspace path. */
+  saveArtifact(name: string, content: Uint8Array | string): Promise<string>;
+  savePlan(plan: Plan): Promise<string>;
+  tickStep(step: number): Promise<void>;
+  rules(): Rules;
+  amendPlan(files: PlanFile[]): Promise<void>;
+  /** Throws, with the choices, for a target that this step may not hand to. */
+  handoffTo(target: string): HandoffIntent;
+  delegate(tasks: readonly { to: string; brief: string; priority?: number }[]): Promise<ToolOutput>;
+}
+
+export interface Tool<Args = unknown> {
+  name: string;
+  description: string;
+  schema: z.ZodType<Args>;
+  /** For a tool whose JSON Schema is not made from `schema`. */
+  parameters?: Record<string, unknown>;
+  /** `looks` may run beside other such calls; `changes` is never given to a read-only task. */
+  nature: 'looks' | 'steers' | 'changes';
+  effect(args: Args): Effect;
+  run(args: Args, context: ToolContext): Promise<ToolOutput>;
+}
+
+export function defineTool<Args>(tool: Tool<Args>): Tool {
+  return tool;
+}
+
+export const noEffect = (): Effect => ({ kind: 'none' });
