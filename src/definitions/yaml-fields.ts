@@ -12,7 +12,7 @@ const EMPTY: Content = { kind: 'empty' };
 export function readYaml(source: Source, part: Span = { from: 0, to: source.text.length }): Field {
   const start = { from: part.from, to: part.from };
   const top: Word = { ...start, text: '' };
-  const text = source.text.slice(part.from, part.to);
+  const text = withPlainSpaces(source.text.slice(part.from, part.to));
   const refuse = (span: Span, message: string): void => {
     source.report(span, 'error', message);
     source.muted = true;
@@ -29,6 +29,7 @@ export function readYaml(source: Source, part: Span = { from: 0, to: source.text
     to: part.from + Math.min(to, text.length),
   });
   const [error] = document.errors;
+  if (/^\s*```/.test(text)) refuse(start, t('Remove the ``` lines around this YAML.'));
   if (error) refuse(place(error.pos[0], error.pos[1]), syntaxMessage(error));
 
   const anchors = new Map<string, Node>();
@@ -61,7 +62,10 @@ export function readYaml(source: Source, part: Span = { from: 0, to: source.text
     const seen = new Set<string>();
     const entries = node.items.flatMap((pair) => {
       const name = read(pair.key, key, depth + 1);
-      const word = { ...name.span, text: isScalar(pair.key) ? String(pair.key.value ?? '') : '' };
+      const word = {
+        ...name.span,
+        text: isScalar(pair.key) && typeof pair.key.value === 'string' ? pair.key.value : '',
+      };
       if (!seen.has(word.text)) {
         seen.add(word.text);
         return [read(pair.value, word, depth + 1)];
@@ -81,6 +85,11 @@ function scalarContent(node: Scalar): Content {
   if (/^(~|null|)$/i.test(text)) return EMPTY;
   // A word processor's quotes were meant as quotes.
   return { kind: 'text', text: text.replace(/^[“‘]([^“”‘’]*)[”’]$/, '$1') };
+}
+
+/** Text copied from a web page has no-break spaces where YAML needs plain ones. */
+function withPlainSpaces(text: string): string {
+  return text.replace(/^[ \u00A0-]+|[:,{]\u00A0+/gm, (spacing) => spacing.replaceAll('\u00A0', ' '));
 }
 
 /** A cheap look ahead of the parser, which recurses. */

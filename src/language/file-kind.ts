@@ -20,7 +20,7 @@ export function fileKind(file: string, home: string): FileKind | undefined {
 
 /** For a file that the user names, wherever it lies. */
 export function guessKind(file: string, text: string): FileKind {
-  if (/\.ya?ml$/i.test(file)) return /^config\./.test(basename(file)) ? 'workspace-config' : 'chain';
+  if (/\.ya?ml$/i.test(file)) return basename(file).startsWith('config.') ? 'workspace-config' : 'chain';
   if (/\.(agent|chatmode)\.md$/i.test(file)) return 'foreign-agent';
   return /^(description|tools|handoffs):/m.test(text) && !/^files:/im.test(text) ? 'agent' : 'plan';
 }

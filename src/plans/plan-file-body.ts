@@ -8,9 +8,9 @@ const SECTION_NAMES: [Section, RegExp][] = [
   ['constraints', /^(constraints?|제약( ?(조건|사항))?|restricciones|restrições)$/],
   ['decisions', /^(decisions?|결정( ?사항)?|decisiones|decisões)$/],
 ];
-const HEADING = /^ ?(#{1,6})(?:[ \t]+(.*))?$/s;
-const BULLET = /^([ \t]*)((?:[-*+•–]|\d{1,4}[.)])(?:[ \t]+|$)|(?=\[[ xX]?\]\s))/;
-const BOX = /^\[([ xX]?)\](?:[ \t]+|$)/;
+const HEADING = /^ ?(#{1,6})(?:[ \t\u00A0]+(.*))?$/s;
+const BULLET = /^([ \t\u00A0]*)((?:[-*+•–]|\d{1,4}[.)])(?:[ \t\u00A0]+|$)|(?=\[[ xX]?\]\s))/;
+const BOX = /^\[([ \u00A0xX]?)\](?:[ \t\u00A0]+|$)/;
 const RULE = /^(?:-{3,}|={3,}|\*{3,}|_{3,})\s*$/;
 
 interface Line {
@@ -67,7 +67,7 @@ export function parseBody(text: string, from: number): PlanBody {
     } else if (!line.fenced && RULE.test(line.text)) {
       item = undefined;
     } else if (item && continues(item, line)) {
-      item.lines.push(line.text.replace(new RegExp(`^(?:\\t| {0,${item.width}})`), ''));
+      item.lines.push(line.text.replace(new RegExp(`^(?:\\t|[ \\u00A0]{0,${item.width}})`), ''));
     } else {
       item = startItem(line, section);
       if (item) items[section].push(item);
@@ -158,7 +158,7 @@ function takeTitle(lines: Line[]): string | undefined {
   if (hashes === undefined) return undefined;
   const stepsFollow = lines
     .slice(at + 1)
-    .some((line) => !line.fenced && /^##/.test(line.text) && sectionOf(line.text) === 'steps');
+    .some((line) => !line.fenced && line.text.startsWith('##') && sectionOf(line.text) === 'steps');
   if (sectionOf(whole) && !(hashes === '#' && stepsFollow)) return undefined;
   lines.splice(at, 1);
   return title.trim();
@@ -169,7 +169,7 @@ function sectionOf(line: string): Section | undefined {
   const name =
     line.length > 80
       ? undefined
-      : /^(?: ?#{1,6}[ \t]*(?:\d+[.)] *)?)?(?:\*\*|__)?(\p{L}[\p{L}\p{M} ]*)[\s*_:#]*$/u.exec(line)?.[1];
+      : /^(?: ?#{1,6}[ \t\u00A0]*(?:\d+[.)] *)?)?(?:\*\*|__)?(\p{L}[\p{L}\p{M} ]*)[\s*_:#]*$/u.exec(line)?.[1];
   if (name === undefined) return undefined;
   // A lone lower-case word is the end of a wrapped sentence.
   if (/^\p{Ll}[^:]*$|^\p{Ll}.* .*$/u.test(line)) return undefined;
@@ -187,7 +187,7 @@ function columns(indent: string): number {
 
 function continues(item: Item, line: Line): boolean {
   if (line.fenced || line.text.trim() === '') return true;
-  const indent = columns(/^[ \t]*/.exec(line.text)?.[0] ?? '');
+  const indent = columns(/^[ \t\u00A0]*/.exec(line.text)?.[0] ?? '');
   if (indent >= item.indent + 2 && item.width > 0) return true;
   return !BULLET.test(line.text) && item.lines.at(-1)?.trim() !== '';
 }

@@ -118,7 +118,7 @@ export function renderEntry(file: PlanFile): string {
 export function scalar(text: string): string {
   const plain = /^[\p{L}\p{N}_.][\p{L}\p{N}_./ *@=+()-]*$/u.test(text) && !text.endsWith(' ');
   if (plain && Number.isNaN(Number(text)) && !/^(null|true|false|\.inf|\.nan)$/i.test(text)) return text;
-  const unprintable = /[\p{Cc}\p{Cs}\u2028\u2029\uFEFF]/gu;
+  const unprintable = /[\p{Cc}\p{Cs}\u00A0\u2028\u2029\uFEFF]/gu;
   if (text.search(unprintable) < 0) return `'${text.replaceAll("'", "''")}'`;
   return JSON.stringify(text).replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

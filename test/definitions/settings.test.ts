@@ -94,6 +94,7 @@ command_timeout_seconds: 60
     ['private: [data/**\nlocal_only: true', /config\.yaml:2:1: /],
     ['private: [a]\nprivate: [b]', /:2:1: "private" is given twice/],
     ['local_only: true\nlocalOnly: false', /:2:1: "local_only" is given twice/],
+    ['```yaml\nprivate: [a]\n```', /:1:1: Remove the ``` lines/],
     ['local_only: maybe', /:1:13: "local_only" is either true or false/],
     ['private:\n\t- data', /:2:1: Indent this line with spaces/],
     ['private: { data: yes }', /:1:10: "private" takes text/],

@@ -16,7 +16,7 @@ const plan = (files: string) => `---\nfiles:\n${files}\n---\n# Title\n## Steps\n
 
 describe('language server', () => {
   const scratch = useScratch();
-  let server: ChildProcess | undefined;
+  let server: ChildProcess;
   afterEach(() => server?.kill());
 
   async function start(bundle?: Record<string, string>) {

@@ -65,6 +65,8 @@ describe('plan files', () => {
   const typed: Record<string, (text: string) => string> = {
     'upper-case headings': (text) => text.replace(/^## .*/gm, (line) => line.toUpperCase()),
     'lower-case headings with colons': (text) => text.replace(/^## .*/gm, (line) => `${line.toLowerCase()}:`),
+    'no-break spaces': (text) =>
+      text.replace(/(^ *-|^#+|\[ \]|\w:) /gm, (spacing) => spacing.replaceAll(' ', '\u00a0')),
     'bold headings': (text) => text.replace(/^## (.*)/gm, '**$1**'),
     'underlined headings': (text) => text.replace(/^## (.*)/gm, '\n$1\n-----').replace(/^# (Round.*)/m, '$1\n====='),
     'Korean headings': (text) =>
@@ -164,54 +166,10 @@ describe('plan files', () => {
     await assert.rejects(readPlan(workspace, '../outside.md'), { code: 'bad_file' });
   });
 
-  const piece = fc.constantFrom(
-    ...[
-      '\n',
-      '\n',
-      '\n\n',
-      ' ',
-      '  ',
-      '\t',
-      '## Steps',
-      '# ',
-      '#',
-      'Steps',
-      'Constraints:',
-      '**Decisions**',
-      '---',
-      '===',
-      '```',
-      '~~~',
-      '````',
-    ],
-    ...[
-      '- ',
-      '- [x] ',
-      '[ ] ',
-      '1. ',
-      '\\',
-      'files: [x]',
-      ': ',
-      ', ',
-      '"',
-      "'",
-      '“a”',
-      '*',
-      '!',
-      '&a',
-      '{',
-      ']',
-      'null',
-      '012',
-      'word',
-      '한글',
-      '😀',
-      '\u2028',
-      '\u00a0',
-      '|',
-      '>',
-    ],
-  );
+  const markdown =
+    '\n§\n§\n\n§ §  §\t§## Steps§# §#§Steps§Constraints:§**Decisions**§---§===§```§~~~§````§- §- [x] §[ ] §1. ';
+  const yaml = '\\§files: [x]§: §, §"§\'§“a”§*§!§&a§{§]§null§012§word§한글§😀§\u2028§\u00a0§|§>';
+  const piece = fc.constantFrom(...`${markdown}§${yaml}`.split('§'));
   const anyText = fc
     .array(
       fc.oneof(
