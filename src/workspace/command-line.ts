@@ -6,9 +6,11 @@ const SHELL_SYNTAX = /[;&|<>()$`#'"\\\p{Cc}]|[^\S ]/u;
 /** cmd.exe has no single quotes or backslash escapes, and expands variables inside double quotes. */
 const CMD_SYNTAX = /[;&|<>()^%!`$\p{Cc}]|[^\S ]/u;
 
-/** Programs that do whatever their arguments say, so that their name alone is no useful permission. */
+/** Programs whose name alone would allow anything. */
+const INTERPRETER = /^(?:(?:ba|z|da|k|fi|c|tc)?sh|node|tsx|python[\d.]*|py|ruby|perl|php|java)$/i;
+/** Programs with which further arguments can do harm, whatever the first ones were. */
 const OPEN_ENDED =
-  /^(?:(?:ba|z|da|k|fi|c|tc)?sh|cmd|pwsh|powershell|node|tsx|python[\d.]*|py|ruby|perl|php|java|sudo|doas|su|env|xargs|eval|exec|command|source|\.|time|timeout|nohup|nice|watch|find|awk|sed|rm|rmdir|del|mv|cp|dd|tee|chmod|chown|kill|curl|wget|ssh|scp|rsync|nc)$/i;
+  /^(?:cmd|pwsh|powershell|sudo|doas|su|env|xargs|eval|exec|command|source|\.|time|timeout|nohup|nice|watch|find|awk|sed|rm|rmdir|del|mv|cp|dd|tee|chmod|chown|kill|curl|wget|ssh|scp|rsync|nc)$/i;
 const HAS_SUBCOMMANDS =
   /^(?:git|gh|npm|npx|pnpm|pnpx|yarn|bun|bunx|deno|cargo|go|dotnet|docker|kubectl|make|just|mvnw?|gradlew?|pip3?|uvx?|poetry|bundle|composer|swift|dart|flutter|mix|terraform)$/i;
 const NAMES_ITS_TARGET = /^(?:run|run-script|exec|x|dlx|compose|task)$/;
@@ -24,15 +26,19 @@ export function isAllowed(command: string, prefixes: readonly string[], platform
   });
 }
 
-/** What "Always allow" offers; nothing for a command with pipes, redirects or substitutions. */
+/** What "Always allow" offers. Nothing if the command is not plain, or if no prefix of it would be narrow enough. */
 export function suggestPrefix(command: string, platform = process.platform): string | undefined {
   const words = plainWords(command, platform);
   if (!words?.[0]) return undefined;
   const program = words[0].replace(/^.*[\\/]|\.(?:exe|cmd|bat)$/gi, '');
-  if (OPEN_ENDED.test(program) || words[0].includes('=')) return command.trim();
+  if (OPEN_ENDED.test(program) || words[0].includes('=')) return undefined;
   const length = !HAS_SUBCOMMANDS.test(program) ? 1 : NAMES_ITS_TARGET.test(words[1] ?? '') ? 3 : 2;
   const kept = words.slice(0, length);
-  if (kept.some((word) => word.startsWith('-') || OPEN_ENDED.test(word))) return command.trim();
+  if (kept.length < length) return undefined;
+  if (INTERPRETER.test(program) || kept.some((word) => word.startsWith('-') || INTERPRETER.test(word))) {
+    const target = words.at(-1) ?? '-';
+    return words.length > length && !target.startsWith('-') ? command.trim() : undefined;
+  }
   if (kept.every((word) => /^[\w@:./+-]+$/.test(word))) return kept.join(' ');
   return platform === 'win32' ? command.trim() : quote(kept);
 }

@@ -1,5 +1,7 @@
 import { isAbsolute, join } from 'node:path';
 import type { Root } from '../core/workspace';
+import { decodeText } from './encoding';
+import { contentOf } from './file-bytes';
 import { globMatcher, isGlob, tidyGlob } from './globs';
 import { readOuterRules } from './ignore-rules';
 import { locate, statOf } from './locate';
@@ -86,8 +88,10 @@ export class Listing {
   private async visible(root: Root, queries: readonly string[][], signal?: AbortSignal): Promise<string[]> {
     const outer = readOuterRules(root.path);
     const rules = outer.inRepository ? [] : ['--no-require-git', '--no-ignore-parent'];
-    const answers = await Promise.all(queries.map((query) => this.ask(root, [...rules, ...query], signal)));
-    if (answers.every((answer) => answer !== undefined)) return answers.flat();
+    if (!startsWithBom(join(root.path, '.gitignore'))) {
+      const answers = await Promise.all(queries.map((query) => this.ask(root, [...rules, ...query], signal)));
+      if (answers.every((answer) => answer !== undefined)) return answers.flat();
+    }
     return walk(root.path, { ignoring: { outer, forSearch: true }, skip: foreignFolders(this.roots, root), signal });
   }
 
@@ -113,6 +117,13 @@ export class Listing {
 
 function byPath(a: Listed, b: Listed): number {
   return a.path < b.path ? -1 : a.path > b.path ? 1 : 0;
+}
+
+/** ripgrep misreads such an ignore file, which is what PowerShell's `>` writes. */
+function startsWithBom(absolute: string): boolean {
+  const stats = statOf(absolute);
+  const bytes = stats && contentOf(absolute, stats);
+  return bytes !== undefined && decodeText(bytes)?.bom === true;
 }
 
 /** Agents leave these for one another, so they are listed even when git ignores them. */

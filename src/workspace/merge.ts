@@ -1,13 +1,14 @@
 import { bomOf, decodeAs, decodeText, encodeAs, withLf } from './encoding';
 import { type ChangedBlock, changedBlocks } from './line-diff';
-import { byteLines, usualEnding } from './splice';
+import { byteLines } from './splice';
 
 /** A text file cut into lines without decoding them, so that lines move between versions byte for byte. */
 export interface Lines {
   bom: Buffer;
   /** Enough to find line endings: UTF-16, or else any encoding that has ASCII in it. */
   family: string;
-  ending: string;
+  /** Undefined if its lines end in both ways, or none has an ending. */
+  ending: string | undefined;
   bytes: Buffer[];
   /** For comparing; with LF endings. */
   keys: string[];
@@ -22,7 +23,8 @@ export function linesOf(content: Buffer): Lines | undefined {
   const family = wide ? decoded.encoding : 'utf-8';
   const bytes = byteLines(content.subarray(bom.length), family);
   const keys = bytes.map((line) => withLf(wide ? decodeAs(line, family) : line.toString('latin1')));
-  return { bom, family, ending: usualEnding(decoded.text), bytes, keys };
+  const [ending, another] = new Set(decoded.text.match(/\r?\n/g));
+  return { bom, family, ending: another ? undefined : ending, bytes, keys };
 }
 
 /** Makes in `current` the change that leads from `base` to `target`. Undefined where both changed the same lines. */
@@ -30,6 +32,7 @@ export function merge(base: Buffer, current: Buffer, target: Buffer): Buffer | u
   const [origin, ours, theirs] = [base, current, target].map(linesOf);
   if (!origin || !ours || !theirs || new Set([origin.family, ours.family, theirs.family]).size > 1) return undefined;
   const later = changedBlocks(origin.keys, ours.keys);
+  const converted = ours.ending !== undefined && origin.ending !== undefined && ours.ending !== origin.ending;
   const parts: Buffer[][] = [];
   let kept = 0;
   for (const block of changedBlocks(origin.keys, theirs.keys)) {
@@ -47,7 +50,7 @@ export function merge(base: Buffer, current: Buffer, target: Buffer): Buffer | u
     const start = block.from + (earlier ? earlier.newTo - earlier.to : 0);
     const restored = theirs.bytes.slice(block.newFrom, block.newTo);
     parts.push(ours.bytes.slice(kept, start));
-    parts.push(ours.ending === origin.ending ? restored : restored.map((line) => withEnding(line, ours)));
+    parts.push(converted ? restored.map((line) => withEnding(line, ours)) : restored);
     kept = start + block.to - block.from;
   }
   const bom = ours.bom.equals(origin.bom) ? theirs.bom : ours.bom;
@@ -55,7 +58,7 @@ export function merge(base: Buffer, current: Buffer, target: Buffer): Buffer | u
 }
 
 /** A line that was its file's last gets an ending when others follow it. */
-export function joinLines({ bom, family, ending }: Lines, lines: readonly Buffer[]): Buffer {
+export function joinLines({ bom, family, ending = '\n' }: Lines, lines: readonly Buffer[]): Buffer {
   const newline = encodeAs('\n', family);
   const ended = lines.flatMap((line, index) =>
     index === lines.length - 1 || endsWith(line, newline) ? [line] : [line, encodeAs(ending, family)],
@@ -68,7 +71,7 @@ function collide(a: ChangedBlock, b: ChangedBlock): boolean {
   return insertedTogether || (a.from < b.to && b.from < a.to);
 }
 
-function withEnding(line: Buffer, { family, ending }: Lines): Buffer {
+function withEnding(line: Buffer, { family, ending = '\n' }: Lines): Buffer {
   const old = ['\r\n', '\n'].map((text) => encodeAs(text, family)).find((bytes) => endsWith(line, bytes));
   return old ? Buffer.concat([line.subarray(0, -old.length), encodeAs(ending, family)]) : line;
 }

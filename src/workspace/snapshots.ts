@@ -176,7 +176,10 @@ class StoredSnapshots implements Snapshots {
     try {
       for (const { file, stats, known } of stale.sort((a, b) => a.stats.size - b.stats.size)) {
         const room = this.limits.snapshot * (stats.size <= SMALL_FILE_BYTES ? SMALL_FILE_ALLOWANCE : 1);
-        const read = file.always || Boolean(known?.pack) || keptBytes + stats.size <= room;
+        // A file is judged as it was last time, or its hash would change although it has not.
+        const read =
+          (known?.pack !== '' || known.hash !== standInHash(stats)) &&
+          (file.always || Boolean(known?.pack) || known?.mtimeMs === stats.mtimeMs || keptBytes + stats.size <= room);
         const reusable = known && packs.has(known.pack) ? known : undefined;
         const entry = this.capture(file, stats, started, read, reusable);
         changes.set(file.path, entry);

@@ -73,14 +73,8 @@ export function byteLines(body: Buffer, encoding: string): Buffer[] {
   return start < body.length ? [...lines, body.subarray(start)] : lines;
 }
 
-export function usualEnding(text: string): string {
-  const crlf = text.length - withLf(text).length;
-  return crlf > 0 && crlf * 2 >= text.split('\n').length - 1 ? '\r\n' : '\n';
-}
-
 /** The smallest splices of the text as it is, with its own endings. */
 function narrow(text: string, replacements: readonly Replacement[]): Replacement[] {
-  const usual = usualEnding(text);
   const splices: Replacement[] = [];
   let returns = 0;
   let nextReturn = text.indexOf('\r\n');
@@ -99,7 +93,7 @@ function narrow(text: string, replacements: readonly Replacement[]): Replacement
       for (; passed < from; passed++) offset += old[passed]?.length ?? 0;
       const removed = old.slice(from, to);
       const added = now.slice(newFrom, newTo);
-      const nearby = added.some((line) => line.endsWith('\n')) ? (endingAfter(text, offset) ?? usual) : usual;
+      const nearby = added.some((line) => line.endsWith('\n')) ? endingNear(text, offset) : '';
       const ended = added.map((line, index) => line.replace('\n', /\r?\n$/.exec(removed[index] ?? '')?.[0] ?? nearby));
       const pairs = removed.length === ended.length ? removed.map((line, index) => [line, ended[index]]) : undefined;
       let at = offset;
@@ -112,9 +106,10 @@ function narrow(text: string, replacements: readonly Replacement[]): Replacement
   return splices;
 }
 
-function endingAfter(text: string, offset: number): string | undefined {
-  const newline = text.indexOf('\n', offset);
-  return newline === -1 ? undefined : text[newline - 1] === '\r' ? '\r\n' : '\n';
+/** The ending of the line at `offset`, or else of the line before it. */
+function endingNear(text: string, offset: number): string {
+  const next = text.indexOf('\n', offset);
+  return text[(next === -1 ? text.lastIndexOf('\n') : next) - 1] === '\r' ? '\r\n' : '\n';
 }
 
 function trimmed(offset: number, before: string, after: string): Replacement {

@@ -1,0 +1,33 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeAtomic } from '../../src/workspace/atomic';
+import { contents, posixOnly, useFolders } from './project';
+
+describe('atomic writes', () => {
+  const folderWith = useFolders();
+
+  posixOnly('leave the old file and no litter when the process is killed', () => {
+    const folder = folderWith({ a: 'old' });
+    const before = contents(folder);
+    const script = `
+      require('node:fs').renameSync = () => process.kill(process.pid, 'SIGKILL');
+      require(${JSON.stringify(require.resolve('../../src/workspace/atomic'))}).writeAtomic(process.argv[1], 'new');`;
+    const env = { ...process.env, TMPDIR: folderWith() };
+    assert.equal(
+      spawnSync(process.execPath, ['--require', 'tsx/cjs', '-e', script, join(folder, 'a')], { env }).signal,
+      'SIGKILL',
+    );
+    assert.deepEqual(contents(folder), before);
+  });
+
+  posixOnly('make owner-only folders for an owner-only file', () => {
+    const folder = folderWith();
+    writeAtomic(join(folder, 'a/b'), 'secret', 0o600);
+    assert.deepEqual(
+      ['a', 'a/b'].map((path) => statSync(join(folder, path)).mode & 0o777),
+      [0o700, 0o600],
+    );
+  });
+});
