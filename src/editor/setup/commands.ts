@@ -46,7 +46,7 @@ export function registerSetup(session: Session): vscode.Disposable {
       pickModel: step(async (agent) =>
         (await import('./pickers')).pickModel(session, textOf(agent) ?? fieldsOf(agent).agent),
       ),
-      pullModel: step(async () => (await import('./ollama')).pullAndOffer(session)),
+      pullModel: step(async () => (await import('./ollama')).pullOllamaModel(session)),
       toggleLocalOnly: step(async () => (await import('./local-only')).toggleLocalOnly(session)),
     }),
   );

@@ -82,16 +82,21 @@ async function attempt(
       const listed = await tryDraft(session, { provider, endpoint: { url, headers }, key, local }, signal);
       return { key, url, listed, problem };
     } catch (error) {
+      if (url !== gateway.url) continue;
       const { code } = failureOf(error);
-      if (code === 'bad_key' || code === 'no_key') throw error;
-      if (url === gateway.url && !['bad_url', 'provider', 'unknown_model'].includes(code)) {
-        if (code === 'local_only' || signal.aborted) throw error;
-        return { key, url, listed: [], problem: explain(error) };
-      }
-      problem ??= explain(error);
+      if (signal.aborted || ['bad_key', 'no_key', 'local_only'].includes(code)) throw error;
+      problem = explain(error);
+      // Where no server answers, no other path will.
+      if (code !== 'bad_url' && code !== 'provider') break;
     }
   }
   return { key, url: gateway.url, listed: [], problem };
+}
+
+function diagnosis(typed: string, found: string): string {
+  if (found === `${typed}/v1`) return t('The address lacks /v1. With it, the server lists its models.');
+  if (typed === `${found}/v1`) return t('The address has one /v1 too many. Without it, the server lists its models.');
+  return t('The server lists its models at this address.');
 }
 
 /** Undefined sends the user back to the form. */
@@ -111,8 +116,12 @@ async function connect(session: Session, gateway: Gateway): Promise<Attempt | un
   const accept =
     result.url === gateway.url
       ? { label: `$(save) ${t('Save it anyway')}`, detail: t('You type the model names yourself.') }
-      : { label: `$(check) ${t('Use {0}', result.url)}`, detail: t('The server lists its models at this address.') };
-  const back = { value: false, label: `$(arrow-left) ${t('Go back')}`, detail: result.problem };
+      : { label: `$(check) ${t('Use {0}', result.url)}`, detail: diagnosis(gateway.url, result.url) };
+  const back = {
+    value: false,
+    label: `$(arrow-left) ${t('Go back')}`,
+    detail: result.url === gateway.url ? result.problem : undefined,
+  };
   const items = [{ ...accept, value: true }, back];
   const title = t('No model list at {0}', gateway.url);
   const accepted = await choose(title, t('Choose what to do'), result.url === gateway.url ? items.reverse() : items);

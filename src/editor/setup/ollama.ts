@@ -93,10 +93,12 @@ async function pull(session: Session, url: string): Promise<string | undefined> 
   });
 }
 
-async function modelsOrPull(session: Session, { url, listed }: Found): Promise<string[] | undefined> {
-  if (listed.length > 0) return listed;
+async function pullAndUse(session: Session, url: string): Promise<void> {
   const pulled = await pull(session, url);
-  return pulled === undefined ? undefined : [pulled];
+  if (pulled === undefined) return;
+  // A pull takes minutes, so a quick pick now would catch the user typing elsewhere.
+  const answer = await vscode.window.showInformationMessage(t('{0} is ready.', pulled), t('Use it'));
+  if (answer) await proposeAndAssign(session, [pulled]);
 }
 
 export async function connectOllama(session: Session): Promise<string[] | undefined> {
@@ -108,16 +110,14 @@ export async function connectOllama(session: Session): Promise<string[] | undefi
       : []),
     { label: `$(cloud-download) ${t('Pull a model')}`, value: [] },
   ]);
-  return listed && modelsOrPull(session, { url: found.url, listed });
+  if (listed?.length !== 0) return listed;
+  await pullAndUse(session, found.url);
+  return undefined;
 }
 
-export async function pullAndOffer(session: Session): Promise<void> {
+export async function pullOllamaModel(session: Session): Promise<void> {
   const found = await find(session);
-  const pulled = found && (await pull(session, found.url));
-  if (pulled === undefined) return;
-  // A pull takes minutes, so a quick pick now would catch the user typing elsewhere.
-  const answer = await vscode.window.showInformationMessage(t('{0} is ready.', pulled), t('Use it'));
-  if (answer) await proposeAndAssign(session, [pulled]);
+  if (found) await pullAndUse(session, found.url);
 }
 
 /** For a user with no model yet. Silent when no Ollama answers. */
@@ -148,8 +148,7 @@ export async function offerRunningOllama(session: Session): Promise<void> {
   if (answer !== use) return;
   try {
     await adopt(found.url);
-    const listed = await modelsOrPull(session, found);
-    if (listed) await proposeAndAssign(session, listed);
+    await (hasModels ? proposeAndAssign(session, found.listed) : pullAndUse(session, found.url));
   } catch (error) {
     await showFailure(session, error);
   }

@@ -1,0 +1,194 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { FrameLocator } from 'playwright-core';
+import { type StrictServer, startModelServer } from '../support/model-server';
+import { byModel, call, type Script } from '../support/script';
+import { describeEditor, type Editor, eventually, startEditor } from './harness';
+import { prompts } from './setup-driver';
+
+const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
+const usage = { input: 10_000, output: 1000 };
+const FILES = ['a.txt', 'b.txt'];
+const MARKUP = '<img src=x> | **bold**';
+
+const leaders = byModel({
+  planner: [
+    {
+      usage,
+      calls: [
+        call('submit_plan', {
+          title: 'Write two notes',
+          summary: 'One note each.',
+          files: FILES.map((path) => ({ path, action: 'create' })),
+          steps: ['Write both.'],
+        }),
+      ],
+    },
+  ],
+  supervisor: [
+    {
+      usage,
+      calls: [call('delegate', { tasks: FILES.map((path) => ({ to: 'worker', brief: `TASK ${path} ${MARKUP}` })) })],
+    },
+    { usage, text: 'One note is written.' },
+  ],
+});
+
+describeEditor('the monitor', () => {
+  let server: StrictServer;
+  let editor: Editor;
+  let ui: ReturnType<typeof prompts>;
+  let monitor: FrameLocator;
+  let releaseWorkers: () => void;
+  const released = new Promise<void>((resolve) => (releaseWorkers = resolve));
+
+  const script: Script = async (request) => {
+    if (request.model !== 'worker') return leaders(request);
+    await released;
+    if (request.text.includes('TASK b.txt')) return { fault: { kind: 'status', status: 400 } };
+    return request.turn === 0
+      ? { usage, calls: [call('write_file', { path: 'a.txt', content: 'A' })] }
+      : { usage, text: 'Done.' };
+  };
+  const rows = async (table: string) =>
+    (await monitor.locator(`${table} tbody tr`).allInnerTexts()).map((row) =>
+      row.split('\t').map((cell) => cell.trim()),
+    );
+  const lit = () => monitor.locator('.node.active .label').allTextContents();
+
+  before(async () => {
+    server = await startModelServer({ script, models: ['planner', 'supervisor', 'worker'], keyless: true });
+    editor = await startEditor({
+      settings: {
+        'baton.endpoints': { lab: server.urls.chat },
+        'baton.models': { planner: 'lab/planner', supervisor: 'lab/supervisor', worker: 'lab/worker' },
+        'baton.prices': {
+          'lab/planner': { input: 10, output: 50 },
+          'lab/supervisor': { input: 3, output: 15 },
+          'lab/worker': { input: 1, output: 5, cache_read: 0.1 },
+        },
+      },
+    });
+    ui = prompts(editor);
+    monitor = editor.page.frameLocator('iframe.webview.ready:not([src*="webviewView"])').frameLocator('#active-frame');
+  });
+  afterEach(async function () {
+    if (this.currentTest?.state === 'failed') await editor.screenshot('monitor-failure');
+  });
+  after(async () => {
+    releaseWorkers();
+    await editor?.close();
+    await server.close();
+  });
+
+  it('says how to begin when there is no run', async () => {
+    await editor.command('Baton: Show monitor');
+    await monitor.getByText('Start a run in the chat').waitFor();
+  });
+
+  it('follows a team run as it goes, with the active agent lit', async () => {
+    await editor.command('Baton: Choose chain or agent');
+    await editor.pick(/^team/);
+    await ui.send('Write two notes');
+    await monitor.getByRole('status').filter({ hasText: 'Waiting for you' }).waitFor();
+    assert.deepEqual(await lit(), ['planner']);
+    await editor.chat().getByRole('button', { name: 'Hand off to supervisor' }).click();
+    await eventually(async () => assert.deepEqual(await lit(), ['worker']));
+    await eventually(async () => {
+      assert.deepEqual(await monitor.locator('.lane .name').allInnerTexts(), ['planner', 'supervisor', 'worker']);
+      assert.match(await monitor.locator('.lane .worked').last().innerText(), /^([4-9]|\d\d)\.\d s/);
+    });
+    await editor.screenshot('monitor-live');
+    releaseWorkers();
+    await monitor.getByRole('status').filter({ hasText: 'Done' }).waitFor();
+  });
+
+  it('lists handoffs and delegations, with a model’s words as text', async () => {
+    const handoffs = await rows('.handoffs');
+    assert.deepEqual(
+      handoffs.map(([, from, to, , tokens, , outcome]) => [from, to, outcome.split(':')[0], tokens === '10,000']),
+      [
+        ['planner', 'supervisor', 'Success', true],
+        ['supervisor', 'worker (delegate)', 'Success', true],
+        ['supervisor', 'worker (delegate)', 'Error', false],
+      ],
+    );
+    assert.equal(handoffs[1][3], `TASK a.txt ${MARKUP}`);
+  });
+
+  it('shows costs that match a sum by hand, and the bottleneck', async () => {
+    const costs = (await rows('#run .agents')).map(([agent, , cost]) => `${agent} ${cost}`);
+    assert.deepEqual(costs, ['planner $0.1500', 'supervisor $0.0900', 'worker $0.0300']);
+    await monitor.getByText('dearest model, lab/planner, the same tokens would have cost $0.7500').waitFor();
+    for (const part of ['#run', '#overall']) {
+      const figures = monitor.locator(`${part} .headlines dd`);
+      await eventually(async () => {
+        const [count, rate, , ...rest] = await figures.allInnerTexts();
+        assert.deepEqual([count, rate, ...rest], ['3', '66%', '55,000', '$0.2700', 'worker']);
+      });
+    }
+  });
+
+  it('has no axe-core violation and no sideways scroll, in each theme and at 250 px', async () => {
+    await monitor.locator('summary').click();
+    const frame = (await (await monitor.locator('body').elementHandle())!.ownerFrame())!;
+    await frame.evaluate(AXE);
+    for (const theme of ['Light Modern', 'Dark High Contrast', 'Light High Contrast', 'Dark Modern']) {
+      await editor.command('Preferences: Color Theme');
+      await ui.input.fill(theme);
+      await editor.pick(theme);
+      await monitor.locator(`body[data-vscode-theme-name="${theme}"]`).waitFor();
+      for (const width of ['100%', '250px']) {
+        const found = await frame.evaluate(async (width) => {
+          (window.frameElement as HTMLElement).style.width = width;
+          await new Promise(requestAnimationFrame);
+          const { violations } = await (window as any).axe.run();
+          const { scrollWidth, clientWidth } = document.documentElement;
+          return {
+            violations: violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+            overflow: scrollWidth - clientWidth,
+          };
+        }, width);
+        await editor.screenshot(`monitor-${theme}-${parseInt(width)}`);
+        assert.deepEqual(found, { violations: [], overflow: 0 }, `${theme} at ${width}`);
+      }
+    }
+    await frame.evaluate(() => ((window.frameElement as HTMLElement).style.width = '100%'));
+  });
+
+  it('exports JSON and Markdown, by keyboard', async () => {
+    const exported = async (button: string, name: string) => {
+      await editor.command('Baton: Show monitor');
+      await monitor.getByRole('button', { name: button }).press('Enter');
+      await eventually(async () => assert.match(await ui.input.inputValue(), /baton-report/));
+      await ui.enter('Export report', join(editor.folder, name));
+      await editor.page.getByRole('tab', { name }).waitFor();
+      return readFileSync(join(editor.folder, name), 'utf8');
+    };
+    const report = JSON.parse(await exported('Export JSON', 'report.json'));
+    assert.deepEqual(
+      [report.bottleneck, report.cost, report.handoffs.length, report.dearest, report.overall.runs],
+      ['worker', 0.27, 3, { model: 'lab/planner', cost: 0.75 }, 1],
+    );
+    assert.match(await exported('Export Markdown', 'report.md'), /\| worker \| lab\/worker \| \$0\.0300 \|/);
+  });
+
+  it('opens what was sent at a handoff', async () => {
+    await editor.command('Baton: Show monitor');
+    await monitor.locator('.handoffs button').first().click();
+    await editor.page.locator('.monaco-editor').getByText('lab/supervisor').first().waitFor();
+  });
+
+  it('comes back after a reload, and reopens an earlier run', async () => {
+    await editor.command('Baton: Show monitor');
+    await monitor.getByRole('heading', { name: 'Write two notes' }).waitFor();
+    await editor.reload();
+    await monitor.getByRole('heading', { name: 'Write two notes' }).waitFor();
+    await editor.command('Baton: New run');
+    await monitor.getByText('Start a run in the chat').waitFor();
+    await monitor.getByRole('button', { name: 'Write two notes' }).click();
+    await monitor.getByRole('heading', { name: 'Write two notes' }).waitFor();
+    assert.deepEqual(server.rejections, []);
+  });
+});

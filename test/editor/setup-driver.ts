@@ -1,0 +1,42 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Editor } from './harness';
+
+/** The prompts and notifications of set-up, as a user meets them. */
+export function prompts(editor: Editor) {
+  const { page } = editor;
+  const widget = page.locator('.quick-input-widget');
+  const input = widget.locator('.quick-input-box input');
+  const titled = (title: string | RegExp) => widget.locator('.quick-input-title').filter({ hasText: title }).waitFor();
+  const toast = (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text }).last();
+  return {
+    input,
+    titled,
+    toast,
+    row: (text: string | RegExp) => widget.locator('.monaco-list-row').filter({ hasText: text }).first(),
+    says: (text: string | RegExp) => widget.locator('.quick-input-message').filter({ hasText: text }).waitFor(),
+    async enter(title: string | RegExp, text: string) {
+      await titled(title);
+      await input.fill(text);
+      await input.press('Enter');
+    },
+    async dismiss() {
+      if (await input.isVisible()) await input.press('Escape');
+      await editor.command('Notifications: Clear All Notifications');
+    },
+    async send(text: string) {
+      const box = editor.chat().locator('textarea[aria-label="Message"]');
+      await box.fill(text);
+      await box.press('Enter');
+    },
+    settings: () => JSON.parse(readFileSync(join(editor.userData, 'Machine/settings.json'), 'utf8')),
+  };
+}
+
+export function filesHolding(text: string, folders: string[]): string[] {
+  return folders
+    .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((file) => readFileSync(file).includes(text));
+}

@@ -1,0 +1,80 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CART_REQUEST, cartScript } from '../support/cart-job';
+import { type StrictServer, startModelServer } from '../support/model-server';
+import { PROJECT } from './code-server';
+import { describeEditor, type Editor, eventually, startEditor } from './harness';
+import { prompts } from './setup-driver';
+
+describeEditor('the first minute, from an empty profile', () => {
+  let server: StrictServer;
+  let editor: Editor;
+  let ui: ReturnType<typeof prompts>;
+
+  const step = (id: string) => editor.page.locator(`.getting-started-step[data-step-id$="#${id}"]`);
+  const ticked = (id: string) => step(id).locator('.codicon.complete').waitFor();
+  const press = async (id: string, button: string) => {
+    await step(id).locator('.step-title').click();
+    await step(id).getByText(button, { exact: true }).last().click();
+  };
+
+  before(async () => {
+    server = await startModelServer({ script: cartScript, models: ['small:1b', 'coder:14b'] });
+    editor = await startEditor({
+      copyOf: join(PROJECT, 'examples/cart'),
+      // A cloned repository cannot choose the user's models.
+      files: { '.vscode/settings.json': JSON.stringify({ 'baton.models': { default: 'ollama/small:1b' } }) },
+      settings: { 'baton.endpoints': { ollama: undefined } },
+      env: { OLLAMA_HOST: new URL(server.urls.ollama).host },
+    });
+    ui = prompts(editor);
+  });
+  afterEach(async function () {
+    if (this.currentTest?.state === 'failed') await editor.screenshot('first-minute-failure');
+  });
+  after(async () => {
+    await editor?.close();
+    await server.close();
+  });
+
+  it('looks for Ollama only once Baton is opened, and offers its models', async () => {
+    await editor.command('Baton: Get started');
+    await step('models').waitFor();
+    assert.deepEqual(server.traffic, []);
+    await editor.page.getByRole('tab', { name: /^Baton/ }).click();
+    const offer = ui.toast('Ollama is running, with small:1b, coder:14b');
+    await offer.waitFor();
+    await editor.screenshot('first-minute-offer');
+    await offer.getByRole('button', { name: 'Use Ollama' }).click();
+    await editor.pick('Use the proposed models');
+    await ticked('models');
+    assert.equal(ui.settings()['baton.endpoints'].ollama, server.urls.ollama);
+    await ui.dismiss();
+  });
+
+  it('leads through the walkthrough to a verified change', async () => {
+    await press('context', 'Add files');
+    await editor.pick('cart.js');
+    await editor.page.locator('.quick-input-widget').getByRole('button', { name: 'OK' }).click();
+    await ticked('context');
+
+    await press('plan', 'Open chat');
+    await ui.send(CART_REQUEST);
+    await ticked('plan');
+    await press('handoff', 'Hand off to implementer');
+    await ticked('handoff');
+    await editor
+      .chat()
+      .getByText(/verified|clean/i)
+      .first()
+      .waitFor({ timeout: 60_000 });
+    await editor.screenshot('first-minute-verdict');
+
+    await press('review', 'Review changes');
+    await editor.page.locator('.multiDiffEditor, .monaco-diff-editor').first().waitFor();
+    await eventually(() => assert.match(readFileSync(join(editor.folder, 'src/cart.js'), 'utf8'), /Math\.round/));
+    assert.deepEqual([...new Set(server.requests.map(({ model }) => model))], ['coder:14b']);
+    assert.deepEqual(server.rejections, []);
+  });
+});
