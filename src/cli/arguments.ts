@@ -74,7 +74,7 @@ export interface Invocation {
 
 export const usage = (message: string): BatonError => new BatonError('usage', message);
 
-export function didYouMean(asked: string, choices: readonly string[], otherwise: string): string {
+function didYouMean(asked: string, choices: readonly string[], otherwise: string): string {
   const suggestion = suggestName(asked, choices);
   return suggestion ? `Did you mean ${suggestion}?` : otherwise;
 }

@@ -2,7 +2,7 @@ import type { Endpoint, Settings } from '../core/definitions';
 import type { Engine, RunOptions } from '../core/engine';
 import type { Price } from '../core/model';
 import { findName } from '../definitions/names';
-import { didYouMean, type Flags, usage } from './arguments';
+import { type Flags, usage } from './arguments';
 
 /** Splits `NAME=VALUE` at the first `=`. */
 export function pair(text: string, flag: string, form: string): [string, string] {
@@ -43,15 +43,21 @@ function modelName(text: string, flag: string): string {
   throw usage(`--${flag} needs a model as PROVIDER/MODEL, such as ollama/qwen3, not "${text}".`);
 }
 
-function modelChoice(text: string, engine: Engine): [string, string] {
-  if (!/^[^/]*=/.test(text)) return ['default', modelName(text, 'model')];
-  const [asked, model] = pair(text, 'model', '[AGENT=]PROVIDER/MODEL');
-  const names = ['default', ...engine.catalog().agents.keys()];
-  const agent = findName(asked, names);
-  if (agent) return [agent, modelName(model, 'model')];
-  throw usage(
-    `--model names no agent "${asked}". ${didYouMean(asked, names, `The agents are ${names.slice(1).join(', ')}.`)}`,
-  );
+function modelChoice(text: string): [string, string] {
+  const [agent, model] = /^[^/]*=/.test(text) ? pair(text, 'model', '[AGENT=]PROVIDER/MODEL') : ['default', text];
+  return [agent, modelName(model, 'model')];
+}
+
+/** The model that an agent would get in a run with these options. */
+export async function modelWith(
+  { models = {} }: RunOptions,
+  engine: Engine,
+  agent: string,
+): Promise<string | undefined> {
+  const own = findName(agent, Object.keys(models));
+  if (own) return models[own];
+  if (models.default) return engine.catalog().agents.get(agent)?.model ?? models.default;
+  return (await engine.modelFor(agent)) ?? Object.values(models)[0];
 }
 
 function priceChoice(text: string): [string, Price] {
@@ -63,9 +69,9 @@ function priceChoice(text: string): [string, Price] {
 }
 
 /** The choices that stay with a run. Those not given are absent, so that `resume` keeps the earlier ones. */
-export function runOptions(flags: Flags, engine: Engine): RunOptions {
+export function runOptions(flags: Flags): RunOptions {
   const options: RunOptions = {};
-  if (flags.model) options.models = Object.fromEntries(flags.model.map((text) => modelChoice(text, engine)));
+  if (flags.model) options.models = Object.fromEntries(flags.model.map(modelChoice));
   if (flags.price) options.prices = Object.fromEntries(flags.price.map(priceChoice));
   if (flags['max-cost'] === undefined) return options;
   const cost = dollars(flags['max-cost']);

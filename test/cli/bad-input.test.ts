@@ -9,11 +9,11 @@ describe('bad input to the CLI', () => {
 
   const mistakes: [string[], RegExp][] = [
     [[], /Give a command/],
-    [['rnu', 'x'], /Did you mean run\?/],
+    [['resum'], /Did you mean resume\?/],
     [['run'], /Give a REQUEST/],
     [['run', 'x', '--modle', 'a/b'], /Did you mean --model\?/],
     [['run', 'x', '--model', 'gpt'], /PROVIDER\/MODEL/],
-    [['run', 'x', '--model', 'implmenter=openai/model'], /Did you mean implementer\?/],
+    [['run', 'x', '--model', 'implmenter=openai/model'], /Did you mean "implementer"\?/],
     [['run', 'x', '--max-cost', '1,50'], /--max-cost takes an amount/],
     [['run', 'x', '--price', 'openai/model=1'], /two amounts/],
     [['run', 'x', '--endpoint', 'gate=localhost:1'], /not a URL/],

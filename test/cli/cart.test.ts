@@ -71,7 +71,10 @@ describe('the cart job in the CLI', () => {
       assert.ok(shown.includes(text), text);
     assert.equal(ended(await scene.baton('show'), 0).stdout.match(/^=== Call/gm)?.length, 4);
 
-    assert.match(ended(await scene.baton('undo', '--to', '1'), 2).stderr, /Choose from \d+ \(planner → implementer\)/);
+    assert.match(
+      ended(await scene.baton('undo', '--to', '1'), 2).stderr,
+      /handoffs are: \d+ \(planner → implementer\)/,
+    );
     assert.match(ended(await scene.baton('undo'), 0).stdout, /Restored src\/cart.js/);
     assert.ok(!mended());
     ended(await scene.baton('runs', '--delete', run), 0);

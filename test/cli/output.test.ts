@@ -77,7 +77,7 @@ describe("the CLI's output", () => {
 
   it('prints batch results in order, and sends no private task file to a cloud model', async () => {
     scene.write('.baton/agents/upper.md', '---\ndescription: Shouts\ntools: []\nbatch: true\n---\nShout.\n');
-    const words = [...'abcdefghij'];
+    const words = 'abcdefghij'.split('');
     scene.write('tasks.txt', words.join('\r\n'));
     scene.server.script = ({ messages }) => {
       const tasks: { id: string; task: string }[] = JSON.parse(/\[\s*\{[^]*\]/.exec(messages.at(-1)!.text)![0]);
@@ -86,7 +86,7 @@ describe("the CLI's output", () => {
     const args = ['batch', 'tasks.txt', '--agent', 'upper', '--model', 'openai/model'];
     assert.deepEqual(
       ended(await scene.baton(...args), 0).events.map(({ result }) => result),
-      [...'ABCDEFGHIJ'],
+      'ABCDEFGHIJ'.split(''),
     );
     scene.write('.baton/config.yaml', 'private: [tasks.txt]\n');
     assert.match(ended(await scene.baton(...args), 2).stderr, /tasks.txt is private/);

@@ -66,7 +66,7 @@ describe('pausing and going on in the CLI', () => {
   });
 
   it('lets a workspace file replace a preset only with --trust, and only that once', async () => {
-    scene.write('.baton/agents/planner.md', agent('tools: [read_file]').replace('Do the task', 'OWN-PLANNER'));
+    scene.write('.baton/agents/planner.md', agent('tools: [submit_plan]').replace('Do the task', 'OWN-PLANNER'));
     scene.server.script = () => ({ text: 'Hello.' });
     for (const flags of [['--yes'], ['--trust'], []]) ended(await scene.baton('run', 'Hi', ...MODEL, ...flags), 0);
     assert.deepEqual(

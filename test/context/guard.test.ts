@@ -30,12 +30,12 @@ describe('the verbatim guard', () => {
   let base: string;
   let root: string;
 
-  const write = (path: string, content: string | Buffer) => {
+  const write = (path: string, content: string | Uint8Array) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);
   };
 
-  async function guarding(files: Record<string, string | Buffer>, options = {}) {
+  async function guarding(files: Record<string, string | Uint8Array>, options = {}) {
     for (const [path, content] of Object.entries(files)) write(path, content);
     const workspace = createWorkspace({ roots: [{ name: 'root', path: root }] });
     const privacy = createPrivacy({ workspace, folder: join(base, 'home'), globs: () => ['hr/**'] });

@@ -8,17 +8,17 @@ import { usage } from '../arguments';
 import { conclude } from '../conclude';
 import type { Context } from '../context';
 import { follow } from '../follow';
-import { runOptions } from '../options';
+import { modelWith, runOptions } from '../options';
 import type { Result } from '../outcome';
 import { count, printJson, say } from '../terminal';
 
 const PROGRESS_MS = 1000;
 
 /** The engine gets tasks and no file, so it cannot tell that they are private. */
-async function refusePrivate(engine: Engine, file: string, asked: string, { models }: RunOptions): Promise<void> {
+async function refusePrivate(engine: Engine, file: string, asked: string, options: RunOptions): Promise<void> {
   if (!engine.privacy.isPrivate(file)) return;
   const agent = findName(asked, [...engine.catalog().agents.keys()]) ?? asked;
-  const model = models?.[agent] ?? models?.default ?? (await engine.modelFor(agent));
+  const model = await modelWith(options, engine, agent);
   if (!model || (await engine.models.info(model)).local) return;
   throw usage(`${file} is private, and ${model} is not a local model. Give a local one with --model.`);
 }
@@ -28,7 +28,7 @@ export async function batch(context: Context): Promise<Result> {
   const file = context.operands.join('');
   if (!flags.agent) throw usage('Say who does the tasks: baton batch FILE --agent NAME');
   if (!existsSync(file)) throw new BatonError('bad_file', `There is no ${file}. Check the path.`);
-  const options = runOptions(flags, engine);
+  const options = runOptions(flags);
   await refusePrivate(engine, file, flags.agent, options);
   const tasks = await readTaskFile(resolve(file));
   let finished = 0;

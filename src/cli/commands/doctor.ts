@@ -3,7 +3,7 @@ import { failureOf } from '../../core/baton-error';
 import type { Failure } from '../../core/errors';
 import { describeFailure, keyVariable } from '../advice';
 import type { Context } from '../context';
-import { runOptions } from '../options';
+import { modelWith, runOptions } from '../options';
 import { DONE, failed, type Result } from '../outcome';
 import { count, print, printJson } from '../terminal';
 import { describeProblem } from './check';
@@ -43,10 +43,10 @@ async function examineProvider(context: Context, provider: string, configured: b
   }
 }
 
-async function examineAgent(context: Context, agent: string, chosen: Record<string, string>): Promise<Finding> {
-  const { engine } = context;
+async function examineAgent(context: Context, agent: string): Promise<Finding> {
+  const { engine, flags } = context;
   try {
-    const model = chosen[agent] ?? chosen.default ?? (await engine.modelFor(agent));
+    const model = await modelWith(runOptions(flags), engine, agent);
     if (!model) return { subject: agent, state: 'info', detail: 'no model is chosen; give one with --model' };
     const { local, window, url } = await engine.models.info(model, patience(context));
     return {
@@ -80,7 +80,7 @@ function examineMachine({ engine, host }: Context): Finding[] {
 /** Tests the set-up without a paid call. */
 export async function doctor(context: Context): Promise<Result> {
   const { engine, flags } = context;
-  const chosen = runOptions(flags, engine).models ?? {};
+  const chosen = runOptions(flags).models ?? {};
   const configured = await engine.models.configured();
   const providers = new Set(['openai', 'anthropic', 'ollama', ...configured]);
   const agents = new Set(['planner', 'implementer', ...Object.keys({ ...engine.settings().models, ...chosen })]);
@@ -89,7 +89,7 @@ export async function doctor(context: Context): Promise<Result> {
     ...examineMachine(context),
     ...(await Promise.all([
       ...[...providers].map((provider) => examineProvider(context, provider, configured.includes(provider))),
-      ...[...agents].map((agent) => examineAgent(context, agent, chosen)),
+      ...[...agents].map((agent) => examineAgent(context, agent)),
     ])),
   ];
   for (const finding of findings) {

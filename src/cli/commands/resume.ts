@@ -1,4 +1,5 @@
 import type { Run, RunOptions } from '../../core/engine';
+import { findName, nameHint } from '../../definitions/names';
 import { usage } from '../arguments';
 import { conclude } from '../conclude';
 import { type Context, findRun } from '../context';
@@ -7,14 +8,13 @@ import { readMessage } from '../message';
 import { oneOf, ordinal, runOptions } from '../options';
 import type { Result } from '../outcome';
 import { say } from '../terminal';
-import { handoffAt, tellUndo } from './undo';
+import { tellUndo } from './undo';
 
 async function retry(context: Context, run: Run, seq: number, { models, ...rest }: RunOptions): Promise<Result> {
   const [model, ...others] = Object.values(models ?? {});
   if (!model || others.length > 0)
     throw usage('--retry needs one --model PROVIDER/MODEL, for the agent that takes over.');
   if (context.operands.length > 0 || context.flags.outside) throw usage('--retry takes no message and no --outside.');
-  handoffAt(run.state, seq);
   // The branch starts at once, so a cap must be in place before it does.
   if (Object.keys(rest).length > 0) run.configure(rest);
   const branch = await run.retry(seq, model);
@@ -27,12 +27,15 @@ async function retry(context: Context, run: Run, seq: number, { models, ...rest 
 
 export async function resume(context: Context): Promise<Result> {
   const { engine, flags } = context;
-  const options = runOptions(flags, engine);
+  const options = runOptions(flags);
   const outside = oneOf(flags.outside, 'outside', ['keep', 'revert']);
   const retryAt = ordinal(flags.retry, 'retry');
   const message = await readMessage(context);
   if (flags.file && !message.text) throw usage('--file goes with a message: baton resume MESSAGE --file PATH');
   const run = engine.open(findRun(engine, flags.run).id);
+  const agents = ['default', ...engine.catalog().agents.keys(), ...Object.keys(run.state.main.chain.steps)];
+  const stranger = Object.keys(options.models ?? {}).find((name) => !findName(name, agents));
+  if (stranger) throw usage(`There is no agent "${stranger}". ${nameHint(stranger, agents)}`);
   if (retryAt !== undefined) return retry(context, run, retryAt, options);
 
   await follow(context, run, async () => {

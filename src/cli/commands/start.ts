@@ -11,7 +11,7 @@ export async function start(context: Context): Promise<Result> {
   const { engine, flags } = context;
   const message = await readMessage(context);
   const run = await engine.create({
-    ...runOptions(flags, engine),
+    ...runOptions(flags),
     title: oneLine(message.text, 80),
     chain: flags.chain,
     variables: Object.fromEntries((flags.var ?? []).map((text) => pair(text, 'var', 'NAME=VALUE'))),

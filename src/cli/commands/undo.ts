@@ -1,21 +1,8 @@
 import type { UndoResult } from '../../core/engine';
-import type { RunState } from '../../core/state';
-import { usage } from '../arguments';
 import { type Context, findRun } from '../context';
 import { ordinal } from '../options';
 import { DONE, type Result } from '../outcome';
 import { print, say } from '../terminal';
-
-/** Throws, listing the run's handoffs, unless `seq` is one of them. */
-export function handoffAt(state: RunState, seq: number): void {
-  if (state.events[seq - 1]?.type === 'handoff') return;
-  const handoffs = state.events.flatMap((event) =>
-    event.type === 'handoff' ? [`${event.seq} (${event.from} → ${event.to})`] : [],
-  );
-  throw usage(
-    `Run ${state.id} has no handoff ${seq}. ${handoffs.length > 0 ? `Choose from ${handoffs.join(', ')}.` : 'It has none at all.'}`,
-  );
-}
 
 export function tellUndo({ restored, conflicts }: UndoResult, write: (line: string) => void): void {
   for (const path of restored) write(`Restored ${path}`);
@@ -26,7 +13,6 @@ export function tellUndo({ restored, conflicts }: UndoResult, write: (line: stri
 export async function undo({ engine, flags }: Context): Promise<Result & UndoResult> {
   const seq = ordinal(flags.to, 'to');
   const run = engine.open(findRun(engine, flags.run).id);
-  if (seq !== undefined) handoffAt(run.state, seq);
   const undone = await run.undo(seq);
   tellUndo(undone, flags.json ? say : print);
   if (undone.restored.length + undone.conflicts.length === 0) say(`Run ${run.state.id} has nothing to undo.`);
