@@ -5,6 +5,7 @@ import { registerDefinitionCommands } from './editor/commands/definitions';
 import { registerHandOff } from './editor/commands/hand-off';
 import { registerHelp } from './editor/commands/help';
 import { registerPlanFix } from './editor/commands/plan-fix';
+import { registerPrivacyCommands } from './editor/commands/privacy';
 import { registerRunCommands } from './editor/commands/runs';
 import { registerContextKeys } from './editor/context-keys';
 import { registerLanguageClient } from './editor/language-client';
@@ -14,7 +15,7 @@ import { registerWatchers } from './editor/watchers';
 import { WindowSession } from './editor/window-session';
 import { registerChat } from './views/chat/chat-view';
 import { registerMonitor } from './views/monitor/monitor';
-import { registerPrivateFiles } from './views/private-files';
+import { registerPrivateBadges } from './views/private-badges';
 import { Changes } from './views/review/changes';
 import { registerReview } from './views/review/review';
 import { registerSent } from './views/sent/sent';
@@ -30,13 +31,14 @@ const PARTS: ((session: Session, changes: Changes) => vscode.Disposable)[] = [
   registerRunCommands,
   registerHandOff,
   registerPlanFix,
+  registerPrivacyCommands,
   registerHelp,
   registerLanguageClient,
   registerChat,
   registerTree,
   registerReview,
   registerSent,
-  registerPrivateFiles,
+  registerPrivateBadges,
   registerMonitor,
   registerStatusBar,
 ];

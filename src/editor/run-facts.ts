@@ -32,3 +32,7 @@ export function pendingApproval(
   }
   return undefined;
 }
+
+export function unapprovedPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
+  return plan && plan.seq > (contract?.approval.seq ?? 0) ? plan : undefined;
+}

@@ -1,34 +1,37 @@
+import { statSync } from 'node:fs';
 import * as vscode from 'vscode';
+import { messageOf } from '../core/baton-error';
+import type { Run } from '../core/engine';
 import { batched } from './batched';
 import { logError } from './log';
-import { findUri } from './paths';
 import { pendingApproval } from './run-facts';
 import type { Session } from './session';
 
 const DEFINITIONS = '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.github/agents/*,.claude/agents/**}';
-const FOLLOW_MS = 1000;
+const FOLLOW_MS = 500;
 
-function watch(glob: string, listener: (uri: vscode.Uri) => void): vscode.Disposable {
-  const watcher = vscode.workspace.createFileSystemWatcher(glob);
-  return vscode.Disposable.from(
-    watcher,
-    watcher.onDidChange(listener),
-    watcher.onDidCreate(listener),
-    watcher.onDidDelete(listener),
-  );
-}
+const planStamps = new WeakMap<Run, number | undefined>();
 
-/** The card must show what a yes would approve. */
-async function refreshApproval(session: Session, uri: vscode.Uri): Promise<void> {
-  const { run } = session;
-  const shown = run && pendingApproval(run.state)?.plan;
+/** The card must show what a yes would approve. Polled, as the editor's watcher starts late and can be turned off. */
+async function refreshApproval(session: Session, run: Run): Promise<void> {
+  const shown = pendingApproval(run.state)?.plan;
   if (!shown) return;
   const { workspace } = await session.engine();
-  const file = findUri(workspace, uri);
-  if (file?.path !== shown.path) return;
+  const file = workspace.locate(shown.path);
+  const stamp = statSync(file.absolute, { throwIfNoEntry: false })?.mtimeMs;
+  if (planStamps.has(run) && planStamps.get(run) === stamp) return;
+  planStamps.set(run, stamp);
   const text = file.kind === 'file' ? (await workspace.readText(file)).text : undefined;
   const differs = text !== shown.text || run.state.status === 'failed';
   if (differs && !run.busy && pendingApproval(run.state)) await run.resume();
+}
+
+/** Keeps a run that is at rest here in step with its plan file, and with another process that works on it. */
+async function followRun(session: Session): Promise<void> {
+  const { run } = session;
+  if (!run || run.busy) return;
+  run.sync();
+  await refreshApproval(session, run);
 }
 
 async function passModelsOn(session: Session): Promise<void> {
@@ -40,20 +43,22 @@ async function passModelsOn(session: Session): Promise<void> {
 export function registerWatchers(session: Session): vscode.Disposable {
   const report = (error: unknown): void => logError(session, error);
   const notify = batched(100, () => session.notifyChange());
-  const sync = (): void => {
-    try {
-      session.run?.sync();
-    } catch (error) {
-      report(error);
-    }
-  };
-  const following = setInterval(() => session.run?.busy === false && sync(), FOLLOW_MS);
+  let lastFailure = '';
+  const following = setInterval(() => {
+    followRun(session).catch((error: unknown) => {
+      if (messageOf(error) !== lastFailure) report(error);
+      lastFailure = messageOf(error);
+    });
+  }, FOLLOW_MS);
+  const definitions = vscode.workspace.createFileSystemWatcher(DEFINITIONS);
 
   return vscode.Disposable.from(
     notify,
     new vscode.Disposable(() => clearInterval(following)),
-    watch(DEFINITIONS, notify.request),
-    watch('**/*.md', (uri) => void refreshApproval(session, uri).catch(report)),
+    definitions,
+    definitions.onDidCreate(notify.request),
+    definitions.onDidChange(notify.request),
+    definitions.onDidDelete(notify.request),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration('baton.models')) passModelsOn(session).catch(report);
       if (change.affectsConfiguration('baton')) notify.request();

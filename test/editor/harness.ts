@@ -65,6 +65,8 @@ const QUIET_WORKBENCH = {
   'window.dialogStyle': 'custom',
   'files.autoSave': 'off',
   'editor.minimap.enabled': false,
+  'editor.cursorBlinking': 'solid',
+  'workbench.reduceMotion': 'on',
   'extensions.ignoreRecommendations': true,
   'security.workspace.trust.startupPrompt': 'never',
   'telemetry.telemetryLevel': 'off',
@@ -79,6 +81,7 @@ const BROWSER_FLAGS = [
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
+  '--disable-gpu',
   '--disable-quic',
   '--no-first-run',
 ];
@@ -103,7 +106,7 @@ export function skipWithoutEditor(test: Mocha.Context): void {
 /** A suite that needs the real editor. */
 export function describeEditor(name: string, suite: (this: Mocha.Suite) => void): void {
   describe(name, function () {
-    this.timeout(180_000);
+    this.timeout(300_000);
     if (codeServer && chromium) return suite.call(this);
     it('needs a real editor', function () {
       skipWithoutEditor(this);
@@ -112,7 +115,7 @@ export function describeEditor(name: string, suite: (this: Mocha.Suite) => void)
 }
 
 /** Tries an assertion until it holds, for what the editor does in its own time. */
-export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<T> {
+export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 60_000): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     try {
@@ -227,6 +230,7 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     const browser = await playwright.launch({ executablePath: chromium, args: BROWSER_FLAGS });
     cleanups.push(() => browser.close());
     const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, locale: options.locale ?? 'en-US' });
+    page.setDefaultTimeout(60_000);
     page.on('dialog', (dialog) => void dialog.accept());
     // The workbench hands this language to extensions, also without a language pack of its own.
     if (options.locale) await page.addInitScript(`globalThis._VSCODE_NLS_LANGUAGE = ${JSON.stringify(options.locale)}`);

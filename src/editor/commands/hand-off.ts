@@ -5,7 +5,7 @@ import type { Engine } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { Workspace } from '../../core/workspace';
 import { findUri, locateUri } from '../paths';
-import { pendingApproval } from '../run-facts';
+import { pendingApproval, unapprovedPlan } from '../run-facts';
 import { DEFAULT_CHAIN, type Session } from '../session';
 import { fieldsOf, focusChat, registerCommands, requireTrust } from './command';
 
@@ -48,10 +48,13 @@ async function handOff(session: Session, argument: unknown): Promise<void> {
   const { run } = session;
   const card = run && pendingApproval(run.state);
   const open = planInEditor(workspace);
-  const asked = namedPlan(workspace, argument) ?? open?.path;
+  // A card that waits comes before an older plan that happens to be open.
+  const asked =
+    namedPlan(workspace, argument) ??
+    (card ? card.plan?.path : (open?.path ?? (run && unapprovedPlan(run.state)?.path)));
   const inEditor = open !== undefined && open.path === asked;
 
-  if (card && !inEditor && (asked === undefined || asked === card.plan?.path)) {
+  if (card && !inEditor && asked === card.plan?.path) {
     await run.answer(card.seq, { choice: 'yes' });
     return focusChat();
   }

@@ -3,7 +3,7 @@ import type { ChangedFile, Run } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import { Target } from '../../editor/commands/command';
-import { activeAgent, handoffsOf, hasChanges, isWorking } from '../../editor/run-facts';
+import { activeAgent, handoffsOf, hasChanges, isWorking, unapprovedPlan } from '../../editor/run-facts';
 import { costLabel } from '../../editor/run-labels';
 import type { Changes } from '../review/changes';
 import { details, onClick, Row, referenceLook } from './row';
@@ -15,10 +15,12 @@ function group(state: RunState, name: string, label: string, icon: string, rows:
   return [new Row({ id: `${state.id}/${name}`, label, icon, description: String(rows.length), children: () => rows })];
 }
 
-function planRows({ id, plan: saved, contract }: RunState): Row[] {
-  const version = saved ?? contract?.approval;
+function planRows(state: RunState): Row[] {
+  const { id, contract } = state;
+  const draft = unapprovedPlan(state);
+  const version = draft ?? contract?.approval;
   if (!version) return [];
-  const approved = contract !== undefined && contract.approval.seq > (saved?.seq ?? 0);
+  const approved = contract !== undefined && !draft;
   const { path, plan } = version;
   const steps = plan.steps.map(({ text, done }, index) => ({
     text,

@@ -1,0 +1,48 @@
+import type * as vscode from 'vscode';
+import { BatonError } from '../../core/baton-error';
+import type { Engine } from '../../core/engine';
+import { t } from '../../core/l10n';
+import { confirm, registerCommands } from './command';
+import { chosenUris } from './context';
+import { locateUri } from '../paths';
+import type { Session } from '../session';
+
+function pathsFor(engine: Engine, clicked: unknown, selected: unknown): string[] {
+  const paths = chosenUris(clicked, selected).map((uri) => locateUri(engine.workspace, uri).path);
+  if (paths.length > 0) return paths;
+  throw new BatonError('usage', t('Open a file first, or right-click one in the explorer.'));
+}
+
+/** The gathered context shows what is private, so it is measured again. */
+async function announce(session: Session): Promise<void> {
+  session.notifyChange();
+  await session.addContext(session.context.map((item) => item.reference));
+}
+
+async function markPrivate(session: Session, clicked: unknown, selected: unknown): Promise<void> {
+  const engine = await session.engine();
+  for (const path of pathsFor(engine, clicked, selected)) engine.privacy.mark(path);
+  await announce(session);
+}
+
+async function release(session: Session, clicked: unknown, selected: unknown): Promise<void> {
+  const engine = await session.engine();
+  const { privacy } = engine;
+  privacy.refresh();
+  const paths = pathsFor(engine, clicked, selected).filter((path) => privacy.isPrivate(path));
+  if (paths.length === 0) throw new BatonError('usage', t('This file is not private, so there is nothing to release.'));
+  const born = paths.filter((path) => privacy.why(path) === 'born');
+  if (born.length > 0) {
+    const detail = t('It was made from private files. Read it first: cloud models may then see it as it now is.');
+    if (!(await confirm(t('Release {0}?', born.join(', ')), detail, t('Release')))) return;
+  }
+  try {
+    for (const path of paths) privacy.release(path);
+  } finally {
+    await announce(session);
+  }
+}
+
+export function registerPrivacyCommands(session: Session): vscode.Disposable {
+  return registerCommands(session, { markPrivate, release });
+}
