@@ -10,7 +10,7 @@ import { globMatcher, isGlob } from '../workspace/globs';
 import type { Draft, Project } from './project';
 
 /** A quick fix that changes the plan's `files`. It is worked out only when it is asked for. */
-export interface Amendment {
+interface Amendment {
   title: string;
   files(): Promise<PlanFile[]>;
 }

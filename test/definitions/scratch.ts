@@ -6,8 +6,6 @@ import { createWorkspace } from '../../src/workspace/workspace';
 
 type Files = Record<string, string | Uint8Array>;
 
-export type Scratch = ReturnType<ReturnType<typeof useScratch>>;
-
 /** Call in a suite. Gives a way to make projects, which are removed after each test. */
 export function useScratch() {
   const made: string[] = [];

@@ -81,7 +81,10 @@ describeEditor('plan, agent and chain files in the editor', function () {
   });
 
   it('hands the plan off from its code lens', async () => {
-    await editor.page.locator('.codelens-decoration').getByText('Hand off to implementer').click();
+    const lens = editor.page.locator('.codelens-decoration').getByText('Hand off to implementer');
+    await lens.waitFor();
+    await editor.screenshot('language-lens');
+    await lens.click();
     await eventually(() => assert.match(readFileSync(join(editor.folder, 'src/greeting.js'), 'utf8'), /안녕/), 60_000);
   });
 });
