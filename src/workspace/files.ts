@@ -48,7 +48,8 @@ export class Files {
     }
     if (!current) throw missing(file);
     if (!current.content || isPdf(current.bytes)) throw binary(file);
-    const edit = { oldText: withLf(withoutBom(oldText)), newText: withLf(withoutBom(newText)), replaceAll };
+    const { content } = current;
+    const edit = { oldText: fitted(oldText, content), newText: fitted(newText, content), replaceAll };
     if (edit.oldText === edit.newText || edit.oldText === '') {
       throw new BatonError('tool', `old_text and new_text are the same, so nothing would change in ${file.path}.`);
     }
@@ -71,7 +72,7 @@ export class Files {
     }
     if (!current.content || isPdf(current.bytes)) throw binary(file);
     refusePlaceholders(current.content.text, text, file.path);
-    return pending(file, current, rewriteText(current.content, withoutBom(text), file.path));
+    return pending(file, current, rewriteText(current.content, fitted(text, current.content), file.path));
   }
 
   prepareDelete(file: Located): PendingWrite {
@@ -162,6 +163,12 @@ function pending(
     mode: before?.mode,
     savesUserText: before?.unsaved ?? false,
   };
+}
+
+/** A model's text as it is compared: with LF endings, unless the file's lines end in CR alone. */
+function fitted(given: string, { text }: EncodedText): string {
+  const plain = withLf(withoutBom(given));
+  return text.includes('\r') && !text.includes('\n') ? plain.replaceAll('\n', '\r') : plain;
 }
 
 function withoutBom(text: string): string {

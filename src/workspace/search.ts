@@ -70,8 +70,7 @@ export async function search(
 
 /** ripgrep's arguments for the files that may hold a match. */
 function matching(source: string, glob: string | undefined): string[] {
-  // As in JavaScript, a word ends where a letter of another script follows it.
-  const own = source.replace(/\\./g, (escape) => (escape === '\\b' ? '(?-u:\\b)' : escape === '\\/' ? '/' : escape));
+  const own = source.replace(/\\.|\[(?:\\.|[^\]\\])*\]|\.[*+]/g, inRipgrepDialect);
   const patterns = /\P{ASCII}|\\[upPx]/u.test(source) ? [own, NOT_UTF8] : [own];
   const extension = /^[^!].*(\.\w+)$/.exec(glob?.includes('*') ? glob : '')?.[1];
   return [
@@ -80,6 +79,14 @@ function matching(source: string, glob: string | undefined): string[] {
     ...(extension ? [`--type-add=wanted:*${anyCase(extension)}`, '--type=wanted'] : []),
     ...patterns.map((text) => `--regexp=${text}`),
   ];
+}
+
+function inRipgrepDialect(token: string): string {
+  // As in JavaScript, a word ends where a letter of another script follows it.
+  if (token === '\\b') return '(?-u:\\b)';
+  // Any bytes, so that the gap can hold text in another encoding.
+  if (token.startsWith('.')) return `(?-u:.)${token.slice(1)}`;
+  return token.replace(/^\\([/<>"'=:!@,])$/, '$1');
 }
 
 /** ripgrep's arguments for the files whose text is not what their bytes spell: PDFs, and those with these names. */

@@ -29,6 +29,7 @@ describe('editing', () => {
     ['a line added among CRLF', 'a\r\nb\r\nc\n', 'a', 'a\nx', 'a\r\nx\r\nb\r\nc\n'],
     ['a line added among LF', 'a\r\nb\r\nc\n', 'c', 'c\r\nd', 'a\r\nb\r\nc\nd\n'],
     ['a line added after the last', 'a\r\nb', 'b', 'b\nc', 'a\r\nb\r\nc'],
+    ['CR endings', 'a\rb\r', 'a\nb', 'a\nx\nb', 'a\rx\rb\r'],
     ['joined lines', 'a\r\nb\r\n', '\nb', 'b', 'ab\r\n'],
     ['a BOM', '\ufeffa\nb', '\ufeffa', '\ufeffA', '\ufeffA\nb'],
     ['dollar signs', 'p=OLD;', 'OLD', '$& $$ $1', 'p=$& $$ $1;'],
@@ -74,7 +75,7 @@ describe('editing', () => {
     ['utf-8', ['café 합계', '\ufeffcafé']],
   ];
   for (const [encoding, texts] of samples) {
-    it(`reads and keeps ${encoding}`, async () => {
+    it(`reads and keeps ${String(encoding)}`, async () => {
       for (const text of texts) {
         const bytes = (value) => iconv.encode(`${text}\nx=${value}\n`, encoding);
         assert.equal(decodeText(bytes(1)).text, `${text.replace('\ufeff', '')}\nx=1\n`);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import { findProgram } from '../../src/workspace/programs';
@@ -97,6 +97,7 @@ for (const ripgrep of [undefined, false]) {
         'typed (1).ts:3',
         'wide.txt:2',
       ]);
+      assert.deepEqual(await places(workspace, '// .+ '), ['korean.c:1']);
       assert.deepEqual(await places(workspace, '합계'), ['korean.c:1', 'wide.txt:1']);
     });
 
@@ -125,6 +126,21 @@ for (const ripgrep of [undefined, false]) {
       await assert.rejects(query(workspace, '^(a+)+(?!.)'), /takes too long/);
       await assert.rejects(query(workspace, 'x', { signal: AbortSignal.abort() }), { name: 'AbortError' });
     });
+
+    if (ripgrep !== false) {
+      posixOnly('asks the given ripgrep only what it accepts, so that no search takes the slow way', async () => {
+        const tools = folderWith();
+        writeFileSync(join(tools, 'rg'), `#!/bin/sh\nrg "$@" 2>> "${tools}/errors"`, { mode: 0o755 });
+        const folder = folderWith({ 'a (1).ts': '' });
+        const { documents, show } = fakeEditor();
+        show(join(folder, 'a (1).ts'), 'x', true);
+        const workspace = open(folder, { ripgrep: join(tools, 'rg'), documents });
+        for (const pattern of ['합계', '\\bx\\b', 'a.*b[.*]$', '\\<a\\/'])
+          await query(workspace, pattern, { glob: '*.ts' });
+        await workspace.findAll(['*']);
+        assert.equal(readFileSync(join(tools, 'errors'), 'utf8'), '');
+      });
+    }
 
     posixOnly('does not follow symlinks', async () => {
       const [folder, outside] = [folderWith(), folderWith(named(['a']))];
