@@ -11,7 +11,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** Text that was cut inside an emoji holds half a character, for which services refuse the whole request. */
-export function wellFormedJson(value: unknown): string {
+function wellFormedJson(value: unknown): string {
   const json = JSON.stringify(value);
   if (!json.includes('\\ud')) return json;
   return JSON.stringify(value, (_key, inner: unknown) =>

@@ -1,6 +1,6 @@
 import type { ServiceError } from './http/service-error';
 
-const REFUSED = String.raw`(unsupported|not supported|does not support|doesn't support|unknown|unrecognized|not permitted|not allowed|not enabled|invalid|deprecated)`;
+const REFUSED = String.raw`(unsupported|not supported|does not support|doesn't support|unknown|unrecognized|not permitted|not allowed|not enabled|\binvalid\b|deprecated)`;
 
 const refuses = (name: string): RegExp => new RegExp(`^(?=.*(${name}))(?=.*${REFUSED})`, 'is');
 
@@ -25,7 +25,10 @@ const SIGNS = [
   ['no-cache-hints', refuses('cache_control|prompt_cache_key')],
   ['no-summary', /reasoning\.summary|reasoning summaries/i],
   ['no-effort', refuses(String.raw`effort|'reasoning'|\bthink(ing)?\b`)],
-  ['no-images', refuses('image input|image_url|multimodal|vision')],
+  [
+    'no-images',
+    /(not|n't|that) support (image|vision|multimodal)|(image inputs?|image_url|vision) (is|are) (not|only) supported|not a multimodal|required for image input/i,
+  ],
 ] as const;
 
 export type Quirk = (typeof SIGNS)[number][0];

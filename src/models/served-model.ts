@@ -78,7 +78,8 @@ export class ServedModel {
   /** True if the same request would now go out differently. */
   private learn(error: ServiceError, sent: ModelRequest, sentWith: ReadonlySet<Quirk>): boolean {
     const window = statedWindow(error);
-    if (window) this.traits = { ...this.traits, window };
+    // Ollama would only be quoting the size that it was given.
+    if (window && this.address.provider !== 'ollama') this.traits = { ...this.traits, window };
     const maxOutput = statedMaxOutput(error);
     if (!window && maxOutput && maxOutput < sent.maxOutput) {
       this.traits = { ...this.traits, maxOutput };

@@ -13,6 +13,7 @@ import { millisecondsIn, withRetries } from './retry';
 import { ServedModel } from './served-model';
 
 const LOOKUP = { silenceMs: 15_000, attempts: 2 };
+const RECHECK_MS = 30_000;
 const SILENCE_MS = 300_000;
 /** A local server is silent while it loads the model and reads the prompt, and Ollama also while it writes a call. */
 const LOCAL_SILENCE_MS = 900_000;
@@ -34,7 +35,7 @@ export interface Standing {
 /** One provider at one address with one key. */
 export class Service {
   private readonly adapter: Adapter;
-  private readonly models = new Map<string, ServedModel>();
+  private readonly models = new Map<string, { model: ServedModel; until: number }>();
   private proven = false;
 
   constructor(readonly address: Address) {
@@ -88,16 +89,18 @@ export class Service {
     const own = traits.window ?? (local ? ASSUMED.localWindow : ASSUMED.window);
     // The setting bounds the memory that a model takes here; one in Ollama's cloud takes none.
     const window = provider === 'ollama' && !traits.remote ? Math.min(own, standing.ollamaContext) : own;
-    const maxOutput = Math.min(traits.maxOutput ?? ASSUMED.maxOutput, Math.floor(window / 4));
+    const maxOutput = Math.min(traits.maxOutput ?? ASSUMED.maxOutput, Math.floor(window / 2));
     return { id: `${provider}/${name}`, local, url, window, maxOutput, vision };
   }
 
   private async model(name: string, signal?: AbortSignal): Promise<ServedModel> {
     const known = this.models.get(name);
-    if (known) return known;
+    if (known && Date.now() < known.until) return known.model;
     const traits = await this.lookUp((link) => this.adapter.describe(name, link), signal, name);
-    const model = this.models.get(name) ?? new ServedModel(this.address, this.adapter, name, traits);
-    this.models.set(name, model);
+    const model = this.models.get(name)?.model ?? new ServedModel(this.address, this.adapter, name, traits);
+    model.traits = traits;
+    const until = traits.changeable ? Date.now() + RECHECK_MS : Infinity;
+    this.models.set(name, { model, until });
     return model;
   }
 

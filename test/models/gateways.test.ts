@@ -127,6 +127,16 @@ describe('gateways', () => {
     assert.equal((await (await replyingWith(() => [200, 'text/event-stream', stream])).ask('chat/model')).text, 'Hi');
   });
 
+  it('learns nothing from a refusal that is about this request alone', async () => {
+    for (const message of ['Invalid image_url: unsupported image format.', 'No provisioned throughput.']) {
+      const { ask, models } = await replyingWith(() =>
+        json(400, { error: { message, type: 'invalid_request_error' } }),
+      );
+      assert.ok((await failure(ask('chat/model'))).message.includes(message.slice(0, -1)));
+      assert.equal((await models.info('chat/model')).vision, true);
+    }
+  });
+
   it('finds out what a deployment of unknown family does not take', async () => {
     const refusal = (message: string) => json(400, { error: { message } });
     const { ask, retries } = await replyingWith((body) => {

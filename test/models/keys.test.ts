@@ -34,7 +34,7 @@ describe('keys and addresses', () => {
     const { url } = await rawServer(({ headers, url: path }, response) =>
       response
         .writeHead(400)
-        .end(JSON.stringify({ error: { message: `${headers.authorization} ${headers['x-team']} ${path}` } })),
+        .end(JSON.stringify({ error: { message: `${headers.authorization} ${String(headers['x-team'])} ${path}` } })),
     );
     settings.endpoints.chat = {
       url: `${url.replace('//', '//me:SECRET-1@')}/v1?token=SECRET-2`,

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { mock } from 'node:test';
 import type { Provider } from '../../src/core/model';
 import { addressOf, isLoopback } from '../../src/models/http/endpoint';
 import { type PullProgress, pullModel } from '../../src/models/ollama-pull';
@@ -41,6 +42,16 @@ describe('Ollama', () => {
       infos.map(({ local }) => local),
       [true, false, false, false],
     );
+  });
+
+  it('notices when a local name has been pointed at the cloud', async () => {
+    const remote: string[] = [];
+    const { models } = await rig({ remote });
+    assert.equal((await models.info('ollama/model')).local, true);
+    remote.push('model');
+    const later = Date.now() + 30_001;
+    const clock = mock.method(Date, 'now', () => later);
+    assert.equal((await models.info('ollama/model').finally(() => clock.mock.restore())).local, false);
   });
 
   it('reads its address in each form that OLLAMA_HOST takes', () => {

@@ -71,8 +71,8 @@ export function useRig() {
     }
   }
 
-  async function rawServer(listener: RequestListener) {
-    const server = createServer(listener);
+  async function rawServer(listener: (...args: Parameters<RequestListener>) => unknown) {
+    const server = createServer((request, response) => void listener(request, response));
     await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
     cleanups.push(() => server.close().closeAllConnections());
     return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };

@@ -93,7 +93,7 @@ describe('small models', () => {
       assert.deepEqual(JSON.parse(await mendArguments(written, toolNamed(name))), meant));
 
   it('never have arguments mended that were cut off, wherever the cut falls', async () => {
-    const content = fc.string({ unit: fc.constantFrom(...'a {}[]"\'\\\n,:'), maxLength: 30 });
+    const content = fc.string({ unit: fc.constantFrom(...'a {}[]"\'\\\n,:'.split('')), maxLength: 30 });
     const cuts = fc.asyncProperty(content, async (text) => {
       const json = JSON.stringify({ path: 'a', content: text });
       for (let end = 1; end < json.length; end++)

@@ -145,7 +145,8 @@ export async function startModelServer(options: StrictServerOptions = {}): Promi
       response.end(found.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
     } catch (error) {
       // A script that throws shows up here too, so that its test fails with the reason.
-      const refusal = error instanceof Refusal ? error : new Refusal(`Unreadable request or failed script: ${error}`);
+      const refusal =
+        error instanceof Refusal ? error : new Refusal(`Unreadable request or failed script: ${String(error)}`);
       if (converses || refusal.status !== 404) self.rejections.push(`${wire}: ${refusal.message}`);
       refuse(response, format, service, refusal);
     }

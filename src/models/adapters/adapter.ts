@@ -12,6 +12,8 @@ export interface Traits {
   remote?: boolean;
   /** The server may cut a prompt that is too long instead of refusing it. */
   cutsSilently?: boolean;
+  /** The user can reload the model at another size, or point its name at a cloud, so these do not keep. */
+  changeable?: boolean;
   /** Thinking is switched on with a number of tokens. */
   thinksOnBudget?: boolean;
   /** A gateway that caches only when asked. */

@@ -3,6 +3,7 @@ import type { Address } from '../http/endpoint';
 import type { Link } from '../http/exchange';
 import type { Quirk } from '../quirks';
 import type { Traits } from './adapter';
+import { hasCloudSuffix } from './ollama';
 import type { OpenAiClient } from './openai-client';
 import { gptVersion, isReasoningModel, openAiTraits } from './openai-models';
 
@@ -51,7 +52,7 @@ async function loadedTraits(entry: Entry, get: (path: string) => Promise<unknown
     const own = StudioModels.safeParse(await get('/api/v0/models')).data?.data.find(({ id }) => id === entry.id);
     return own ? { window: own.loaded_context_length, vision: own.type === 'vlm' } : {};
   }
-  if (entry.owned_by !== 'library') return {};
+  if (entry.owned_by !== 'library' || hasCloudSuffix(entry.id)) return {};
   const own = OllamaLoaded.safeParse(await get('/api/ps')).data?.models.find(({ name }) => name === entry.id);
   return { window: own?.context_length ?? OLLAMA_DEFAULT_WINDOW, cutsSilently: true };
 }
@@ -102,6 +103,7 @@ export async function describeAtGateway(
     maxOutput: entry.top_provider?.max_completion_tokens ?? entry.max_completion_tokens ?? family.maxOutput,
     vision: loaded.vision ?? entry.architecture?.input_modalities.includes('image'),
     cutsSilently: loaded.cutsSilently,
+    changeable: 'window' in loaded,
     cachesOnRequest: entry.top_provider !== undefined && model.startsWith('anthropic/'),
     quirks,
   };

@@ -50,7 +50,7 @@ const Chunk = z.object({
   usage: Counts.nullish(),
 });
 
-/** What gateways want back with a reply. Plain reasoning is kept only for those that ask. */
+/** What gateways want back with a reply. Plain reasoning goes back only to those that ask. */
 export const ChatReplay = z.object({
   reasoning: z.string().optional(),
   details: z.array(Detail).optional(),

@@ -38,6 +38,7 @@ function traitsOf(model: string, shown: z.infer<typeof Shown>): Traits {
     remote: isRemote(model, shown),
     // Older servers ignore `truncate: false`.
     cutsSilently: true,
+    changeable: true,
     quirks: Object.entries(lacking).flatMap(([name, quirk]) => (capabilities?.includes(name) === false ? [quirk] : [])),
   };
 }

@@ -2,13 +2,17 @@ import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { isRecord, parseJson } from '../json';
-import type { Address } from './endpoint';
+import { type Address, isLoopback } from './endpoint';
 import { endedEarly, fromSdk, refusalOf, ServiceError } from './service-error';
 
 const MAX_REDIRECTS = 3;
 const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
 /** How long a finished reply's connection may take to become free for the next request. */
 const DRAIN_MS = 1000;
+
+/** The shared agent may be set to use a proxy, which must never see what is meant for this machine. */
+const DIRECT = { keepAlive: true, timeout: 5000 };
+const LOOPBACK_AGENTS = { 'http:': new http.Agent(DIRECT), 'https:': new https.Agent(DIRECT) };
 
 export interface Patience {
   signal?: AbortSignal;
@@ -79,7 +83,9 @@ class Exchange implements Link {
     clearTimeout(this.timer);
     if (this.closed) return;
     this.timer = setTimeout(() => {
-      this.request?.destroy((this.failure = new ServiceError('silent', String(waitMs / 1000))));
+      this.failure = new ServiceError('silent', String(waitMs / 1000));
+      // A request that still waits for a proxy's socket reports nothing of its own when it is destroyed.
+      this.request?.destroy().emit('error', this.failure);
     }, waitMs);
   }
 
@@ -97,8 +103,10 @@ class Exchange implements Link {
     };
     this.response = undefined;
     this.watch(this.patience.loadingMs ?? this.patience.silenceMs);
+    const secure = url.protocol === 'https:';
+    const agent = isLoopback(url.origin) ? LOOPBACK_AGENTS[secure ? 'https:' : 'http:'] : undefined;
     return new Promise((resolve, reject) => {
-      this.request = (url.protocol === 'https:' ? https : http).request(url, { method, headers: own }, (response) =>
+      this.request = (secure ? https : http).request(url, { method, headers: own, agent }, (response) =>
         resolve((this.response = response)),
       );
       this.request.on('error', reject).end(body, this.patience.onSent);

@@ -41,7 +41,7 @@ const ERROR_TYPES: Record<number, string> = {
 const budgeted = (model: string) => model.includes('-4-5');
 const isThinking = (block: Body) => block.type === 'thinking' || block.type === 'redacted_thinking';
 const blocksOf = (content: any): Body[] => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
-const unmarked = ({ cache_control: _, ...block }: Body) => JSON.stringify(block);
+const unmarked = (block: Body) => JSON.stringify({ ...block, cache_control: undefined });
 
 /** Neighbours of one role are one turn. */
 function turnsOf(body: Body): { role: string; blocks: Body[] }[] {

@@ -224,7 +224,7 @@ export const chat: WireFormat = {
       throw failure('overflow', body.model, service);
   },
   whole(reply, body, service) {
-    const calls = callsOf(reply, body.model, service).map(({ index: _, ...call }) => call);
+    const calls = callsOf(reply, body.model, service).map((call) => ({ ...call, index: undefined }));
     const message = { role: 'assistant', content: reply.text || null, ...(calls.length > 0 && { tool_calls: calls }) };
     return {
       id: `chatcmpl-${freshId()}`,

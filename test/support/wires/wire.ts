@@ -120,7 +120,7 @@ export const freshId = () => randomBytes(12).toString('hex');
 
 /** Text in a few deltas, never splitting a character. */
 export function pieces(text: string): string[] {
-  const characters = [...text];
+  const characters = Array.from(text);
   const size = Math.max(6, Math.ceil(characters.length / 8));
   const parts = [];
   for (let at = 0; at < characters.length; at += size) parts.push(characters.slice(at, at + size).join(''));
