@@ -55,7 +55,7 @@ export function oneLine(text: string, width = 100): string {
   return line.length > width ? `${line.slice(0, width - 1)}…` : line.trimEnd();
 }
 
-export const indent = (text: string): string => text.trimEnd().replace(/^/gm, '  ');
+export const indent = (text: string): string => `  ${text.trimEnd().replaceAll('\n', '\n  ')}`;
 
 export const count = (amount: number, noun: string): string =>
   `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
