@@ -21,6 +21,7 @@ interface Report {
   loadMs: number;
   cachedMs: number;
   exportMs: number;
+  cpuMs: number;
   peakBytes: number;
 }
 
@@ -61,6 +62,7 @@ async function report(absolute: string): Promise<Report> {
     loadMs: loaded - started,
     cachedMs: grouped - loaded,
     exportMs: exported - grouped,
+    cpuMs: (process.cpuUsage().user + process.cpuUsage().system) / 1000,
     peakBytes: process.resourceUsage().maxRSS * 1024,
   };
 }
@@ -85,6 +87,7 @@ export async function measureTable(): Promise<Measure[]> {
       { name: '100 MB CSV: load and first query', value: Math.round(seen.loadMs), unit: 'ms' },
       { name: '100 MB CSV: next query', value: Math.round(seen.cachedMs), unit: 'ms' },
       { name: '100 MB CSV: sort and export every row', value: Math.round(seen.exportMs), unit: 'ms' },
+      { name: '100 MB CSV: processor time for all three', value: Math.round(seen.cpuMs), unit: 'ms' },
       { name: '100 MB CSV: peak memory', value: Math.round(seen.peakBytes / 2 ** 20), unit: 'MB' },
     ];
   } finally {

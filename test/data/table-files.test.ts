@@ -166,7 +166,10 @@ describe('tables as people save them', () => {
       '9007199254740993123',
       '+4930123456',
     ]);
-    assert.deepEqual((await read('[{"id":9007199254740993123,"x":NaN}]', 'a.json')).cells, ['9007199254740993123', '']);
+    assert.deepEqual((await read('[{"id":9007199254740993123,"x":NaN}]', 'a.json')).cells, [
+      '9007199254740993123',
+      'NaN',
+    ]);
   });
 
   it('reads records that are kept by key', async () => {

@@ -33,6 +33,7 @@ describe('readTaskFile', () => {
     ['texts.jsonl', '"Sum up: red, green"\n{"task": "번역해 주세요"}\n', PLAIN],
     ['numbered.jsonl', '{"id": 1, "prompt": "Sum up: red, green"}\n\n{"id": 2, "prompt": "번역해 주세요"}', PLAIN],
     ['one column.csv', 'Task\nSum up: red, green\n번역해 주세요\n', PLAIN],
+    ['titled.csv', 'Tasks\n\ntask\n"Sum up: red, green"\n번역해 주세요\n', PLAIN],
     ['list.json', JSON.stringify(RANKED, null, 2), RANKED],
     ['wrapped.json', JSON.stringify({ tasks: RANKED }), RANKED],
     ['json lines.txt', RANKED.map((task) => JSON.stringify(task)).join('\n'), RANKED],

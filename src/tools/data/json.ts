@@ -14,7 +14,7 @@ function madeSafe(text: string): string {
   return text.replace(UNSAFE_VALUE, (found) => {
     if (found.startsWith('"')) return found;
     if (found.startsWith('`')) return '';
-    return /\d/.test(found) ? `"${found}"` : 'null';
+    return `"${found}"`;
   });
 }
 

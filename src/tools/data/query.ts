@@ -5,6 +5,7 @@ import type { QueryReply, QueryRequest, QueryResult } from './query-messages';
 
 const LOAD_MS = 300_000;
 const QUERY_MS = 60_000;
+const EXPORT_MS = 300_000;
 /** An idle worker gives its table's memory back. */
 const IDLE_MS = 300_000;
 
@@ -37,7 +38,8 @@ function crashMessage(error: unknown): string {
     : `The query could not run: ${messageOf(error)}`;
 }
 
-function runInWorker({ signal, timeoutMs = QUERY_MS, absolute, sql, exportAs }: QueryOptions): Promise<QueryResult> {
+function runInWorker(options: QueryOptions): Promise<QueryResult> {
+  const { signal, absolute, sql, exportAs, timeoutMs = exportAs ? EXPORT_MS : QUERY_MS } = options;
   signal.throwIfAborted();
   clearTimeout(idleTimer);
   const running = (worker ??= startWorker());

@@ -49,8 +49,11 @@ async function splitHeader(sheet: Sheet, rows: Row[]): Promise<{ header: readonl
   const top = rows.slice(0, MAX_TITLE_ROWS);
   const namesTask = (row: Row): boolean =>
     row.cells.some((cell) => [...TASK_NAMES, ...OTHER_TASK_NAMES].includes(keyOf(cell)));
-  const namesMore = (row: Row): boolean => row.cells.some((cell) => [...ID_NAMES, 'priority'].includes(keyOf(cell)));
-  const named = top.find((row) => namesTask(row) && namesMore(row)) ?? top.find(namesTask);
+  const [first, second] = top.filter(namesTask);
+  const width = (row: Row): number => row.cells.filter(isFilled).length;
+  // A title may itself be the word "Tasks".
+  const titled = first && second && width(first) === 1 && (width(second) > 1 || top[top.indexOf(first) + 1] === second);
+  const named = titled ? second : first;
   if (named) return { header: named.cells, body: rows.slice(rows.indexOf(named) + 1) };
   const { header, skip } = await findLayout(sheet);
   if (header.some((cell) => ID_NAMES.includes(keyOf(cell)))) return { header, body: rows.slice(skip) };
