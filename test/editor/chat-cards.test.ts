@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Verdict } from '../../src/core/plan';
 import type { Answer, Question } from '../../src/core/question';
 import { chainOf, type Draft, longRun, PLAN, reply, request, result, said } from '../support/chat-events';
@@ -189,7 +187,7 @@ describeEditor('the chat’s cards', () => {
       /src\/cart\.js:16 Cannot find name/,
       /src\/cart\.js \+3 −1/,
       /Planned, but not touched\s+test\/cart\.test\.js/,
-      /At most 2 changed lines 4 changed/,
+      /At most 2 changed lines\s+4 changed/,
       /Refused calls\s+edit_file/,
       /as ticked by the model\s+Round once/,
       /Not machine-checked\s+Keep the exported names/,
@@ -209,13 +207,14 @@ describeEditor('the chat’s cards', () => {
   });
 
   for (const [theme, kind] of [
-    ['Default Light Modern', 'vscode-light'],
-    ['Default High Contrast', 'vscode-high-contrast'],
-    ['Default Dark Modern', 'vscode-dark'],
+    ['Light Modern', 'vscode-light'],
+    ['Dark High Contrast', 'vscode-high-contrast'],
+    ['Dark Modern', 'vscode-dark'],
   ]) {
     it(`fits 250 px with no axe-core violation in ${theme}`, async () => {
-      const file = join(chat.userData, 'User/settings.json');
-      writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), 'workbench.colorTheme': theme }));
+      await chat.command('Preferences: Color Theme');
+      await chat.page.getByPlaceholder(/Color Theme/).fill(theme);
+      await chat.pick(theme);
       await chat.frame.locator(`body.${kind}`).waitFor();
       await chat.resize(250);
       await eventually(async () => assert.ok((await chat.frame.locator('body').boundingBox())!.width <= 252));

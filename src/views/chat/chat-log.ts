@@ -1,9 +1,9 @@
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
-import { t } from '../../core/l10n';
 import type { Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import { ItemWindow } from './item-window';
 import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
+import { noticesOf } from './notices';
 import type { RetryView } from './protocol';
 import { TaskLog } from './task-log';
 
@@ -17,6 +17,7 @@ export class ChatLog {
   private readonly tasks = new Map<string, TaskLog>();
   private readonly questions = new Map<number, Question>();
   private readonly sideCalls = new Map<number, NoticeItem>();
+  private openQuestion: Question | undefined;
   private queued: UserItem[] = [];
   private plan: PlanItem | undefined;
   private approved: PlanItem | undefined;
@@ -40,6 +41,7 @@ export class ChatLog {
     const task = this.task(event.task);
     switch (event.type) {
       case 'user_message': {
+        this.answerWith(event);
         const { text, to, quick } = event;
         const attachments = event.references.map(attachmentOf);
         this.queued.push(this.place({ kind: 'user', text, to, quick, attachments, queued: true }));
@@ -58,6 +60,7 @@ export class ChatLog {
         break;
       case 'asked':
         this.questions.set(event.seq, event.question);
+        if (event.task === MAIN_TASK) this.openQuestion = event.question;
         break;
       case 'answered':
         this.answer(event);
@@ -120,8 +123,18 @@ export class ChatLog {
 
   private answer({ question: seq, answer }: EventOf<'answered'>): void {
     const question = this.questions.get(seq);
+    if (question === this.openQuestion) this.openQuestion = undefined;
     // The divider that follows says all there is to say of an approval.
     if (question && question.kind !== 'approval') this.place({ kind: 'answer', question, answer });
+  }
+
+  /** A message can be the answer to a question, which then stays above it, without the words twice. */
+  private answerWith({ text }: EventOf<'user_message'>): void {
+    const answer = { choice: 'text' } as const;
+    const last = this.window.all.at(-1);
+    if (this.openQuestion?.kind === 'human') this.place({ kind: 'answer', question: this.openQuestion, answer });
+    else if (last?.kind === 'answer' && last.answer.text === text) this.window.change(last, { answer });
+    this.openQuestion = undefined;
   }
 
   private handOff(event: EventOf<'handoff'>, task: TaskLog): void {
@@ -158,43 +171,11 @@ export class ChatLog {
   private rewind(message: number): void {
     this.window.cut(message);
     this.tasks.clear();
+    this.openQuestion = undefined;
     this.queued = this.queued.filter(({ seq }) => seq < message);
     const { all } = this.window;
     this.plan = all.findLast((item) => item.kind === 'plan');
     this.approved = all.filter((item) => item.kind === 'plan').findLast(({ state }) => state === 'approved');
     this.verdict = all.findLast((item) => item.kind === 'verdict');
-  }
-}
-
-function noticesOf(event: RunEvent | LiveEvent): Omit<Unplaced<NoticeItem>, 'kind'>[] {
-  const info = (text: string): { level: 'info'; text: string } => ({ level: 'info', text });
-  switch (event.type) {
-    case 'notice':
-      return [{ level: event.level, text: event.text }];
-    case 'note':
-      return event.repair ? [info(t('The failures went back to the agent for repair.'))] : [];
-    case 'branched':
-      return [info(t('This run branches off here. The original is in the list of runs.'))];
-    case 'artifact_saved':
-      return [{ ...info(event.private ? t('Saved a private artifact:') : t('Saved an artifact:')), path: event.path }];
-    case 'compacted':
-      return event.summary === undefined ? [info(t('Old tool output was left out, to fit the model’s window.'))] : [];
-    case 'side_call': {
-      const text =
-        event.purpose === 'summary'
-          ? t('Summarising the earlier work of {0}, to fit the model’s window.', event.agent)
-          : t('A batch of tasks went to {0} on {1}.', event.agent, event.model);
-      return [{ ...info(text), call: { seq: event.seq } }];
-    }
-    case 'reverted': {
-      const restored = event.changes.map(({ path }) => path).join(', ');
-      const left = t('Left as they are, because later edits do not merge: {0}', event.conflicts.join(', '));
-      return [
-        ...(restored ? [info(t('Changes taken back in: {0}', restored))] : []),
-        ...(event.conflicts.length > 0 ? [{ level: 'warning' as const, text: left }] : []),
-      ];
-    }
-    default:
-      return [];
   }
 }

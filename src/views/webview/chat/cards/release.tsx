@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { t } from '../../../../core/l10n';
-import { TextBox } from '../controls';
+import { FileLink, TextBox } from '../controls';
 import { Card, Part } from './card';
 import { type Asking, Choices } from './choices';
 
@@ -11,7 +11,7 @@ export function Release({ question, answer }: Asking<'release'>): JSX.Element {
   return (
     <Card icon="unlock" tone="asking" title={t('Release to {0}?', question.destination)}>
       <p class="muted">
-        {t('This comes from private work. Only what you see here leaves this machine, and only if you release it.')}
+        {t('This comes from private work. Of that work, only what you release here leaves this machine.')}
       </p>
       {question.parts.map(({ id, label, text, editable }) => (
         <Part key={id} title={label}>
@@ -25,6 +25,11 @@ export function Release({ question, answer }: Asking<'release'>): JSX.Element {
             <pre class="output" tabIndex={0}>
               {text}
             </pre>
+          )}
+          {id.startsWith('artifact:') && (
+            <p class="meta">
+              <FileLink path={label}>{t('The whole file is released. Open it')}</FileLink>
+            </p>
           )}
         </Part>
       ))}

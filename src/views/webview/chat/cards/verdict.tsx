@@ -21,7 +21,7 @@ function Check({ check }: { check: Verdict['checks'][number] }): JSX.Element {
   const summary = (
     <>
       <Icon name={passed ? 'pass' : 'error'} tone={passed ? 'good' : 'bad'} />
-      <span class="grow">
+      <span>
         <code>{check.command}</code>{' '}
         <span class={passed ? 'tag' : 'tag bad'}>
           {check.exitCode === null ? noCode : t('exit {0}', check.exitCode)}
@@ -102,7 +102,7 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
           <>
             <Icon name={held ? 'pass' : 'error'} tone={held ? 'good' : 'bad'} label={held ? t('Held') : t('Broken')} />
             <span>
-              {rule} <span class="meta">{detail}</span>
+              {rule} <span class="meta why">{detail}</span>
             </span>
           </>
         )}

@@ -40,9 +40,11 @@ export function Answered({ item }: { item: AnswerItem }): JSX.Element {
     return (
       <>
         <Markdown text={question.kind === 'human' ? question.brief : question.text} />
-        <div class="user">
-          <p class="typed">{answer.text}</p>
-        </div>
+        {answer.text && (
+          <div class="user">
+            <p class="typed">{answer.text}</p>
+          </div>
+        )}
       </>
     );
   }

@@ -1,0 +1,37 @@
+import type { LiveEvent, RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { NoticeItem, Unplaced } from './items';
+
+/** The lines of small print that an event leaves in the conversation. */
+export function noticesOf(event: RunEvent | LiveEvent): Omit<Unplaced<NoticeItem>, 'kind'>[] {
+  const info = (text: string): { level: 'info'; text: string } => ({ level: 'info', text });
+  switch (event.type) {
+    case 'notice':
+      return [{ level: event.level, text: event.text }];
+    case 'note':
+      return event.repair ? [info(t('The failures went back to the agent for repair.'))] : [];
+    case 'branched':
+      return [info(t('This run branches off here. The original is in the list of runs.'))];
+    case 'artifact_saved':
+      return [{ ...info(event.private ? t('Saved a private artifact:') : t('Saved an artifact:')), path: event.path }];
+    case 'compacted':
+      return event.summary === undefined ? [info(t('Old tool output was left out, to fit the model’s window.'))] : [];
+    case 'side_call': {
+      const text =
+        event.purpose === 'summary'
+          ? t('Summarising the earlier work of {0}, to fit the model’s window.', event.agent)
+          : t('A batch of tasks went to {0} on {1}.', event.agent, event.model);
+      return [{ ...info(text), call: { seq: event.seq } }];
+    }
+    case 'reverted': {
+      const restored = event.changes.map(({ path }) => path).join(', ');
+      const left = t('Left as they are, because later edits do not merge: {0}', event.conflicts.join(', '));
+      return [
+        ...(restored ? [info(t('Changes taken back in: {0}', restored))] : []),
+        ...(event.conflicts.length > 0 ? [{ level: 'warning' as const, text: left }] : []),
+      ];
+    }
+    default:
+      return [];
+  }
+}
