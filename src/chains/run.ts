@@ -74,7 +74,7 @@ export class LiveRun implements Run {
     const draft = await this.checked(message);
     await this.writing(async () => {
       let consumed = false;
-      for (const asked of [...this.state.questions.values()]) {
+      for (const asked of Array.from(this.state.questions.values())) {
         const meant = answerIn(asked, message.text, this.state);
         if (!meant || (meant.consumed && consumed)) continue;
         // A person's answer to the conversation is their next message, attachments and all.
@@ -293,7 +293,7 @@ export class LiveRun implements Run {
       state.main.phase.kind === 'idle' &&
       unsettledChanges(state, this.services.workspace).length === 0
     ) {
-      this.runner.start(async (work) => void (await verify(work, contract, state.changedAt)));
+      this.runner.start((work) => verify(work, contract, state.changedAt));
     }
     return result;
   }

@@ -8,7 +8,7 @@ import type { Services } from './services';
 import { Pause, Shutdown } from './unwinding';
 import type { Drive, Work } from './work';
 
-export type Job = (work: Work) => Promise<void>;
+export type Job = (work: Work) => Promise<unknown>;
 
 type Ending = Pick<EventOf<'status'>, 'status' | 'error'>;
 

@@ -40,7 +40,9 @@ export function recordOf(
 ): RecordLine[] {
   const calls = new Map<string, ToolCall>();
   const lines: RecordLine[] = [];
-  const add = (text: string, essential = false): void => void (text && lines.push({ text, essential }));
+  const add = (text: string, essential = false): void => {
+    if (text) lines.push({ text, essential });
+  };
   for (const [index, { step, event }] of entries.entries()) {
     if (event.type === 'user_message') add(labelled('user', {}, event.text), true);
     if (event.type === 'user_message' || !audience.admits(event.private)) continue;
