@@ -12,7 +12,7 @@ const MAX_LISTED = 1000;
 const MAX_PAGES = 100;
 const MAX_DESCRIPTION_CHARS = 4000;
 
-export interface McpServer {
+interface McpServer {
   name: string;
   /** The exact command or URL, with its folder and the names of its variables or headers, as shown for consent. */
   detail: string;
@@ -22,7 +22,7 @@ export interface McpServer {
   remote: boolean;
 }
 
-export interface McpTool {
+interface McpTool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
