@@ -20,7 +20,7 @@ export function splitLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-export function withoutEnding(line: string): string {
+function withoutEnding(line: string): string {
   return line.endsWith('\n') ? line.slice(0, line.endsWith('\r\n') ? -2 : -1) : line;
 }
 

@@ -6,7 +6,7 @@ import { endProcess, processIdentity, signalGroup, signalTree } from './process-
 
 export { endProcess, processIdentity };
 
-export interface CommandOptions {
+interface CommandOptions {
   command: string;
   cwd: string;
   timeoutMs: number;
@@ -17,7 +17,7 @@ export interface CommandOptions {
   onStart?: (pid: number, identity: string) => void;
 }
 
-export interface CommandResult {
+interface CommandResult {
   /** Null if the command was stopped, timed out or ended by a signal. */
   exitCode: number | null;
   output: string;

@@ -91,7 +91,8 @@ function inRipgrepDialect(token: string): string {
 
 /** ripgrep's arguments for the files whose text is not what their bytes spell: PDFs, and those with these names. */
 function ofType(names: string[]): string[] {
-  return [...[`*${anyCase('.pdf')}`, ...names].map((name) => `--type-add=opaque:${name}`), '--type=opaque'];
+  // Plain extensions are looked up, where a pattern for any letter case would be run on every name.
+  return [...['*.pdf', '*.PDF', '*.Pdf', ...names].map((name) => `--type-add=opaque:${name}`), '--type=opaque'];
 }
 
 function nameGlob(path: string): string {

@@ -21,7 +21,7 @@ import { SnapshotStore } from './snapshot-store';
 import { pacer } from './walk';
 import { FrozenRules, readRules, type WatchedFile, WatchedFiles } from './watched-files';
 
-export interface SnapshotLimits {
+interface SnapshotLimits {
   /** Bytes of content that one snapshot keeps. Past it, changes are still found, but cannot be reverted. */
   snapshot: number;
   /** Bytes to which `prune` shrinks the store. */

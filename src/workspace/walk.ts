@@ -41,7 +41,7 @@ export function entriesOf(absolute: string): Dirent[] {
   }
 }
 
-export interface WalkOptions {
+interface WalkOptions {
   /** Without these, no ignore file counts. */
   ignoring?: { outer: OuterRules; forSearch: boolean; onRules?: (folder: string, rules: FolderRules) => void };
   /** Paths from the root that are not entered. */
