@@ -1,6 +1,6 @@
 import type { PlanVersion, Verdict } from '../core/plan';
 import type { RunState } from '../core/state';
-import { count, indent } from './terminal';
+import { count, grouped, indent } from './terminal';
 
 const OUTPUT_LINES = 25;
 
@@ -13,7 +13,7 @@ export const costOf = (state: RunState): number | null => (state.unpriced ? null
 
 export function describeSpending(state: RunState): string {
   const { input, output, cacheRead, cacheWrite } = state.usage;
-  return `${count(input + cacheRead + cacheWrite, 'token')} in, ${output.toLocaleString('en-US')} out, cost ${money(costOf(state))}`;
+  return `${count(input + cacheRead + cacheWrite, 'token')} in, ${grouped(output)} out, cost ${money(costOf(state))}`;
 }
 
 const section = (title: string, items: readonly string[]): string[] =>

@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../core/engine';
 import type { LiveEvent, RunEvent } from '../core/events';
 import type { Context } from './context';
 import { Progress } from './progress';
 import { hasReadPrivate, isPrivateEvent, masked, publicEvent } from './redact';
 import { printJson } from './terminal';
+
+/** Printing lags by this much, so that the request which follows an event goes out first. */
+const LAG_MS = 10;
 
 /** Prints events in order, each after the guard has seen it. */
 function jsonPrinter({ guard }: Context, run: Run): { add(event: RunEvent): void; flushed(): Promise<void> } {
@@ -13,7 +17,9 @@ function jsonPrinter({ guard }: Context, run: Run): { add(event: RunEvent): void
     add(event) {
       tainted ||= isPrivateEvent(event);
       const line = { type: event.type, run: run.state.id, ...publicEvent(event, run.state, tainted) };
+      const due = sleep(LAG_MS);
       printed = printed.then(async () => {
+        await due;
         if (event.type === 'effect_ended' || event.type === 'answered') await guard.refresh();
         printJson(await masked(line, guard));
       });

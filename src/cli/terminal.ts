@@ -57,5 +57,7 @@ export function oneLine(text: string, width = 100): string {
 
 export const indent = (text: string): string => `  ${text.trimEnd().replaceAll('\n', '\n  ')}`;
 
-export const count = (amount: number, noun: string): string =>
-  `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+/** `toLocaleString` would load locale data in the middle of a handoff. */
+export const grouped = (amount: number): string => String(Math.round(amount)).replace(/\B(?=(?:\d{3})+$)/g, ',');
+
+export const count = (amount: number, noun: string): string => `${grouped(amount)} ${noun}${amount === 1 ? '' : 's'}`;

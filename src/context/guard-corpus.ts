@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readdirSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -32,15 +33,20 @@ async function readHead(file: PrivateFile, limit: number): Promise<Buffer> {
   }
 }
 
-/** The file's text, and for an older encoding also the garbled form in which a command prints it. */
+/** Unlike for reading, a stray NUL does not make a file binary: a command would print its lines all the same. */
+function textsOf(bytes: Buffer): string[] {
+  const decoded = decodeText(bytes);
+  if (!decoded) return isUtf8(bytes) ? [bytes.toString()] : [];
+  // A command prints an older encoding garbled, and a model retypes accents in their composed form.
+  const garbled = decoded.encoding === 'utf-8' ? [] : [bytes.toString()];
+  return [...new Set([decoded.text, decoded.text.normalize('NFC'), ...garbled])];
+}
+
 async function readings(workspace: Workspace, file: PrivateFile): Promise<string[]> {
   try {
     if (/\.pdf$/i.test(file.path)) return [(await workspace.readText(workspace.locate(file.path))).text];
-    if (file.stats.size > SNIFF_BYTES && !decodeText(await readHead(file, SNIFF_BYTES))) return [];
-    const bytes = await readHead(file, MAX_BYTES);
-    const decoded = decodeText(bytes);
-    if (!decoded) return [];
-    return /^utf-?8$/i.test(decoded.encoding) ? [decoded.text] : [decoded.text, bytes.toString()];
+    if (file.stats.size > SNIFF_BYTES && textsOf(await readHead(file, SNIFF_BYTES)).length === 0) return [];
+    return textsOf(await readHead(file, MAX_BYTES));
   } catch (error) {
     // What cannot be read cannot be passed on. Any other failure must not leave the guard half blind.
     if (error instanceof BatonError || ['ENOENT', 'EACCES', 'EPERM'].includes(systemCode(error) ?? '')) return [];

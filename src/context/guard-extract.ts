@@ -38,7 +38,7 @@ function tableHeader(text: string): string | undefined {
     .slice(0, 10)
     .map((line) => ({ line, cells: line.split(/[,;\t|]/).map((cell) => cell.replaceAll('"', '').trim()) }))
     .map(({ line, cells }) => ({ line, cells: cells.filter(Boolean) }));
-  const width = Math.max(...rows.map(({ cells }) => cells.length));
+  const width = rows.map(({ cells }) => cells.length).sort((a, b) => a - b)[rows.length >> 1] ?? 0;
   const first = rows.find(({ cells }) => cells.length >= 2 && cells.length > width / 2);
   const isName = (cell: string): boolean => !/^\P{L}*\d\P{L}*$|\S@\S|\d{5}/u.test(cell);
   return first?.cells.every(isName) ? first.line.trim() : undefined;

@@ -99,12 +99,18 @@ describe('the verbatim guard', () => {
       'hr/a.txt': iconv.encode(`${LINE}\r\n`, 'utf-16le', { addBOM: true }),
       'hr/b.txt': iconv.encode(`${korean}\n`, 'euc-kr'),
       'hr/c.txt': iconv.encode(`${french}\n`, 'windows-1252'),
+      'hr/e.txt': 'A fixed-width export leaves these\0\0\n',
+      'hr/f.txt': 'Le résumé de Zoé, saved on a Mac'.normalize('NFD'),
       'hr/d.txt': '\ufeffThe first line follows a mark\rThe second follows a bare return',
     };
     const { masked } = await guarding(files);
     for (const text of [LINE, korean, french, 'The first line follows a mark', 'The second follows a bare return']) {
       assert.equal(await masked(text), MARKER);
     }
+    assert.equal(
+      await masked('A fixed-width export leaves these|Le résumé de Zoé, saved on a Mac'),
+      `${MARKER}|${MARKER}`,
+    );
     assert.equal(await masked(iconv.encode(french, 'windows-1252').toString()), MARKER);
     assert.doesNotMatch((await masked(files['hr/a.txt'].toString())).replaceAll('\0', ''), /Jane/);
   });
@@ -113,7 +119,7 @@ describe('the verbatim guard', () => {
     const header = 'employee name;annual salary;start date';
     const [title, row] = ['Salaries of the Lisbon office;;', 'Jane Doe;81250;2021-04-01'];
     const { masked } = await guarding({
-      'hr/a.csv': `${title}\n\n${header}\nJohn Roe;70100;2020-01-07\n`,
+      'hr/a.csv': `${title}\n\n${header}\nJohn Roe;70100;2020-01-07\n"Poe, A, B, C, D, E";1;2\n`,
       'hr/b.csv': `${row}\n`,
       'hr/c.md': '| employee name | salary |\n| --- | ---: |\n| Ann Poe, Lisbon | 64,000 |\n',
     });
