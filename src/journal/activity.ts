@@ -5,9 +5,8 @@ import type { Span } from './statistics-types';
 interface Task {
   id: string;
   parent?: Task;
-  chain: Chain;
   agent: string;
-  /** It has a turn to finish. */
+  /** It has a turn to finish. A batched task never has: the call that it shares is counted once. */
   active: boolean;
   calling: boolean;
   asking: boolean;
@@ -17,6 +16,9 @@ interface Task {
 
 /** Events that a person can cause while nothing runs, and which so say nothing of when a process last lived. */
 const BY_HAND = new Set<RunEvent['type']>(['renamed', 'configured', 'user_message', 'answered', 'kept', 'reverted']);
+
+/** A longer silence in a running run is a dead process or a sleeping machine, and nobody's work. */
+const MAX_SILENCE_MS = 3_600_000;
 
 export function agentOf(chain: Chain, step: string): string {
   return chain.steps[step]?.agent ?? step;
@@ -36,6 +38,9 @@ export class Activity {
   }
 
   add(event: RunEvent): void {
+    // A run that starts twice with no end between has lost its first process.
+    const restarts = event.type === 'status' && event.status === 'running';
+    if (this.running && (restarts || event.time - this.lastAlive > MAX_SILENCE_MS)) this.skipTo(event.time);
     if (event.type === 'run_started') this.start(MAIN_TASK, event.chain);
     if (event.type === 'task_started') this.start(event.task, event.chain, this.tasks.get(event.parent));
     const task = this.tasks.get(event.task);
@@ -57,7 +62,7 @@ export class Activity {
 
   private start(id: string, chain: Chain, parent?: Task): void {
     const agent = agentOf(chain, chain.start);
-    const task = { id, parent, chain, agent, active: Boolean(parent), calling: false, asking: false, delegates: 0 };
+    const task = { id, parent, agent, active: false, calling: false, asking: false, delegates: 0 };
     this.tasks.set(id, task);
     this.live.add(task);
     if (parent) parent.delegates += 1;
@@ -69,12 +74,17 @@ export class Activity {
     for (const task of this.live) Object.assign(task, { open: undefined, calling: false, asking: false });
   }
 
+  private skipTo(time: number): void {
+    for (const task of this.live) {
+      if (task.asking) continue;
+      this.close(task, this.lastAlive);
+      this.turn(task, time);
+    }
+  }
+
   private changeStatus({ status, time }: EventOf<'status'>): void {
-    // Started twice with no end between: the first process died, and the gap is nobody's work.
-    const crashed = this.running && status === 'running';
     this.running = status === 'running';
     for (const task of this.live) {
-      if (crashed && !task.asking) this.close(task, this.lastAlive);
       task.calling = false;
       if (status !== 'running' && status !== 'paused') task.asking = false;
       this.turn(task, time);
@@ -83,6 +93,9 @@ export class Activity {
 
   private move(task: Task, event: RunEvent): void {
     switch (event.type) {
+      case 'configured':
+        if (event.chain) task.agent = agentOf(event.chain, event.chain.start);
+        break;
       case 'asked':
       case 'answered':
         task.asking = event.type === 'asked';

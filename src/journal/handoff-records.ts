@@ -1,9 +1,11 @@
-import type { EventOf, RunEvent } from '../core/events';
+import { type EventOf, MAIN_TASK, type RunEvent } from '../core/events';
 import { t } from '../core/l10n';
 import { type Activity, agentOf } from './activity';
 import type { HandoffRecord } from './statistics-types';
 
 const MAX_EXCERPT = 160;
+/** The result with which the engine ends a delegate that the user stopped, and which is no failure. */
+const STOPPED = 'Stopped by the user.';
 
 interface Open {
   record: HandoffRecord;
@@ -26,7 +28,11 @@ function excerpt(text: string): string {
 /** Events whose words are private: from birth, or by a later mark. */
 export function privateEvents(events: readonly RunEvent[]): Set<number> {
   const seqs = new Set<number>();
+  let sentPrivate = false;
   for (const event of events) {
+    if (event.type === 'request' && event.task === MAIN_TASK) sentPrivate = event.private === true;
+    // A service's error may quote the request or the reply.
+    if (event.type === 'status' && event.error && sentPrivate) seqs.add(event.seq);
     if ('private' in event && event.private) seqs.add(event.seq);
     if (event.type === 'concealed') for (const seq of event.events) seqs.add(seq);
   }
@@ -39,6 +45,7 @@ export class HandoffRecords {
   /** By task: its delegation, and its latest handoff. */
   private readonly open = new Map<string, Open[]>();
   private running = false;
+  private plan: EventOf<'plan_saved' | 'plan_approved'> | undefined;
 
   constructor(
     private readonly activity: Activity,
@@ -60,6 +67,10 @@ export class HandoffRecords {
         break;
       case 'task_started':
         this.begin(event, 'delegation', this.activity.agent(event.parent), agentOf(event.chain, event.chain.start));
+        break;
+      case 'plan_saved':
+      case 'plan_approved':
+        this.plan = event;
         break;
       case 'asked':
         for (const each of open) stopClock(each, event.time);
@@ -106,13 +117,23 @@ export class HandoffRecords {
       from,
       to,
       model: event.type === 'handoff' ? event.model : null,
-      task: this.hidden.has(event.seq) ? null : excerpt(event.brief),
+      task: this.taskOf(event),
       contextTokens: null,
       latencyMs: null,
       outcome: 'pending',
     };
     this.records.push(record);
     this.open.set(event.task, [...(this.open.get(event.task) ?? []), { record, elapsedMs: 0, since: event.time }]);
+  }
+
+  private reason(seq: number, text: string): string {
+    return this.hidden.has(seq) ? t('The reason is private.') : excerpt(text);
+  }
+
+  /** A planner often hands on its plan with no word of its own. */
+  private taskOf(event: EventOf<'handoff' | 'task_started'>): string | null {
+    const plan = event.type === 'handoff' && event.plan && !event.brief.trim() ? this.plan : undefined;
+    return this.hidden.has((plan ?? event).seq) ? null : excerpt(plan?.plan.title ?? event.brief);
   }
 
   private endTurn(task: string): void {
@@ -126,17 +147,18 @@ export class HandoffRecords {
   }
 
   private endTask(event: EventOf<'task_ended'>, open: readonly Open[]): void {
-    const reason = this.hidden.has(event.seq) ? t('The reason is private.') : excerpt(event.result);
+    const reason = this.reason(event.seq, event.result);
     for (const each of open) {
       stopClock(each, event.time);
       // A batched task has no reply of its own: its result is its first answer.
       if (event.ok) each.record.latencyMs ??= each.elapsedMs;
-      settle(each.record, event.ok ? undefined : reason);
+      if (!event.ok && event.result === STOPPED) each.record.outcome = 'stopped';
+      else settle(each.record, event.ok ? undefined : reason);
     }
     this.open.delete(event.task);
   }
 
-  private changeStatus({ status, error, time }: EventOf<'status'>): void {
+  private changeStatus({ seq, status, error, time }: EventOf<'status'>): void {
     this.running = status === 'running';
     for (const each of [...this.open.values()].flat()) {
       if (status === 'running') {
@@ -148,7 +170,7 @@ export class HandoffRecords {
       }
       stopClock(each, time);
       if (status === 'stopped') each.record.outcome = 'stopped';
-      if (status === 'failed') settle(each.record, error ? excerpt(error.message) : t('The verdict failed.'));
+      if (status === 'failed') settle(each.record, this.reason(seq, error?.message ?? ''));
     }
   }
 }

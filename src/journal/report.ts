@@ -1,5 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { BatonError } from '../core/baton-error';
+import type { Chain, Settings } from '../core/definitions';
 import type { Engine } from '../core/engine';
 import type { RunEvent } from '../core/events';
 import { t } from '../core/l10n';
@@ -25,6 +26,8 @@ export interface Report extends RunStatistics {
   dearest: Dearest | null;
   overall: OverallStatistics;
 }
+
+type Candidate = Pick<ModelInfo, 'local' | 'url'> & { called: boolean };
 
 /** A run's figures by its id, good for as long as its last event stays the last. */
 const measured = new WeakMap<Engine, Map<string, { updatedAt: number; agents: AgentFigures[] }>>();
@@ -72,23 +75,43 @@ async function priceOn(
   return Number(total.toFixed(10));
 }
 
-/** What the calls would have cost on the dearest model that the run gave an agent. It asks no service. */
+/** Models that the run has called, and those that it would give the steps which it has not reached. */
+function chainModels(events: readonly RunEvent[], settings: Settings): Map<string, Candidate> {
+  const models = new Map<string, Candidate>();
+  const reached = new Set<string>();
+  const isLocal = (id: string): boolean => ['ollama', ...settings.local].includes(id.split('/', 1)[0] ?? '');
+  let steps: Chain['steps'] = {};
+  let choices: Record<string, string> = {};
+  for (const event of events) {
+    if (event.type === 'run_started' || event.type === 'configured') steps = event.chain?.steps ?? steps;
+    if (event.type === 'configured') choices = event.models ?? choices;
+    if (event.type === 'thread_started') models.set(event.model, { local: event.local, url: event.url, called: true });
+    if (event.type === 'reply') reached.add(event.step);
+    if ((event.type === 'reply' || event.type === 'side_reply') && !models.has(event.model)) {
+      models.set(event.model, { local: event.cost === 0, url: '', called: true });
+    }
+  }
+  for (const [step, { agent }] of Object.entries(steps)) {
+    const id = reached.has(step) ? undefined : (choices[step] ?? choices[agent] ?? choices.default);
+    if (id !== undefined && !models.has(id)) models.set(id, { local: isLocal(id), url: '', called: false });
+  }
+  return models;
+}
+
+/** What the calls would have cost on the chain's dearest model. It asks no service, so it needs no key. */
 export async function findDearest(
   engine: Engine,
   events: readonly RunEvent[],
   calls: readonly CallRecord[],
 ): Promise<Dearest | null> {
-  const models = new Map(calls.map(({ model, cost }) => [model, { local: cost === 0, url: '' }]));
+  if (calls.length === 0) return null;
   const prices: Record<string, Price> = {};
-  for (const event of events) {
-    if (event.type === 'thread_started') models.set(event.model, { local: event.local, url: event.url });
-    if (event.type === 'configured') Object.assign(prices, event.prices);
-  }
+  for (const event of events) if (event.type === 'configured') Object.assign(prices, event.prices);
   let dearest: Dearest | null = null;
-  for (const [id, where] of calls.length > 0 ? models : []) {
-    const cost = await priceOn(engine, { id, ...where, window: 0, maxOutput: 0, vision: false }, calls, prices[id]);
-    if (cost === null) return null;
-    if (!dearest || cost > dearest.cost) dearest = { model: id, cost };
+  for (const [id, { local, url, called }] of chainModels(events, engine.settings())) {
+    const cost = await priceOn(engine, { id, local, url, window: 0, maxOutput: 0, vision: false }, calls, prices[id]);
+    if (cost === null && called) return null;
+    if (cost !== null && cost > (dearest?.cost ?? -1)) dearest = { model: id, cost };
   }
   return dearest;
 }
@@ -125,7 +148,7 @@ export function reportMarkdown(report: Report): string {
     `# ${inline(report.title)}`,
     inline(facts.join(' · ')),
     summary(report),
-    ...(report.dearest ? [inline(dearestSentence(report.dearest))] : []),
+    ...(report.dearest?.cost ? [inline(dearestSentence(report.dearest))] : []),
     ...section(`## ${t('Handoffs')}`, handoffTable(report.handoffs, utc)),
     ...section(`## ${t('Agents')}`, agentTable(report.agents)),
     ...section(`## ${t('Model calls')}`, callTable(report.calls, utc)),

@@ -150,14 +150,18 @@ export function measureRun(events: readonly RunEvent[], now?: number): { statist
   for (const { agent, model, tokens, cost } of calls) {
     ledger.add(agent, { callCount: 1, tokens, knownCost: cost ?? 0, unpricedCalls: Number(cost === null) }, [model]);
   }
-  for (const { to, outcome, latencyMs } of handoffs.records) {
-    ledger.add(to, {
-      handoffCount: 1,
-      succeeded: Number(outcome === 'success'),
-      failed: Number(outcome === 'error'),
-      timed: Number(latencyMs !== null),
-      totalLatencyMs: latencyMs ?? 0,
-    });
+  for (const { to, model, outcome, latencyMs } of handoffs.records) {
+    ledger.add(
+      to,
+      {
+        handoffCount: 1,
+        succeeded: Number(outcome === 'success'),
+        failed: Number(outcome === 'error'),
+        timed: Number(latencyMs !== null),
+        totalLatencyMs: latencyMs ?? 0,
+      },
+      model === null ? [] : [model],
+    );
   }
   const statistics = {
     ...headingOf(events),

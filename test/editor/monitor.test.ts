@@ -114,7 +114,7 @@ describeEditor('the monitor', () => {
         ['supervisor', 'worker (delegate)', 'Error', false],
       ],
     );
-    assert.equal(handoffs[1][3], `TASK a.txt ${MARKUP}`);
+    assert.deepEqual([handoffs[0][3], handoffs[1][3]], ['Write two notes', `TASK a.txt ${MARKUP}`]);
   });
 
   it('shows costs that match a sum by hand, and the bottleneck', async () => {

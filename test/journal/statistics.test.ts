@@ -131,7 +131,12 @@ function engineOf(runs: Record<string, RunEvent[]>): Engine {
       : ((usage.input + usage.output + usage.cacheRead + usage.cacheWrite) * price) / 1e6;
   };
   const summaries = () => Object.entries(runs).map(([id, events]) => ({ id, updatedAt: events.at(-1)!.time }));
-  return { runs: summaries, events: (id) => runs[id], models: { cost } } as unknown as Engine;
+  return {
+    runs: summaries,
+    events: (id) => runs[id],
+    models: { cost },
+    settings: () => ({ local: [] }),
+  } as unknown as Engine;
 }
 
 const worked = (events: RunEvent[]) =>
@@ -230,6 +235,30 @@ describe('run statistics', () => {
     assert.deepEqual([run.workingMs, run.meanLatencyMs], [400, 400]);
   });
 
+  it('does not count the days between a crash and a Stop, nor a stopped delegate as a failure', () => {
+    const story = new Story();
+    story.delegate('a');
+    story.request('worker', 'cloud/small', 'a');
+    story.time += 30 * HOUR;
+    story.add('task_ended', { task: 'a', ok: false, result: 'Stopped by the user.' });
+    story.add('status', { status: 'stopped' });
+    const run = runStatistics(story.events);
+    assert.deepEqual([run.workingMs, run.handoffs[0].outcome, run.successRate], [0, 'stopped', null]);
+  });
+
+  it('counts a call that batched tasks share once', () => {
+    const story = new Story();
+    const who = { task: 'a', agent: 'worker', model: 'cloud/small' };
+    for (const task of ['a', 'b', 'c']) story.delegate(task);
+    const call = story.add('side_call', { ...who, purpose: 'batch', url: '', system: '', sent: '' });
+    story.time += 800;
+    const usage = { input: 9, output: 1, cacheRead: 0, cacheWrite: 0 };
+    story.add('side_reply', { ...who, call, text: '', usage, cost: 0.5, ms: 800 });
+    for (const task of ['a', 'b', 'c']) story.add('task_ended', { task, ok: true, result: '' });
+    const run = runStatistics(story.end());
+    assert.deepEqual([run.workingMs, run.cost, run.succeeded, run.meanLatencyMs], [800, 0.5, 3, 800]);
+  });
+
   it('leaves what came before a branch to its parent', () => {
     const story = new Story();
     story.call('planner', 'cloud/big', 2000);
@@ -289,6 +318,14 @@ describe('exports', () => {
     assert.match(reportMarkdown(await buildReport(engine, 'c')), /unknown, over \$0\.0110/);
   });
 
+  it('also weighs the model of a step that the run never reached', async () => {
+    const story = new Story();
+    story.add('configured', { models: { planner: 'cloud/big', default: 'cloud/small' } });
+    story.call('implementer', 'cloud/small', 10);
+    const { dearest } = await buildReport(engineOf({ a: story.end() }), 'a');
+    assert.deepEqual(dearest, { model: 'cloud/big', cost: 0.011 });
+  });
+
   it('holds no private text, also when the mark came later, and no tool output', async () => {
     const story = new Story();
     story.call('planner', 'ollama/free', 10, { text: 'CANARY said', private: true });
@@ -299,7 +336,10 @@ describe('exports', () => {
     const handoff = story.handoff('planner', 'implementer', { brief: 'CANARY brief', decisions: ['CANARY'] });
     story.add('concealed', { events: [later, handoff] });
     story.call('implementer', 'cloud/small', 10, { text: 'All is well' });
-    const report = await buildReport(engineOf({ a: story.end() }), 'a');
+    const request = { step: 'implementer', agent: 'implementer', model: 'ollama/free', blocks: [], tokens: 1 };
+    story.add('request', { ...request, private: true });
+    story.add('status', { status: 'failed', error: { code: 'provider', message: 'Cannot parse CANARY' } });
+    const report = await buildReport(engineOf({ a: story.events }), 'a');
     const transcript = transcriptMarkdown(foldAll('a', story.events)!);
     assert.doesNotMatch(JSON.stringify(report) + reportMarkdown(report) + transcript, /CANARY/);
     assert.match(transcript, /Private work is left out[^]*All is well/);

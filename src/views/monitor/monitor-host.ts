@@ -92,14 +92,16 @@ export class MonitorHost implements vscode.Disposable {
     if (!this.panel.visible) return;
     const engine = await this.session.engine();
     const { run } = this.session;
+    // Another process, such as the CLI, may be the one at work.
+    if (run?.state.status === 'running' && !run.busy) run.sync();
     const stale = this.agents === undefined;
     this.agents ??= engine.catalog().agents;
     const shown = run && runView(run, this.agents, vscode.env.language);
     if (run && shown) {
       const known = this.dearest?.run === run && this.dearest.calls === shown.statistics.callCount;
       if (known) shown.view.dearest = this.dearest?.sentence;
-      else if (!run.busy) void this.priceDearest(engine, run, shown.statistics);
-      if (run.busy) this.drawIn(TICK_MS);
+      else if (run.state.status !== 'running') void this.priceDearest(engine, run, shown.statistics);
+      if (run.state.status === 'running') this.drawIn(TICK_MS);
     }
     this.post({ type: 'run', run: shown?.view });
     if (!stale) return;

@@ -22,7 +22,7 @@ interface TableProps {
   cell?: (text: string, row: number, column: number) => JSX.Element | string;
 }
 
-/** In a narrow tab it scrolls sideways, also by keyboard. */
+/** Too wide for its tab, it scrolls sideways, also by keyboard. In a very narrow one, each row becomes a list. */
 export function DataTable({ name, label, table, cell = (text) => text }: TableProps): JSX.Element {
   return (
     <div class="scroller" role="region" aria-label={label} tabIndex={0}>
@@ -40,7 +40,9 @@ export function DataTable({ name, label, table, cell = (text) => text }: TablePr
           {table.rows.map((cells, row) => (
             <tr key={row}>
               {cells.map((text, column) => (
-                <td key={column}>{cell(text, row, column)}</td>
+                <td key={column} data-label={table.header[column]}>
+                  {cell(text, row, column)}
+                </td>
               ))}
             </tr>
           ))}

@@ -11,7 +11,7 @@ import { ChainGraph } from './chain-graph';
 import { DataTable, Headlines } from './figures';
 import { TimelineChart } from './timeline-chart';
 
-const api = startPage<PageMessage, object>();
+const api = startPage<PageMessage, { scrollY: number }>();
 
 const OUTCOME_ICONS = {
   success: <Icon name="pass" tone="good" />,
@@ -152,10 +152,18 @@ function Monitor(): JSX.Element {
       else if (data.type === 'run') setShown({ run: data.run });
       else setShown((before) => ({ ...before, problem: data.message }));
     });
-    // The editor brings a tab back after a reload only if its page has a state.
-    api.setState({});
     api.postMessage({ type: 'ready' });
   }, []);
+
+  // The page is dropped whenever its tab is hidden, so it finds its place again once it is whole.
+  const whole = overall !== undefined;
+  useEffect(() => {
+    if (!whole) return;
+    scrollTo(0, api.getState()?.scrollY ?? 0);
+    const keepPlace = (): void => api.setState({ scrollY });
+    keepPlace();
+    addEventListener('scroll', keepPlace);
+  }, [whole]);
 
   return (
     <main aria-busy={!shown}>
