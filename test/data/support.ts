@@ -12,11 +12,6 @@ export function buildWorkers() {
   built = true;
 }
 
-/** Lets the suite that calls this reach a source file through `import()`, which tsx's CommonJS hook does not cover. */
-export function allowLazyImports() {
-  before(() => import('tsx/esm'));
-}
-
 /** A new folder for each test of the suite that calls this. */
 export function scratchFolder() {
   const scratch = {

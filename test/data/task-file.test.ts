@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import iconv from 'iconv-lite';
 import { readTaskFile } from '../../src/tools/data/task-file';
-import { allowLazyImports, scratchFolder } from './support';
+import { scratchFolder } from './support';
 import { workbook } from './workbook';
 
 const PLAIN = [
@@ -15,7 +15,6 @@ const RANKED = [
 const CSV = 'id,task,priority\n007,"Sum up: red, green",1.5\nb,번역해 주세요,\n';
 
 describe('readTaskFile', () => {
-  allowLazyImports();
   const scratch = scratchFolder();
   const read = (name: string, content: string | Uint8Array) => readTaskFile(scratch.write(name, content));
 

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { createMcpHub, type McpHub } from '../../src/tools/mcp/hub';
 import { processIdentity } from '../../src/workspace/process';
-import { allowLazyImports, scratchFolder } from '../data/support';
+import { scratchFolder } from '../data/support';
 
 const FILESYSTEM = require.resolve('@modelcontextprotocol/server-filesystem/dist/index.js');
 const EVERYTHING = require.resolve('@modelcontextprotocol/server-everything/dist/index.js');
@@ -32,7 +32,6 @@ describe('MCP hub', () => {
       else delete process.env[name];
     }
   });
-  allowLazyImports();
   const scratch = scratchFolder();
 
   const define = (app: object, inputs: object[] = []) =>
