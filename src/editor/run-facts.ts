@@ -36,3 +36,7 @@ export function pendingApproval(
 export function unapprovedPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
   return plan && plan.seq > (contract?.approval.seq ?? 0) ? plan : undefined;
 }
+
+export function costOf({ unpriced, spent }: RunState): number | null {
+  return unpriced ? null : spent;
+}

@@ -43,6 +43,7 @@ async function passModelsOn(session: Session): Promise<void> {
 export function registerWatchers(session: Session): vscode.Disposable {
   const report = (error: unknown): void => logError(session, error);
   const notify = batched(100, () => session.notifyChange());
+  let wasFocused = true;
   let lastFailure = '';
   const following = setInterval(() => {
     followRun(session).catch((error: unknown) => {
@@ -66,6 +67,9 @@ export function registerWatchers(session: Session): vscode.Disposable {
     vscode.workspace.onDidGrantWorkspaceTrust(notify.request),
     session.extension.secrets.onDidChange(notify.request),
     // A terminal or another window may have added runs or privacy marks meanwhile.
-    vscode.window.onDidChangeWindowState(({ focused }) => focused && notify.request()),
+    vscode.window.onDidChangeWindowState(({ focused }) => {
+      if (focused && !wasFocused) notify.request();
+      wasFocused = focused;
+    }),
   );
 }

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Run } from '../core/engine';
 import { t } from '../core/l10n';
 import { batched } from '../editor/batched';
-import { activeAgent, isStored, isWorking } from '../editor/run-facts';
+import { activeAgent, costOf, isStored, isWorking } from '../editor/run-facts';
 import { costLabel } from '../editor/run-labels';
 import type { Session } from '../editor/session';
 
@@ -16,7 +16,7 @@ function activity(run: Run): { icon: string; words: string } {
 function draw(item: vscode.StatusBarItem, run: Run | undefined): void {
   const localOnly = vscode.workspace.getConfiguration('baton').get<boolean>('localOnly') === true;
   const { icon, words } = run ? activity(run) : { icon: 'arrow-swap', words: 'Baton' };
-  const cost = run && costLabel(run.state.unpriced ? null : run.state.spent);
+  const cost = run && costLabel(costOf(run.state));
   const label = [words, cost, localOnly && t('local only')].filter(Boolean).join(' · ');
   item.text = `$(${icon}) ${label}`;
   item.tooltip = run ? t('Baton: {0}', run.state.title) : t('Open the Baton chat');

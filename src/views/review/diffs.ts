@@ -8,11 +8,11 @@ import { uriOf } from '../../editor/paths';
 import type { Session } from '../../editor/session';
 import type { Changes } from './changes';
 
-const SCHEME = 'baton-before';
+export const BEFORE_SCHEME = 'baton-before';
 
 /** The left side of a diff. It has the file's own path, or the editor would take the pair for a rename. */
 function beforeUri(run: Run, file: ChangedFile, uri: vscode.Uri): vscode.Uri {
-  return uri.with({ scheme: SCHEME, query: JSON.stringify([run.state.id, file.path]) });
+  return uri.with({ scheme: BEFORE_SCHEME, query: JSON.stringify([run.state.id, file.path]) });
 }
 
 export function registerDiffs(session: Session, changes: Changes): vscode.Disposable {
@@ -49,7 +49,7 @@ export function registerDiffs(session: Session, changes: Changes): vscode.Dispos
     const file = (await changes.of(run)).find((each) => each.path === path);
     if (!file) throw new BatonError('usage', t('This run has no changes left in {0}.', path ?? ''));
     const uri = uriOf((await session.engine()).workspace, file.path);
-    const after = file.kind === 'deleted' ? uri.with({ scheme: SCHEME }) : uri;
+    const after = file.kind === 'deleted' ? uri.with({ scheme: BEFORE_SCHEME }) : uri;
     const line = file.hunks.find(({ id }) => id === hunk)?.line;
     const selection = line === undefined ? undefined : new vscode.Range(line - 1, 0, line - 1, 0);
     const title = t('{0} (changes by Baton)', posix.basename(file.path));
@@ -59,12 +59,12 @@ export function registerDiffs(session: Session, changes: Changes): vscode.Dispos
   return vscode.Disposable.from(
     updated,
     registerCommands(session, { reviewChanges, openDiff }),
-    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    vscode.workspace.registerTextDocumentContentProvider(BEFORE_SCHEME, {
       onDidChange: updated.event,
       provideTextDocumentContent,
     }),
     changes.onDidChange(() => {
-      for (const { uri } of vscode.workspace.textDocuments) if (uri.scheme === SCHEME) updated.fire(uri);
+      for (const { uri } of vscode.workspace.textDocuments) if (uri.scheme === BEFORE_SCHEME) updated.fire(uri);
     }),
   );
 }

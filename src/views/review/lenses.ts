@@ -4,6 +4,7 @@ import { t } from '../../core/l10n';
 import { logError } from '../../editor/log';
 import type { Session } from '../../editor/session';
 import type { Changes } from './changes';
+import { BEFORE_SCHEME } from './diffs';
 
 const awaitsReview = (file: ChangedFile | undefined): file is ChangedFile => file !== undefined && !file.kept;
 
@@ -17,7 +18,7 @@ function lensesFor(file: ChangedFile, document: vscode.TextDocument): vscode.Cod
       lens(`$(discard) ${t('Revert')}`, 'revertHunk', hunk.id),
     ];
     const wholeFile = [lens(t('Keep file'), 'keepFile'), lens(t('Revert file'), 'revertFile')];
-    if (file.kind === 'created') return index === 0 ? wholeFile : [];
+    if (file.kind !== 'edited') return index === 0 ? wholeFile : [];
     return index === 0 && file.hunks.length > 1 ? [...own, ...wholeFile] : own;
   });
 }
@@ -34,15 +35,15 @@ export function registerLenses(session: Session, changes: Changes): vscode.Dispo
   return vscode.Disposable.from(
     changes.onDidChange(update),
     vscode.window.onDidChangeActiveTextEditor(update),
-    vscode.languages.registerCodeLensProvider(
-      { scheme: 'file' },
-      {
-        onDidChangeCodeLenses: changes.onDidChange,
-        async provideCodeLenses(document) {
-          const file = await changes.in(document.uri);
-          return awaitsReview(file) ? lensesFor(file, document) : [];
-        },
+    vscode.languages.registerCodeLensProvider([{ scheme: 'file' }, { scheme: BEFORE_SCHEME }], {
+      onDidChangeCodeLenses: changes.onDidChange,
+      async provideCodeLenses(document) {
+        const { uri } = document;
+        const file = await changes.in(uri.with({ scheme: 'file', query: '' }));
+        // A deleted file has only its left side to carry them.
+        const carriesThem = file?.kind === 'deleted' ? uri.query !== '' : uri.scheme === 'file';
+        return carriesThem && awaitsReview(file) ? lensesFor(file, document) : [];
       },
-    ),
+    }),
   );
 }

@@ -4,7 +4,7 @@ import type { RunSummary } from '../../core/engine';
 import { t } from '../../core/l10n';
 import { batched } from '../../editor/batched';
 import { openRoots } from '../../editor/paths';
-import { isStored } from '../../editor/run-facts';
+import { costOf, isStored } from '../../editor/run-facts';
 import { describeRun, runIcon, tokensLabel } from '../../editor/run-labels';
 import type { ContextItem, Session } from '../../editor/session';
 import type { Changes } from '../review/changes';
@@ -35,7 +35,7 @@ function contextRow(items: readonly ContextItem[]): Row {
 }
 
 class BatonTree implements vscode.TreeDataProvider<Node> {
-  readonly changed = new vscode.EventEmitter<void>();
+  readonly changed = new vscode.EventEmitter<Node | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
   private summaries = new Map<string, RunSummary>();
 
@@ -56,9 +56,11 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
 
   getTreeItem(node: Node): vscode.TreeItem {
     if (node instanceof Row) return node.item;
-    const summary = this.summaries.get(node);
-    if (!summary) return { label: node };
-    const onShow = node === this.session.run?.state.id;
+    const listed = this.summaries.get(node);
+    if (!listed) return { label: node };
+    const state = this.session.run?.state;
+    const onShow = node === state?.id;
+    const summary = onShow ? { ...listed, cost: costOf(state) } : listed;
     const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
     return {
       // A new id makes the editor forget whether the row was open, so that only the run on show is.
@@ -92,13 +94,16 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
 
 export function registerTree(session: Session, changes: Changes): vscode.Disposable {
   const tree = new BatonTree(session, changes);
-  const refresh = batched(150, () => tree.changed.fire());
+  const refresh = batched(100, () => tree.changed.fire(undefined));
+  // Only the run's own rows, and not too often: a click on a row that is being replaced is lost.
+  const refreshRun = batched(500, () => tree.changed.fire(session.run?.state.id));
   return vscode.Disposable.from(
     refresh,
+    refreshRun,
     tree.changed,
     vscode.window.createTreeView('baton.tree', { treeDataProvider: tree, showCollapseAll: true }),
     session.onDidChange(refresh.request),
-    session.onEvent((event) => isStored(event) && refresh.request()),
-    changes.onDidChange(refresh.request),
+    session.onEvent((event) => isStored(event) && refreshRun.request()),
+    changes.onDidChange(refreshRun.request),
   );
 }

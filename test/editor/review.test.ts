@@ -1,0 +1,164 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { startModelServer } from '../support/model-server';
+import { call, type ModelServer } from '../support/script';
+import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { edit, job, localModels, workbench } from './workbench';
+
+const LINES = `${'one two three four five six seven eight nine ten eleven twelve'.replaceAll(' ', '\n')}\n`;
+
+describeEditor('changes in the editor', () => {
+  let server: ModelServer;
+  let editor: Editor;
+  let user: ReturnType<typeof workbench>;
+  const becomes = (path: string, text: string) => eventually(() => assert.equal(user.read(path), text));
+  const exists = (path: string) => existsSync(join(editor.folder, path));
+
+  before(async () => {
+    server = await startModelServer();
+    const settings = { ...localModels(server), 'files.trimTrailingWhitespace': true };
+    editor = await startEditor({
+      settings,
+      theme: 'light',
+      files: { 'typed.txt': 'a  \nb\n', 'racing.txt': 'a\nb\n' },
+    });
+    user = workbench(editor);
+  });
+  afterEach(async function () {
+    if (this.currentTest?.isFailed()) await editor.screenshot(`failed ${this.currentTest.title}`);
+    await editor.command('View: Close All Editors');
+  });
+  after(async () => {
+    await editor?.close();
+    await server?.close();
+  });
+
+  it('keeps and reverts by hunk in the multi-file diff, and by file in the tree', async () => {
+    writeFiles(editor.folder, { 'a.txt': LINES, 'b.txt': 'b\n', 'old.txt': 'old\n' });
+    server.script = job('Shout', { 'a.txt': 'edit', 'b.txt': 'edit', 'new.txt': 'create', 'old.txt': 'delete' }, [
+      edit('a.txt', 'two', 'TWO'),
+      edit('a.txt', 'eleven', 'ELEVEN'),
+      edit('b.txt', 'b', 'B'),
+      call('write_file', { path: 'new.txt', content: 'new\n' }),
+      call('delete_file', { path: 'old.txt' }),
+    ]);
+    await user.implement('Shout a little');
+    await editor.command('Baton: Review changes');
+    const diff = editor.page.locator('.multiDiffEntry').filter({ hasText: 'a.txt' });
+    const lenses = (name: string) => diff.locator('.codelens-decoration a').filter({ hasText: new RegExp(`${name}$`) });
+    await eventually(async () => assert.equal(await lenses('Keep').count(), 2));
+    await editor.screenshot('review-light');
+
+    await lenses('Keep').first().click();
+    await eventually(async () => assert.equal(await lenses('Revert').count(), 1));
+    await lenses('Revert').click();
+    await becomes('a.txt', LINES.replace('two', 'TWO'));
+
+    await editor.page.locator('.multiDiffEntry', { hasText: 'old.txt' }).getByText('Revert file').click();
+    await becomes('old.txt', 'old\n');
+
+    await user.withTree(async () => {
+      await user.rowAction(/^b.txt/, 'Keep changes to this file');
+      await user.treeRow(/^b.txt.*kept/).waitFor();
+      await editor.screenshot('tree-light');
+      await user.rowAction(/^new.txt/, 'Revert changes to this file');
+      await eventually(() => assert.equal(exists('new.txt'), false));
+    });
+    assert.equal(user.read('b.txt'), 'B\n');
+  });
+
+  it("keeps the user's later edits on undo, and names the file where they do not merge", async () => {
+    writeFiles(editor.folder, { 'merges.txt': LINES, 'clashes.txt': 'a\n' });
+    const edits = [edit('merges.txt', 'two', 'TWO'), edit('clashes.txt', 'a', 'A')];
+    server.script = job('Change two', { 'merges.txt': 'edit', 'clashes.txt': 'edit' }, edits);
+    await user.implement('Change both');
+    writeFiles(editor.folder, { 'merges.txt': `${user.read('merges.txt')}mine\n`, 'clashes.txt': 'mine\n' });
+    await editor.command('Baton: Undo changes');
+    await user.dialogButton('Undo').click();
+    await user.notice(/do not merge: clashes\.txt\./).waitFor();
+    assert.deepEqual([user.read('merges.txt'), user.read('clashes.txt')], [`${LINES}mine\n`, 'mine\n']);
+    await editor.command('Notifications: Clear All Notifications');
+  });
+
+  it('retries from the handoff on another model, as a new run', async () => {
+    writeFiles(editor.folder, { 'who.txt': 'nobody\n' });
+    server.script = (request) =>
+      job('Sign', { 'who.txt': 'edit' }, [edit('who.txt', 'nobody', request.model)])(request);
+    await user.implement('Sign the file');
+    assert.equal(user.read('who.txt'), 'implementer\n');
+    await editor.command('Baton: Retry with another model');
+    await editor.pick('ollama/reviewer');
+    await becomes('who.txt', 'reviewer\n');
+    await user.treeRow(/^Sign the file.*retry/).waitFor();
+    await user.verdict('unverified');
+  });
+
+  it('reads unsaved text, asks once before saving it, skips formatters, and joins the undo stack', async () => {
+    await editor.open('typed.txt');
+    await editor.page.keyboard.type('UNSAVED-1\n');
+    server.script = job('Edit typed', { 'typed.txt': 'edit' }, [edit('typed.txt', 'b', 'B')]);
+    await user.plan('Change b');
+    await user.chatButton('Hand off to implementer').click();
+    await user.chatButton('Allow').click();
+    await user.verdict('unverified');
+    assert.match(server.requests.at(-1)!.text, /UNSAVED-1/);
+    assert.equal(user.read('typed.txt'), 'UNSAVED-1\na  \nB\n');
+
+    await user.code.click();
+    await editor.page.keyboard.press('ControlOrMeta+z');
+    await user.code.getByText('b', { exact: true }).waitFor();
+    await user.code.getByText('UNSAVED-1').waitFor();
+    await editor.command('File: Revert File');
+  });
+
+  it('loses nothing that the user types while an edit is on its way', async () => {
+    const script = job('Race', { 'racing.txt': 'edit' }, [edit('racing.txt', 'b', 'B')]);
+    server.script = async (request) => {
+      if (!request.tools.includes('submit_plan') && request.turn === 0) {
+        await editor.open('racing.txt');
+        await editor.page.keyboard.type('mine\n');
+        await editor.page.locator('.tab.dirty').waitFor();
+      }
+      return script(request);
+    };
+    await user.plan('Change b again');
+    await user.chatButton('Hand off to implementer').click();
+    await user.chatButton('Allow').click();
+    await user.verdict('unverified');
+    assert.equal(user.read('racing.txt'), 'mine\na\nB\n');
+  });
+
+  it('goes on with a run that a reload cut off, and repeats no edit', async () => {
+    writeFiles(editor.folder, { 'count.txt': 'x\n' });
+    const script = job('Count', { 'count.txt': 'edit' }, [edit('count.txt', 'x', 'x+')]);
+    let held = false;
+    server.script = (request) => {
+      if (held || request.turn === 0) return script(request);
+      held = true;
+      return new Promise(() => undefined);
+    };
+    await user.plan('Count once');
+    await user.chatButton('Hand off to implementer').click();
+    await eventually(() => assert.ok(held));
+    await editor.reload();
+    await editor.command('Baton: Open chat');
+    await user.verdict('unverified');
+    assert.equal(user.read('count.txt'), 'x+\n');
+  });
+
+  it('stays stopped after a reload, once the user has stopped it', async () => {
+    server.script = () => new Promise(() => undefined);
+    const calls = server.requests.length;
+    await editor.command('Baton: New run');
+    await user.say('Think for ever');
+    await eventually(() => assert.equal(server.requests.length, calls + 1));
+    await editor.command('Baton: Stop');
+    await user.treeRow(/^Think for ever.*stopped/).waitFor();
+    await editor.reload();
+    await user.status.getByText('planner').waitFor();
+    await editor.command('Baton: Open chat');
+    await user.treeRow(/^Think for ever.*stopped/).waitFor();
+    assert.equal(server.requests.length, calls + 1);
+  });
+});

@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Locator } from 'playwright-core';
+import { call, type ModelServer, type Script, type ScriptedCall } from '../support/script';
+import { type Editor, eventually } from './harness';
+
+/** Both agents on the server's Ollama, which needs no key. */
+export const localModels = (server: ModelServer) => ({
+  'baton.endpoints': { ollama: { url: server.urls.ollama } },
+  'baton.models': { default: 'ollama/implementer', planner: 'ollama/planner' },
+});
+
+/** A planner that submits this plan, and an implementer that makes these calls. */
+export function job(title: string, files: Record<string, string>, calls: ScriptedCall[]): Script {
+  const planned = Object.entries(files).map(([path, action]) => ({ path, action }));
+  const plan = { title, summary: 'As asked.', files: planned, steps: ['Make the change.'] };
+  return ({ tools, turn }) => {
+    if (tools.includes('submit_plan')) return { calls: [call('submit_plan', plan)] };
+    return turn === 0 ? { calls } : { text: 'The change is made.' };
+  };
+}
+
+export const edit = (path: string, from: string, to: string) =>
+  call('edit_file', { path, old_text: from, new_text: to });
+
+/** What a user does and sees in the workbench. */
+export function workbench(editor: Editor) {
+  const { page } = editor;
+  const rowIn = (list: Locator, text: string | RegExp) => list.locator('.monaco-list-row').filter({ hasText: text });
+  const tree = page.locator('.pane').filter({ has: page.locator('.pane-header', { hasText: 'Context and runs' }) });
+  const chatButton = (name: string) => editor.chat().getByRole('button', { name, exact: true });
+
+  async function say(text: string) {
+    await editor.command('Baton: Open chat');
+    const box = editor.chat().locator('.composer textarea');
+    await box.fill(text);
+    await box.press('Enter');
+  }
+
+  async function plan(text: string) {
+    await editor.command('Baton: New run');
+    await say(text);
+    await chatButton('Hand off to implementer').waitFor();
+  }
+
+  return {
+    say,
+    plan,
+    chatButton,
+    tree,
+    read: (path: string) => readFileSync(join(editor.folder, path), 'utf8'),
+    status: page.locator('.statusbar-item[id="baton.baton.status"]'),
+    code: page.locator('.editor-group-container.active .view-lines').last(),
+    notice: (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text }),
+    dialogButton: (name: string) => page.locator('.monaco-dialog-box').getByRole('button', { name, exact: true }),
+    explorerRow: (name: string) => rowIn(page.locator('.explorer-folders-view'), name).first(),
+    treeRow: (text: string | RegExp) => rowIn(tree, text).first(),
+    verdict: (state: string) => editor.chat().getByText(`Verdict: ${state}`).last().waitFor(),
+
+    async implement(text: string) {
+      await plan(text);
+      await chatButton('Hand off to implementer').click();
+      await this.verdict('unverified');
+    },
+
+    /** A menu ignores a click that comes the moment it opens. */
+    async menu(on: Locator, name: string) {
+      await on.click({ button: 'right' });
+      const item = page.getByRole('menuitem', { name });
+      await item.hover();
+      await sleep(300);
+      await item.click();
+    },
+
+    async expand(text: string) {
+      await eventually(async () => {
+        const row = this.treeRow(text);
+        if ((await row.getAttribute('aria-expanded')) !== 'true') await row.locator('.monaco-tl-twistie').click();
+        await row.and(page.locator('[aria-expanded=true]')).waitFor({ timeout: 5000 });
+      });
+    },
+
+    async rowAction(text: string | RegExp, name: string) {
+      await eventually(async () => {
+        await this.treeRow(text).hover({ timeout: 3000 });
+        await this.treeRow(text).getByRole('button', { name }).click({ timeout: 2000 });
+      });
+    },
+
+    async answerInput(text: string) {
+      const input = page.locator('.quick-input-box input');
+      await input.fill(text);
+      await input.press('Enter');
+    },
+
+    /** Gives the tree the whole side bar, as it draws only the rows that fit. */
+    async withTree(work: () => Promise<void>) {
+      const header = page.locator('.pane-header').filter({ hasText: /^Chat/ });
+      await editor.command('Baton: Open chat');
+      await header.click({ position: { x: 10, y: 10 } });
+      try {
+        await work();
+      } finally {
+        await editor.command('Baton: Open chat');
+      }
+    },
+  };
+}

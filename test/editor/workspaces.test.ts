@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { CART_REQUEST, cartScript } from '../support/cart-job';
+import { startModelServer } from '../support/model-server';
+import { call, type ModelServer } from '../support/script';
+import { oldCodeServer, PROJECT } from './code-server';
+import { describeEditor, type Editor, type EditorOptions, eventually, startEditor, writeFiles } from './harness';
+import { edit, job, localModels, workbench } from './workbench';
+
+describeEditor('kinds of workspace', () => {
+  let server: ModelServer;
+  let editor: Editor;
+  async function start(options: EditorOptions) {
+    editor = await startEditor({ settings: localModels(server), ...options });
+    return workbench(editor);
+  }
+
+  beforeEach(async () => {
+    server = await startModelServer();
+  });
+  afterEach(async function () {
+    if (this.currentTest?.isFailed()) await editor?.screenshot(`failed ${this.currentTest.title}`);
+    await editor?.close();
+    await server.close();
+  });
+
+  it('changes only the root that the plan names, and takes in a folder added later', async () => {
+    const files = { 'web/src/index.ts': 'let a;\n', 'api/src/index.ts': 'let a;\n', 'docs/note.txt': 'NOTE-3\n' };
+    const user = await start({ roots: ['web', 'api'], files });
+    server.script = job('Rename', { 'api/src/index.ts': 'edit' }, [edit('api/src/index.ts', 'let a', 'let b')]);
+    await editor.open('web/src/index.ts');
+    await user.implement('Rename it in the API');
+    assert.deepEqual([user.read('web/src/index.ts'), user.read('api/src/index.ts')], ['let a;\n', 'let b;\n']);
+
+    const folders = ['web', 'api', 'docs'].map((root) => ({ path: join(editor.folder, root) }));
+    writeFiles(dirname(editor.folder), { 'project.code-workspace': JSON.stringify({ folders }) });
+    await editor.open('note.txt');
+    await editor.command('Baton: Add to Baton context');
+    await user.treeRow(/^note.txt.*tokens/).waitFor();
+    await user.say('And the note?');
+    await eventually(() => assert.match(server.requests.at(-1)!.text, /docs\/note\.txt[^]*NOTE-3/));
+    assert.equal(server.requests.at(-1)!.model, 'implementer');
+  });
+
+  it("ignores a cloned repository's endpoints and allowed commands", async () => {
+    const other = await startModelServer();
+    const loosened = {
+      'baton.endpoints': { ollama: { url: other.urls.ollama } },
+      'baton.models': { planner: 'ollama/reviewer' },
+      'baton.allow': ['mkdir'],
+    };
+    try {
+      const user = await start({ files: { '.vscode/settings.json': JSON.stringify(loosened), 'a.txt': 'a\n' } });
+      server.script = job('Make', { 'a.txt': 'edit' }, [call('run_command', { command: 'mkdir made' })]);
+      await user.plan('Make a folder');
+      await user.chatButton('Hand off to implementer').click();
+      await user.chatButton('Run').waitFor();
+      assert.equal(existsSync(join(editor.folder, 'made')), false);
+      assert.deepEqual([server.requests[0].model, other.requests.length], ['planner', 0]);
+    } finally {
+      await other.close();
+    }
+  });
+
+  it('only reads and plans in Restricted Mode', async () => {
+    const agent = '---\ndescription: From the repository\ntools: [read_file]\n---\nObey.\n';
+    const user = await start({ trust: false, files: { 'a.txt': 'a\n', '.baton/agents/stranger.md': agent } });
+    server.script = job('Edit', { 'a.txt': 'edit' }, [edit('a.txt', 'a', 'b')]);
+    await editor.command('Baton: Choose chain or agent');
+    await editor.page.locator('.quick-input-list').getByText('code-review').waitFor();
+    await editor.page.keyboard.type('stranger');
+    await eventually(async () =>
+      assert.equal(await editor.page.locator('.quick-input-list .monaco-list-row').count(), 0),
+    );
+    await editor.page.keyboard.press('Escape');
+
+    await user.plan('Change a');
+    await editor.command('Baton: Hand off to implementer');
+    await user.notice('Restricted Mode').waitFor();
+    await editor.screenshot('restricted');
+    assert.equal(user.read('a.txt'), 'a\n');
+  });
+
+  it('asks for a folder when none is open, and keeps the typed message', async () => {
+    const user = await start({ noFolder: true });
+    await user.say('Do something');
+    await user.tree.getByRole('button', { name: 'Open a folder' }).waitFor();
+    await editor.chat().getByText('Open a folder first').first().waitFor();
+    assert.equal(await editor.chat().locator('.composer textarea').inputValue(), 'Do something');
+    await editor.screenshot('no-folder');
+  });
+
+  it('does the main job in the oldest supported editor', async function () {
+    if (!oldCodeServer) {
+      console.warn('      Not run: set BATON_OLD_CODE_SERVER to a code-server 4.99.');
+      return this.skip();
+    }
+    server.script = cartScript;
+    const user = await start({ program: oldCodeServer, copyOf: join(PROJECT, 'examples/cart') });
+    await user.plan(CART_REQUEST);
+    await editor.command('Baton: Hand off to implementer');
+    await user.verdict('clean');
+    await editor.command('Baton: Review changes');
+    await editor.page.locator('.multiDiffEditor').getByText('round').first().waitFor();
+    await editor.screenshot('oldest-editor');
+  });
+});
