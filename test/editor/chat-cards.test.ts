@@ -196,6 +196,15 @@ describeEditor('the chat’s cards', () => {
     }
   });
 
+  it('colours code, and copies it as it is', async () => {
+    await chat.frame.locator('.hljs-keyword', { hasText: 'export' }).waitFor();
+    await chat.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await chat.button('Copy code').press('Enter');
+    await eventually(async () =>
+      assert.match(await chat.page.evaluate('navigator.clipboard.readText()'), /^\/\/ Half up\nexport .* "c";$/),
+    );
+  });
+
   it('shows refusals, unknown costs, a revision’s diff and hidden characters without a click', async () => {
     await chat.sees('package.json is protected.');
     await chat.button('120 tokens · cost unknown').waitFor();

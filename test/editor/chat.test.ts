@@ -12,8 +12,22 @@ const FILES = {
   '.env': 'API_TOKEN=CANARY-12345678\n',
   'pay.csv':
     'name,team,pay\nMina Private-Person,north,5200\nJon Private-Person,north,4800\nAda Private-Person,south,6100\n',
+  // Hangs before the edit; after it, writes a stray file, once.
+  'check.js': `const fs = require('node:fs');
+    const mark = process.env.BATON_HOME + '/checked';
+    if (!fs.existsSync('quick.txt')) setInterval(() => {}, 1000);
+    else if (!fs.existsSync(mark)) for (const file of ['junk.txt', mark]) fs.writeFileSync(file, 'x');`,
   '.baton/config.yaml': 'private: [pay.csv]\n',
   '.baton/agents/helper.md': '---\ndescription: Answers questions\ntools: [read_file, run_command]\n---\nHelp.\n',
+  '.baton/agents/clerk.md': '---\ndescription: Uses an app\ntools: [everything/echo]\n---\nUse the app.\n',
+  '.mcp.json': JSON.stringify({
+    mcpServers: {
+      everything: {
+        command: process.execPath,
+        args: [require.resolve('@modelcontextprotocol/server-everything/dist/index.js')],
+      },
+    },
+  }),
   '.github/agents/scout.agent.md': [
     '---',
     'description: Looks around',
@@ -64,6 +78,9 @@ describeEditor('the chat', () => {
     await plan.getByRole('button', { name: 'src/cart.js:15-18' }).click();
     await chat.page.locator('.statusbar-item', { hasText: /Ln 18, .*selected/ }).waitFor();
     await chat.screenshot('chat-plan');
+    const file = '.baton/plans/round-totals-to-cents.md';
+    writeFileSync(join(chat.folder, file), read(file).replace('Keep the exported names.', 'Keep every name.'));
+    await plan.getByText('Keep every name.').waitFor();
 
     await chat.reload();
     await chat.show();
@@ -78,6 +95,12 @@ describeEditor('the chat', () => {
 
     await chat.button('What was sent').last().click();
     await chat.page.locator('.tab.active', { hasText: /sent/i }).waitFor();
+    await chat.button('Undo to here').click();
+    await chat.page.getByRole('dialog').getByRole('button', { name: 'Undo' }).click();
+    await chat.sees('Files have changed since this verdict.');
+    assert.doesNotMatch(read('src/cart.js'), /Math\.round/);
+    await chat.button(/^Carried:/).click();
+    await chat.screenshot('chat-handoff');
   });
 
   it('keeps the draft through hiding and a reload, and sends nothing during composition', async () => {
@@ -201,9 +224,8 @@ describeEditor('the chat', () => {
     await chat.button('Remove pay.csv').click();
     await chat.send('Compare with @src/cart.js, and @.env');
     await chat.sees('Seen.');
-    for (const path of ['test/cart.test.js', 'src/cart.js'])
-      assert.ok(lastRequest().text.includes(read(path).trim().split('\n')[2]), path);
-    assert.ok(lastRequest().text.includes('return subtotal') || lastRequest().text.includes('Math.round'));
+    assert.match(lastRequest().text, /node:test/);
+    assert.match(lastRequest().text, /function subtotal/);
     assert.doesNotMatch(lastRequest().raw, /CANARY|pay\.csv/);
   });
 
@@ -228,6 +250,19 @@ describeEditor('the chat', () => {
     }
     await chat.box.press('Escape');
     assert.equal(await chat.frame.getByRole('option').count(), 0);
+  });
+
+  it('completes an MCP server’s resources once it may start', async () => {
+    await chat.begin('clerk', inTurn({ text: 'Ready.' }, { text: 'Read it.' }));
+    await chat.send('Hello');
+    await chat.card('Start the MCP server everything?').getByRole('button', { name: 'Allow', exact: true }).click();
+    await chat.sees('Ready.');
+    await chat.box.fill('Read @architecture');
+    await chat.frame.getByRole('option', { name: /architecture.* everything/ }).click();
+    await chip(/architecture.*\d/).waitFor();
+    await chat.send('Read it');
+    await chat.sees('Read it.');
+    assert.match(lastRequest().text, /Everything Server/);
   });
 
   it('takes pasted images and dropped files', async () => {
@@ -331,10 +366,6 @@ describeEditor('the chat', () => {
   });
 
   it('lets a change outside the plan be reverted, after /quick and a skipped wait', async () => {
-    writeFileSync(
-      join(chat.folder, 'check.js'),
-      "if (!require('fs').existsSync('quick.txt')) setInterval(() => {}, 1000); else if (!require('fs').existsSync(process.env.BATON_HOME + '/once')) for (const f of ['junk.txt', process.env.BATON_HOME + '/once']) require('fs').writeFileSync(f, 'x');",
-    );
     const plan = {
       title: 'One file',
       summary: 'One.',

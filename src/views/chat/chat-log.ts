@@ -124,8 +124,11 @@ export class ChatLog {
   private answer({ question: seq, answer }: EventOf<'answered'>): void {
     const question = this.questions.get(seq);
     if (question === this.openQuestion) this.openQuestion = undefined;
-    // The divider that follows says all there is to say of an approval.
-    if (question && question.kind !== 'approval') this.place({ kind: 'answer', question, answer });
+    if (!question) return;
+    // The divider, or the call's own row, already tells how these were answered.
+    const evident =
+      question.kind === 'approval' || (answer.choice === 'yes' && ['command', 'host'].includes(question.kind));
+    if (!evident) this.place({ kind: 'answer', question, answer });
   }
 
   /** A message can be the answer to a question, which then stays above it, without the words twice. */

@@ -62,6 +62,7 @@ export class Completer implements vscode.Disposable {
       vscode.workspace.onDidChangeWorkspaceFolders(expire),
       session.onDidChange(() => {
         this.runs = undefined;
+        this.resources = undefined;
       }),
     );
   }

@@ -1,17 +1,17 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { TableResult } from '../../../core/events';
 import { t } from '../../../core/l10n';
 import { CopyButton } from './controls';
-import { highlight } from './highlight';
+import { useHighlight } from './highlight';
 
-export function CodeBlock(props: { code: string; language: string; streaming?: boolean }): JSX.Element {
-  const { code, language, streaming = false } = props;
-  const html = useMemo(() => highlight(code, language, streaming), [code, language, streaming]);
+export function CodeBlock({ code, language }: { code: string; language: string }): JSX.Element {
+  const { html, rest } = useHighlight(code, language);
   return (
     <div class="code">
       <pre tabIndex={0}>
-        {html === undefined ? <code>{code}</code> : <code dangerouslySetInnerHTML={{ __html: html }} />}
+        <code dangerouslySetInnerHTML={{ __html: html }} />
+        <code>{rest}</code>
       </pre>
       <CopyButton text={code} label={t('Copy code')} />
     </div>

@@ -59,14 +59,14 @@ function element(open: Token, children: ComponentChild[]): ComponentChild {
   }
 }
 
-function leaf(token: Token, streaming: boolean): ComponentChild {
+function leaf(token: Token): ComponentChild {
   switch (token.type) {
     case 'inline':
-      return draw(token.children ?? [], streaming);
+      return draw(token.children ?? []);
     case 'fence':
     case 'code_block': {
       const language = /^[\w+#-]*/.exec(token.info.trim())?.[0] ?? '';
-      return <CodeBlock code={token.content.replace(/\n$/, '')} language={language} streaming={streaming} />;
+      return <CodeBlock code={token.content.replace(/\n$/, '')} language={language} />;
     }
     case 'code_inline':
       return <code>{token.content}</code>;
@@ -84,7 +84,7 @@ function leaf(token: Token, streaming: boolean): ComponentChild {
 }
 
 /** Builds elements from tokens, never from HTML, so no text can become markup. */
-function draw(tokens: Token[], streaming: boolean): ComponentChild[] {
+function draw(tokens: Token[]): ComponentChild[] {
   const outer: { open: Token; siblings: ComponentChild[] }[] = [];
   let children: ComponentChild[] = [];
   for (const token of tokens) {
@@ -92,7 +92,7 @@ function draw(tokens: Token[], streaming: boolean): ComponentChild[] {
       outer.push({ open: token, siblings: children });
       children = [];
     } else if (token.nesting === 0) {
-      children.push(leaf(token, streaming));
+      children.push(leaf(token));
     } else {
       const parent = outer.pop();
       parent?.siblings.push(element(parent.open, children));
@@ -118,11 +118,13 @@ class Drawing {
   private settled: JSX.Element[] = [];
 
   update(text: string, streaming: boolean): JSX.Element[] {
-    if (!text.startsWith(this.settledText)) [this.settledText, this.settled] = ['', []];
+    // A link's definition can stand far from its use, so a text with one is read whole at its end.
+    const readWhole = !streaming && /^\[.+\]:/m.test(text);
+    if (readWhole || !text.startsWith(this.settledText)) [this.settledText, this.settled] = ['', []];
     const rest = text.slice(this.settledText.length);
     const blocks = blocksOf(rest);
     const drawn = blocks.map(({ tokens }, index) => (
-      <Fragment key={this.settled.length + index}>{draw(tokens, streaming && index === blocks.length - 1)}</Fragment>
+      <Fragment key={this.settled.length + index}>{draw(tokens)}</Fragment>
     ));
     const all = [...this.settled, ...drawn];
     // The last block may yet join the one before it, as a list's next item does.
@@ -143,5 +145,5 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
 
 /** One line of Markdown, such as a plan's step. */
 export function Inline({ text }: { text: string }): JSX.Element {
-  return useMemo(() => <span class="markdown">{draw(parser.parseInline(text, {}), false)}</span>, [text]);
+  return useMemo(() => <span class="markdown">{draw(parser.parseInline(text, {}))}</span>, [text]);
 }

@@ -4,7 +4,7 @@ import { t } from '../../../../core/l10n';
 import { type Chip, type Completion, MAX_MESSAGE_LENGTH, type RunView, type Setup } from '../../../chat/protocol';
 import { slashCommands, splitSlash } from '../../../chat/slash-commands';
 import { Icon } from '../../shared/icon';
-import { AttachmentChip, focusComposer, IconButton, TextBox, useOnce } from '../controls';
+import { AttachmentChip, Button, focusComposer, IconButton, TextBox, useOnce } from '../controls';
 import { count } from '../format';
 import { ask, broadcast, showFailure, tell, useNews } from '../host';
 import { pasteImages } from './drop';
@@ -168,9 +168,12 @@ export function Composer({ run, setup, chips }: { run?: RunView; setup?: Setup; 
           <div class="pickers">
             <IconButton icon="mention" label={t('Add context')} onClick={mention} />
             {setup?.folder && <ChainPicker setup={setup} />}
-            {setup && <ModelPickers setup={setup} />}
           </div>
-          {run?.activity === 'working' && <IconButton icon="stop-circle" label={t('Stop')} onClick={stop} />}
+          {run?.activity === 'working' && (
+            <Button icon="debug-stop" onClick={stop}>
+              {t('Stop')}
+            </Button>
+          )}
           <button
             type="button"
             class="primary send"
@@ -183,6 +186,7 @@ export function Composer({ run, setup, chips }: { run?: RunView; setup?: Setup; 
           </button>
         </div>
       </div>
+      {setup && <ModelPickers setup={setup} />}
     </>
   );
 }

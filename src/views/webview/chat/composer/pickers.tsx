@@ -5,10 +5,17 @@ import { Icon } from '../../shared/icon';
 import { withoutProvider } from '../format';
 import { runs } from '../host';
 
-function Picker(props: { icon: string; text: string; label: string; onClick: () => void }): JSX.Element {
+function Picker(props: {
+  icon?: string;
+  lead?: string;
+  text: string;
+  label: string;
+  onClick: () => void;
+}): JSX.Element {
   return (
     <button type="button" class="quiet picker" title={props.label} aria-label={props.label} onClick={props.onClick}>
-      <Icon name={props.icon} />
+      {props.icon && <Icon name={props.icon} />}
+      {props.lead && <strong>{props.lead}</strong>}
       <span class="clip">{props.text}</span>
     </button>
   );
@@ -39,7 +46,7 @@ export function ChainPicker({ setup }: { setup: Setup }): JSX.Element {
 export function ModelPickers({ setup: { agents } }: { setup: Setup }): JSX.Element {
   const models = [...new Set(agents.map(({ model }) => model))];
   return (
-    <>
+    <div class="models">
       {models.map((model) => {
         const names = agents.filter((agent) => agent.model === model).map(({ name }) => name);
         const [only] = names.length === 1 ? names : [];
@@ -49,13 +56,14 @@ export function ModelPickers({ setup: { agents } }: { setup: Setup }): JSX.Eleme
         return (
           <Picker
             key={model}
-            icon="hubot"
+            icon={models.length === 1 ? 'hubot' : undefined}
+            lead={models.length === 1 ? undefined : (only ?? `${names[0]} +${names.length - 1}`)}
             text={name}
             label={t('Model for {0}: {1}', names.join(', '), model ?? name)}
             onClick={unset ? runs('baton.setUpModels') : pick}
           />
         );
       })}
-    </>
+    </div>
   );
 }

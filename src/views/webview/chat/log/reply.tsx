@@ -56,7 +56,7 @@ export function Reply({ item }: { item: ReplyItem }): JSX.Element | null {
         <CallLine call={item.call}>
           {text !== '' && <CopyButton text={text} label={t('Copy reply')} />}
           {item.private && <PrivateMark />}
-          {ending(state) && <span class="warn">{ending(state)}</span>}
+          {ending(state) && <span class={state === 'unfinished' ? undefined : 'warn'}>{ending(state)}</span>}
         </CallLine>
       )}
     </div>
