@@ -17,6 +17,8 @@ import { stampOf } from './privacy-stamp';
 /** Of a larger file, only so much is guarded. */
 const MAX_BYTES = 256 * 2 ** 20;
 const SNIFF_BYTES = 1 << 16;
+/** Accents, Hangul letters and kana voicing marks that stand apart from their base. */
+const COMBINING = /[\u0300-\u036f]|[\u1160-\u11ff]|[\u3099-\u309a]/;
 const CHARACTERS_PER_SLICE = 1 << 19;
 
 /** Up to the last whole line, if the file is longer. */
@@ -39,7 +41,8 @@ function textsOf(bytes: Buffer): string[] {
   if (!decoded) return isUtf8(bytes) ? [bytes.toString()] : [];
   // A command prints an older encoding garbled, and a model retypes accents in their composed form.
   const garbled = decoded.encoding === 'utf-8' ? [] : [bytes.toString()];
-  return [...new Set([decoded.text, decoded.text.normalize('NFC'), ...garbled])];
+  const composed = COMBINING.test(decoded.text) ? [decoded.text.normalize('NFC')] : [];
+  return [decoded.text, ...garbled, ...composed];
 }
 
 async function readings(workspace: Workspace, file: PrivateFile): Promise<string[]> {
