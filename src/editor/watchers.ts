@@ -36,7 +36,10 @@ async function followRun(session: Session): Promise<void> {
 
 async function passModelsOn(session: Session): Promise<void> {
   const { run } = session;
-  if (run) run.configure({ models: (await session.engine()).settings().models });
+  if (!run) return;
+  run.configure({ models: (await session.engine()).settings().models });
+  // The card names the receiver's model, and what it would cost.
+  if (!run.busy && pendingApproval(run.state)) await run.resume();
 }
 
 /** Brings what changes outside Baton into the session: settings, keys, trust, files and other processes' work. */

@@ -131,8 +131,11 @@ export class WindowSession implements Session {
     if (id === undefined) return;
     // Activation is over before the engine starts to load.
     await sleep(0);
-    const run = (await this.engine()).open(id);
+    const engine = await this.engine();
     if (this.run) return;
+    // Forgotten first, so that a run which has been deleted meanwhile fails once, not at every start.
+    void this.store.update('run', undefined);
+    const run = engine.open(id);
     this.show(run);
     this.goOn(run).catch((error: unknown) => logError(this, error));
   }

@@ -72,7 +72,7 @@ describeEditor('commands', () => {
 
     await user.chatButton('ollama/implementer').click();
     await editor.pick('ollama/reviewer');
-    await user.chatButton('ollama/reviewer').waitFor();
+    await editor.chat().locator('.picker', { hasText: 'reviewer' }).waitFor();
     await editor.page.keyboard.press('ControlOrMeta+k');
     await editor.page.keyboard.press('h');
     await user.verdict('unverified');
@@ -148,6 +148,10 @@ describeEditor('commands', () => {
   it('opens the walkthrough', async () => {
     await editor.command('Baton: Get started');
     await editor.page.getByText('From a request to a verified change').first().waitFor();
+    const picture = editor.page
+      .frameLocator('iframe.webview.ready:not([src*=webviewView])')
+      .frameLocator('#active-frame');
+    await picture.locator('svg').first().waitFor();
     await editor.screenshot('walkthrough');
   });
 });

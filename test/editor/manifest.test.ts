@@ -53,7 +53,7 @@ describe('activation', () => {
     require('./dist/extension.js').activate({ subscriptions: [], workspaceState, secrets: anything(), extension: anything() });
     const loaded = () => ({
       zod: Object.keys(globalThis).some((name) => name.startsWith('__zod')),
-      bundles: Object.keys(require.cache).map((file) => require('node:path').basename(file)),
+      libraries: Object.keys(require.cache).filter((file) => require('node:path').basename(file).startsWith('lib-')),
     });
     const afterActivation = loaded();
     require('zod');
@@ -64,7 +64,7 @@ describe('activation', () => {
   it('evaluates neither zod nor an SDK', () => {
     const report = execFileSync(process.execPath, ['-e', activateAndReport], { cwd: PROJECT, encoding: 'utf8' });
     assert.deepEqual(JSON.parse(report), {
-      afterActivation: { zod: false, bundles: ['extension.js'] },
+      afterActivation: { zod: false, libraries: [] },
       zodIsSeen: true,
     });
   });

@@ -31,9 +31,9 @@ async function planFix(session: Session, file: unknown, place: unknown): Promise
   session.show(undefined);
   session.chain = planningChain(engine, session.chain);
   await session.addContext([{ kind: 'file', target: path, lines: linesOf(document.validateRange(around)) }]);
-  const leaveAsDraft = (): Thenable<unknown> => vscode.commands.executeCommand('baton.prefillChat', text);
+  const leaveAsDraft = (): Thenable<void> => vscode.commands.executeCommand('baton.prefillChat', text);
   // The message may quote a private file, so the user reads it before it goes anywhere.
-  if (engine.privacy.isPrivate(path)) return void (await leaveAsDraft());
+  if (engine.privacy.isPrivate(path)) return leaveAsDraft();
   try {
     await session.send({ text });
   } catch (error) {
