@@ -48,7 +48,8 @@ const loadOnFirstUse: Plugin = {
   name: 'load-on-first-use',
   setup(builder) {
     builder.onResolve({ filter: /^[^.]|\.vendor$/ }, async ({ kind, path, importer, resolveDir }) => {
-      if (kind !== 'dynamic-import' || path.startsWith('node:') || importer.includes('node_modules')) return undefined;
+      const lazy = kind === 'dynamic-import' || (kind === 'require-call' && path.endsWith('.vendor'));
+      if (!lazy || path.startsWith('node:') || importer.includes('node_modules')) return undefined;
       const own = path.startsWith('.');
       const name = `lib-${(own ? basename(path, '.vendor') : path).replace(/^@/, '').replace(/\W+/g, '-')}`;
       if (!lazyBundles.has(name)) lazyBundles.set(name, forNode(own ? join(resolveDir, `${path}.ts`) : path, name));

@@ -86,12 +86,13 @@ export async function settleStaleness(
   proposal: number,
   version: PlanVersion,
 ): Promise<PlanVersion | { replan: StaleFile[] }> {
-  const { workspace, state, services } = work.drive;
+  const { workspace, state, services, privacy } = work.drive;
   const found = await findStale(version.plan.files, workspace, services.seenFolder);
   if (found.stale.length === 0) return version;
   const isOwnEdit = ({ path }: StaleFile): boolean =>
     state.changes.findLast((change) => change.path === path && !change.undone)?.after === currentHash(workspace, path);
-  const files = found.stale.filter((file) => !isOwnEdit(file));
+  // The question is journalled and printed, so it holds no private file's lines.
+  const files = found.stale.filter((file) => !isOwnEdit(file)).map((file) => (privacy.isPrivate(file.path) ? { ...file, diff: undefined } : file));
   if (files.length > 0) {
     const answer = await ask(work, `stale:${proposal}:${shortHash(JSON.stringify(files))}`, { kind: 'stale', files });
     if (answer.choice !== 'continue') return { replan: files };
@@ -104,7 +105,7 @@ export async function settleStaleness(
 export function replan(work: Work, stale: readonly StaleFile[]): void {
   const { task, drive } = work;
   const changes = stale.map(({ path, change, diff }) =>
-    labelled('changed', { path, how: change }, drive.privacy.isPrivate(path) ? '' : (diff ?? '')),
+    labelled('changed', { path, how: change }, diff ?? ''),
   );
   const brief = `Files have changed since the plan was written. Read them again and submit a revised plan.\n${changes.join('\n')}`;
   const to = [task.step, ...Object.keys(task.chain.steps)].find((step) => plans(agentOf(work, step)));

@@ -17,19 +17,31 @@ export async function chooseModel(
   const named = findName(step, own) ?? findName(agent.name, own);
   const chosen = named === undefined ? agent.model : choices[named];
   if (chosen) return chosen;
-  if (agent.suggestedModels.length > 0 && !services.settings().localOnly) {
-    const providers = await services.models.configured();
-    const usual = choices.default;
-    // Another tool's file must not move work that the user keeps local to a cloud.
-    const keptLocal = usual !== undefined && (await isLocal(services, usual));
-    const suggested = agent.suggestedModels.find((model) => providers.includes(model.split('/', 1)[0] ?? ''));
-    if (suggested && !keptLocal) return suggested;
-  }
   const usual = choices.default ?? choices.implementer ?? Object.values(choices)[0];
+  const suggested = await suggestedModel(services, agent, usual);
+  if (suggested) return suggested;
   const all = [...new Set([usual, ...Object.values(choices)])].filter((model) => model !== undefined);
   if (agent.prefer === 'local') return (await localModel(services, all)) ?? usual;
   if (agent.prefer === 'other') return all.find((model) => model !== (choices.implementer ?? usual)) ?? usual;
   return usual;
+}
+
+const listings = new WeakMap<Agent, Map<string, Promise<string[]>>>();
+
+/** The first model that another tool's file names and the user has. It never moves local work to a cloud. */
+async function suggestedModel(services: Services, agent: Agent, usual: string | undefined): Promise<string | undefined> {
+  if (agent.suggestedModels.length === 0 || (usual !== undefined && (await isLocal(services, usual)))) return undefined;
+  const providers = await services.models.configured();
+  const listed = listings.get(agent) ?? new Map<string, Promise<string[]>>();
+  listings.set(agent, listed);
+  for (const model of agent.suggestedModels) {
+    const provider = providers.find((name) => model.startsWith(`${name}/`));
+    if (provider === undefined) continue;
+    if (!listed.has(provider)) listed.set(provider, services.models.list(provider).catch(() => []));
+    // Services list some models only under their dated names.
+    if ((await listed.get(provider))?.some((name) => name.replace(/-\d{8}$/, '') === model || name === model)) return model;
+  }
+  return undefined;
 }
 
 async function isLocal({ models }: Services, model: string): Promise<boolean> {

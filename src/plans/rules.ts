@@ -33,12 +33,12 @@ export class Rules {
 
   /** What no plan can allow. */
   judgeStanding(path: string): string | undefined {
-    return barred([path], this.userProtect);
+    return barred(this.withinRoots([path]), this.userProtect);
   }
 
   /** What no amendment can allow. `spellings` are all the names that the file was reached by. */
   judgeProtection(...spellings: string[]): string | undefined {
-    return barred(spellings, this.protectedGlobs);
+    return barred(this.withinRoots(spellings), this.protectedGlobs);
   }
 
   /** `existed` and `remains` say whether the file is there before and after. */
@@ -105,6 +105,11 @@ export class Rules {
       this.pathOf(entry) === path ||
       globMatcher([entry.replace(/^\.\//, '').replace(/\/$/, '/**')], { loose: false })(path)
     );
+  }
+
+  /** With several roots, a glob that names none protects its match in each. */
+  private withinRoots(paths: readonly string[]): readonly string[] {
+    return this.workspace.roots.length > 1 ? [...paths, ...paths.map((path) => path.slice(path.indexOf('/') + 1))] : paths;
   }
 
   private actionsFor(plan: Plan, path: string): Set<FileAction> {

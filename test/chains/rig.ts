@@ -54,7 +54,7 @@ export class Rig {
       remember: async (list, value) => void (this.settings[list] = [...(this.settings[list] ?? []), value]),
       trusted: () => true,
       interactive: false,
-      log: (message) => console.error(message),
+      log() {},
       decide: async (question) => {
         this.asked.push(question);
         const answer = this.answers[question.kind];
