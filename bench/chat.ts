@@ -13,8 +13,10 @@ interface Figure {
 }
 
 const ROUNDS = 3;
+const MODELS = { default: 'slow/model' };
 const SECTION = `## Part\n\nSome **prose** with \`code\`, at the length of a real paragraph of an answer.\n\n- one\n- two\n\n\`\`\`ts\n${'export const total = (items: Item[]) => sum(items) * 1.2; // taxed\n'.repeat(25)}\`\`\`\n\n`;
-const STREAMED = `${SECTION.repeat(12)}The very end.`;
+const END = 'The very end.';
+const STREAMED = SECTION.repeat(12) + END;
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -58,7 +60,7 @@ async function startSlowModel() {
 
 /** From the click on a run that this window has not opened yet, to the frame that shows it. Both ends are timed in the browser. */
 async function reopenMs(chat: Chat, title: string): Promise<number> {
-  chat.store(title, longRun(10_000));
+  chat.store(title, [{ type: 'configured', models: MODELS }, ...longRun(10_000)]);
   await chat.send('/new');
   await chat.frame.getByRole('log').waitFor({ state: 'detached' });
   await chat.send('/runs');
@@ -80,20 +82,23 @@ async function reopenMs(chat: Chat, title: string): Promise<number> {
 async function longestTaskMs(chat: Chat): Promise<number> {
   const page = await chat.document();
   await chat.send('Tell me more');
-  const longest = await page.evaluate<number>(`new Promise((resolve) => {
-    let [last, longest, seen] = [performance.now(), 0, false];
+  return page.evaluate<number>(`new Promise((resolve, reject) => {
+    let [last, longest, endedAt] = [performance.now(), 0, Infinity];
+    const limit = last + 90000;
     const timer = setInterval(() => {
       longest = Math.max(longest, performance.now() - last);
       last = performance.now();
-      const working = document.querySelector('.activity') !== null;
-      seen ||= working;
-      if (working || !seen) return;
+      const tail = document.querySelector('.items').lastElementChild;
+      const ended = tail.matches('.reply') && tail.querySelector('.markdown')?.lastElementChild.textContent === '${END}';
+      if (ended) endedAt = Math.min(endedAt, last);
+      const failed = tail.matches('.failure') || last > limit;
+      // The last code block is coloured a moment after the end.
+      if (!failed && last < endedAt + 500) return;
       clearInterval(timer);
-      setTimeout(() => resolve(Math.max(longest, performance.now() - last)));
+      if (failed) reject(new Error('The reply did not arrive: ' + tail.textContent));
+      else resolve(longest);
     }, 1);
   })`);
-  await chat.sees('The very end.');
-  return longest;
 }
 
 export async function measureChat(): Promise<Figure[]> {
@@ -102,7 +107,7 @@ export async function measureChat(): Promise<Figure[]> {
   let chat: Chat | undefined;
   try {
     chat = await startChat({
-      settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': { default: 'slow/model' } },
+      settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': MODELS },
     });
     const reopenings: number[] = [];
     const tasks: number[] = [];

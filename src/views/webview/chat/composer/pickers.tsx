@@ -13,9 +13,15 @@ function Picker(props: {
   onClick: () => void;
 }): JSX.Element {
   return (
-    <button type="button" class="quiet picker" title={props.label} aria-label={props.label} onClick={props.onClick}>
+    <button
+      type="button"
+      class="quiet picker"
+      title={props.label}
+      aria-label={props.lead ? undefined : props.label}
+      onClick={props.onClick}
+    >
       {props.icon && <Icon name={props.icon} />}
-      {props.lead && <strong>{props.lead}</strong>}
+      {props.lead && <strong>{`${props.lead} `}</strong>}
       <span class="clip">{props.text}</span>
     </button>
   );
