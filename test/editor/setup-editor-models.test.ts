@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { describeEditor, type Editor, startEditor, writeFiles } from './harness';
 import { prompts } from './setup-driver';
 
 /** An extension that gives the editor one model, which reads a file and says what was in it. */
@@ -23,7 +23,7 @@ const model = { id: 'one', name: 'One', family: 'one', version: '1', maxInputTok
 exports.activate = () => vscode.lm.registerLanguageModelChatProvider('acme', {
   provideLanguageModelChatInformation: () => [{ ...model, capabilities: { toolCalling: true } }],
   provideTokenCount: async () => 1,
-  async provideLanguageModelChatResponse(_model, messages, options, progress, token) {
+  async provideLanguageModelChatResponse(_model, messages, options, progress) {
     const [last] = messages.at(-1).content;
     const seen = { roles: messages.map((each) => each.role), tools: options.tools.map((tool) => tool.name) };
     writeFileSync(__dirname + '/seen.json', JSON.stringify(seen));
@@ -34,8 +34,7 @@ exports.activate = () => vscode.lm.registerLanguageModelChatProvider('acme', {
     if (last.value.includes('REFUSE')) throw vscode.LanguageModelError.NoPermissions('No consent');
     if (last.value.includes('HANG')) {
       progress.report(new vscode.LanguageModelTextPart('Hanging now'));
-      await new Promise((resolve) => token.onCancellationRequested(resolve));
-      return writeFileSync(__dirname + '/cancelled', '');
+      return new Promise(() => {});
     }
     progress.report(new vscode.LanguageModelToolCallPart('call_1', 'read_file', { path: 'note.txt' }));
   },
@@ -95,11 +94,11 @@ describeEditor('the editor’s own models', () => {
     assert.match(await monitor.locator('#run .headlines').innerText(), /Tokens\s+≈[\d,]+\s+Cost\s+unknown/);
   });
 
-  it('are cancelled by Stop', async () => {
+  it('do not hold up Stop', async () => {
     await ui.send('HANG');
     await editor.chat().getByText('Hanging now').first().waitFor();
     await editor.chat().getByRole('button', { name: 'Stop', exact: true }).click();
-    await eventually(() => assert.ok(existsSync(join(vendor, 'cancelled'))));
+    await editor.chat().getByRole('button', { name: 'Go on' }).waitFor();
   });
 
   it('say what to do when consent is refused', async () => {

@@ -39,8 +39,11 @@ describeEditor('the first minute, from an empty profile', () => {
   });
 
   it('looks for Ollama only once Baton is opened, and offers its models', async () => {
-    await editor.command('Baton: Get started');
-    await step('models').waitFor();
+    // The editor registers walkthroughs some seconds after it starts, and until then opens its own.
+    await eventually(async () => {
+      await editor.command('Baton: Get started');
+      await step('models').waitFor({ timeout: 5000 });
+    }, 60_000);
     assert.deepEqual(server.traffic, []);
     await editor.page.getByRole('tab', { name: /^Baton/ }).click();
     const offer = ui.toast('Ollama is running, with small:1b, coder:14b');
