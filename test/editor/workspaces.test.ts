@@ -29,7 +29,8 @@ describeEditor('kinds of workspace', () => {
     const files = { 'web/src/index.ts': 'let a;\n', 'api/src/index.ts': 'let a;\n', 'docs/note.txt': 'NOTE-3\n' };
     const user = await start({ roots: ['web', 'api'], files });
     server.script = job('Rename', { 'api/src/index.ts': 'edit' }, [edit('api/src/index.ts', 'let a', 'let b')]);
-    await editor.open('web/src/index.ts');
+    await user.explorerRow('index.ts').click();
+    await editor.page.locator('.monaco-editor[data-uri$="/web/src/index.ts"]').waitFor();
     await user.implement('Rename it in the API');
     assert.deepEqual([user.read('web/src/index.ts'), user.read('api/src/index.ts')], ['let a;\n', 'let b;\n']);
 
