@@ -3,61 +3,18 @@ import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import * as z from 'zod';
 import { CART_REQUEST, cartScript, copyCart } from '../test/support/cart-job';
+import { CLI } from '../test/support/cli';
 import { startModelServer } from '../test/support/model-server';
+import { findModel, type Place } from './find-model';
 
 const root = resolve(__dirname, '..');
-const cli = join(root, 'dist', 'cli.js');
 const COST_CAP = '1.00';
-
-const Finding = z.object({
-  subject: z.string().default(''),
-  state: z.string().optional(),
-  detail: z.string().optional(),
-  models: z.array(z.string()).default([]),
-});
-
-interface Place {
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-}
-
-/** What `baton doctor` finds of each provider. */
-function examine(place: Place): z.infer<typeof Finding>[] {
-  const { stdout } = spawnSync(process.execPath, [cli, 'doctor', '--json'], { ...place, encoding: 'utf8' });
-  return stdout
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => Finding.parse(JSON.parse(line)));
-}
-
-/** A provider's list also holds models that cannot chat. */
-function chooseFrom(models: readonly string[]): string | undefined {
-  const chatting = models.filter(
-    (name) =>
-      !/embed|bge-|minilm|rerank|audio|realtime|image|tts|whisper|dall-e|moderation|transcribe|search/i.test(name),
-  );
-  const newestFirst = chatting.toSorted((a, b) => b.localeCompare(a, 'en', { numeric: true }));
-  return newestFirst.find((name) => /\/(?:gpt-[\d.]+-mini|claude-sonnet-[\d-]+)$/.test(name)) ?? chatting[0];
-}
-
-/** A key in the environment comes first, then Ollama. */
-function findModel(place: Place): string | undefined {
-  const findings = examine(place);
-  for (const provider of ['openai', 'anthropic', 'ollama']) {
-    const finding = findings.find(({ subject }) => subject === provider);
-    const model = chooseFrom(finding?.models ?? []);
-    if (model) return model;
-    if (finding?.state === 'failed') console.log(`Passing over ${provider}: ${finding.detail}`);
-  }
-  return undefined;
-}
 
 async function runCartJob(flags: string[], place: Place): Promise<number> {
   const args = ['run', CART_REQUEST, '--yes', ...flags];
   console.log(`\n$ cd ${place.cwd}\n$ baton run "${CART_REQUEST}" ${args.slice(2).join(' ')}\n`);
-  const [code] = await once(spawn(process.execPath, [cli, ...args], { ...place, stdio: 'inherit' }), 'close');
+  const [code] = await once(spawn(process.execPath, [CLI, ...args], { ...place, stdio: 'inherit' }), 'close');
   return typeof code === 'number' ? code : 1;
 }
 
@@ -92,7 +49,7 @@ async function demonstrate(): Promise<number> {
   const model = findModel(place);
   const code = await (model ? runOnModel(model, place) : runScripted(place));
   console.log(`\nThe scratch copy of examples/cart, with its plan in .baton/plans, is in ${place.cwd}`);
-  console.log(`To resume or undo there, run node ${cli} with BATON_HOME=${home}`);
+  console.log(`To resume or undo there, run node ${CLI} with BATON_HOME=${home}`);
   return code;
 }
 

@@ -3,11 +3,11 @@ import type { Catalog } from '../core/definitions';
 import { resolveChain } from '../definitions/chains';
 import { projectRules } from '../definitions/project-rules';
 import type { Recorder } from '../journal/recorder';
-import { finishedResults } from './delegation';
+import { finishedResults } from './delegation/delegation';
 import { runTask } from './loop';
 import { askAnew } from './questions';
-import { replacementKey, type Services } from './services';
-import { recordResult } from './tool-calls';
+import { replacementKey, type Services } from './services/services';
+import { recordResult } from './effects/tool-calls';
 import { type Drive, record, type Work } from './work';
 
 export function createDrive(services: Services, recorder: Recorder, signal: AbortSignal): Drive {

@@ -9,13 +9,13 @@ import { t } from '../core/l10n';
 import { defaultStep, resolveChain } from '../definitions/chains';
 import { findName, nameHint } from '../definitions/names';
 import { readPlan } from '../plans/plan-file';
-import { approvalKey } from './approval';
-import { batchJob } from './batch-run';
-import { capture, measure } from './capture';
-import { chooseModel, mergeChoices, requireModel } from './model-choice';
-import { OpenRuns } from './open-runs';
-import type { LiveRun } from './run';
-import { createServices, type Services, serverKey } from './services';
+import { approvalKey } from './handoffs/approval';
+import { batchJob } from './delegation/batch-run';
+import { capture, measure } from './runs/capture';
+import { chooseModel, mergeChoices, requireModel } from './calling/model-choice';
+import { OpenRuns } from './runs/open-runs';
+import type { LiveRun } from './runs/run';
+import { createServices, type Services, serverKey } from './services/services';
 
 const DEFAULT_CHAIN = 'code';
 const TITLE_LENGTH = 80;
@@ -52,6 +52,7 @@ export function createEngine(host: Host): Engine {
   return {
     workspace,
     privacy,
+    guard: services.guard,
     models,
     settings: () => services.settings(),
     catalog: () => services.catalog(),

@@ -1,13 +1,13 @@
 import { BatonError } from '../core/baton-error';
 import { HUMAN } from '../core/definitions';
-import { rereadPlan } from './approval';
-import { baseline } from './checks';
-import { closeTurn } from './closing';
-import { handOff } from './handoff';
+import { rereadPlan } from './handoffs/approval';
+import { baseline } from './effects/checks';
+import { closeTurn } from './handoffs/closing';
+import { handOff } from './handoffs/handoff';
 import { guardModelCall } from './limits';
-import { callModel, refreshPrivacy } from './model-call';
-import { route } from './routing';
-import { runCalls } from './tool-calls';
+import { callModel, refreshPrivacy } from './calling/model-call';
+import { route } from './handoffs/routing';
+import { runCalls } from './effects/tool-calls';
 import { record, stepOf, type Work } from './work';
 
 /**

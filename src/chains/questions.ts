@@ -3,7 +3,7 @@ import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
 import type { Answer, Question } from '../core/question';
 import type { Recorder } from '../journal/recorder';
-import type { Services } from './services';
+import type { Services } from './services/services';
 import { Pause, unlessAborted } from './unwinding';
 import { record, type Work } from './work';
 

@@ -10,7 +10,7 @@ import { defaultStep } from '../definitions/chains';
 import type { Recorder } from '../journal/recorder';
 import { Rules } from '../plans/rules';
 import type { Tool } from '../tools/tool';
-import type { Services } from './services';
+import type { Services } from './services/services';
 
 /** One stretch of work on a run, from a message or an answer to the next rest. Nothing in it needs to survive. */
 export interface Drive extends Sources {
@@ -37,6 +37,7 @@ export interface Drive extends Sources {
   privacyFingerprint?: string;
   /** A private file may have changed since the guard last read them. */
   guardIsStale: boolean;
+  tookSnapshots?: boolean;
   refreshGuard(): Promise<void>;
   runTask(task: TaskState): Promise<void>;
 }

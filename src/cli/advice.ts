@@ -1,6 +1,5 @@
 import type { Failure } from '../core/errors';
-
-export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace(/\W/g, '_')}_API_KEY`;
+import { keyVariable } from '../core/host';
 
 const ADDRESSES: Record<string, string> = {
   openai: 'OPENAI_BASE_URL',

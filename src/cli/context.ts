@@ -1,5 +1,4 @@
 import { createEngine } from '../chains/engine';
-import { createGuard } from '../context/guard';
 import type { Engine, RunSummary } from '../core/engine';
 import type { Host } from '../core/host';
 import type { Guard } from '../core/privacy';
@@ -20,8 +19,7 @@ export interface Context extends Invocation {
 export function createContext(invocation: Invocation, interrupted: AbortSignal): Context {
   const host = createHost(invocation);
   const engine = createEngine(host);
-  const guard = createGuard({ workspace: engine.workspace, privacy: engine.privacy, keys: () => host.keys.all() });
-  return { ...invocation, engine, host, guard, interrupted, startedAt: Date.now() };
+  return { ...invocation, engine, host, guard: engine.guard, interrupted, startedAt: Date.now() };
 }
 
 /** The run with that id or start of an id; without one, this folder's newest. */

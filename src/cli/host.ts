@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
-import type { Host, Keys } from '../core/host';
+import { type Host, type Keys, keyVariable } from '../core/host';
 import { batonHome } from '../workspace/home';
-import { keyVariable } from './advice';
 import type { Invocation } from './arguments';
 import { createDecider } from './decide';
 import { overrides } from './options';

@@ -1,5 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { extname } from 'node:path';
+import { existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { Engine, UserMessage } from '../core/engine';
@@ -8,14 +7,6 @@ import type { Located } from '../core/workspace';
 import { decodeText } from '../workspace/encoding';
 import { usage } from './arguments';
 import type { Context } from './context';
-
-const IMAGE_TYPES: Record<string, string> = {
-  '.png': 'image/png',
-  '.jpg': 'image/jpeg',
-  '.jpeg': 'image/jpeg',
-  '.gif': 'image/gif',
-  '.webp': 'image/webp',
-};
 
 /** Something in the workspace that the user named. */
 export function existing(engine: Engine, spelling: string): Located {
@@ -33,11 +24,7 @@ export function existing(engine: Engine, spelling: string): Located {
 function referenceTo(engine: Engine, spelling: string): Reference {
   const [, path = spelling, lines] = (!existsSync(spelling) && /^(.+):(\d+(?:-\d+)?)$/.exec(spelling)) || [];
   const file = existing(engine, path);
-  if (file.kind === 'folder') return { kind: 'folder', target: file.path };
-  const mediaType = IMAGE_TYPES[extname(file.path).toLowerCase()];
-  if (!mediaType) return { kind: 'file', target: file.spelled, lines };
-  const content = readFileSync(file.absolute, 'base64');
-  return { kind: 'image', target: file.path, mediaType, content, private: engine.privacy.isPrivate(file.spelled) };
+  return { kind: 'file', target: file.spelled, lines };
 }
 
 async function typedText({ operands, interrupted }: Context): Promise<string> {

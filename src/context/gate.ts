@@ -16,7 +16,7 @@ export class Gate {
 
   async text(text: string): Promise<string> {
     if (this.local) {
-      this.sawPrivate ||= this.guard.holdsPrivate(text);
+      if (await this.guard.holdsPrivate(text)) this.sawPrivate = true;
       return text;
     }
     const masked = await this.guard.mask(text);

@@ -27,6 +27,8 @@ export function planText(audience: Audience): string {
 
 /** The engine's findings, for the agent that must repair or review the work. */
 export function verdictText(audience: Audience, verdict: Verdict, outputTokens: number): string {
+  if (!audience.admits(audience.sources.state.contract?.approval.private))
+    return labelled('verdict', { state: verdict.state }, 'Its plan is private.');
   // What private work wrote can come back in a check's output, in pieces too short for the guard.
   const privateWork = [...audience.sources.state.tasks.values()].some((task) => task.tainted.size > 0);
   const named = <Item extends { path: string }>(items: Item[]): Item[] =>

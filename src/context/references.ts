@@ -47,8 +47,12 @@ export async function renderReferences(
 }
 
 export function imagesOf(audience: Audience<Files>, references: readonly Reference[]): Image[] {
-  return references.flatMap(({ kind, content, mediaType, hash, private: isPrivate }) =>
-    kind === 'image' && content && mediaType && audience.admits(isPrivate) && audience.introduce(`image:${hash}`)
+  return references.flatMap(({ kind, target, content, mediaType, hash, private: isPrivate }) =>
+    kind === 'image' &&
+    content &&
+    mediaType &&
+    audience.admits(isPrivate || audience.sources.privacy.isPrivate(target)) &&
+    audience.introduce(`image:${hash}`)
       ? { mediaType, base64: content }
       : [],
   );

@@ -2,7 +2,7 @@ import type { Catalog, Limits, Settings } from './definitions';
 import type { EventOf, LiveEvent, RunEvent } from './events';
 import type { Message, Models, Price, ToolSpec } from './model';
 import type { Verdict } from './plan';
-import type { Privacy } from './privacy';
+import type { Guard, Privacy } from './privacy';
 import type { Answer } from './question';
 import type { Reference } from './reference';
 import type { RunState, RunStatus } from './state';
@@ -127,6 +127,7 @@ export interface Run {
 export interface Engine {
   readonly workspace: Workspace;
   readonly privacy: Privacy;
+  readonly guard: Guard;
   readonly models: Models;
   /** Both are read from their files on each call. */
   settings(): Settings;

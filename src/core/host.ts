@@ -4,6 +4,9 @@ import type { Diagnostic } from './plan';
 import type { Answer, Question } from './question';
 import type { Root } from './workspace';
 
+/** The environment variable that holds a provider's key in the CLI. */
+export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace(/\W/g, '_')}_API_KEY`;
+
 export interface Keys {
   get(provider: string): Promise<string | undefined>;
   /** Every key that the user has, so that none is journalled, shown or sent elsewhere. */

@@ -30,5 +30,5 @@ export interface Guard {
   refresh(): Promise<void>;
   mask(text: string): Promise<Masked>;
   /** Whether the text holds a private file's lines or values, which taints a local agent that reads it. */
-  holdsPrivate(text: string): boolean;
+  holdsPrivate(text: string): Promise<boolean>;
 }

@@ -1,5 +1,6 @@
 import { BatonError } from '../core/baton-error';
 import type { ErrorCode } from '../core/errors';
+import { keyVariable } from '../core/host';
 import { t } from '../core/l10n';
 import type { Address } from './http/endpoint';
 import type { ServiceError } from './http/service-error';
@@ -120,7 +121,7 @@ function passingReason({ provider }: Address, error: ServiceError, words: string
 }
 
 export function missingKey(provider: string): string {
-  const variable = `${provider.toUpperCase().replaceAll('-', '_')}_API_KEY`;
+  const variable = keyVariable(provider);
   return t('There is no key for {0}. Set one in the editor, or {1} in a terminal.', provider, variable);
 }
 

@@ -66,8 +66,10 @@ export class Rules {
     const { forbid, maxChangedLines } = this.contract.plan;
     const { added } = forbid.length > 0 ? lineChanges(change.beforeText, change.afterText) : { added: [] };
     const broken = forbid.find((pattern) => firstMatch(pattern, '', added) >= 0);
-    if (broken !== undefined)
-      return `The plan forbids added lines that match /${broken}/, so ${change.path} was not changed. Write it another way.`;
+    if (broken !== undefined) {
+      const what = this.contract.approval.private ? 'one of its patterns' : `/${broken}/`;
+      return `The plan forbids added lines that match ${what}, so ${change.path} was not changed. Write it another way.`;
+    }
     if (maxChangedLines === undefined) return undefined;
     const total = this.changedLines([...alongside, change]);
     if (total <= maxChangedLines || total <= this.changedLines(alongside)) return undefined;
@@ -109,7 +111,9 @@ export class Rules {
 
   /** With several roots, a glob that names none protects its match in each. */
   private withinRoots(paths: readonly string[]): readonly string[] {
-    return this.workspace.roots.length > 1 ? [...paths, ...paths.map((path) => path.slice(path.indexOf('/') + 1))] : paths;
+    return this.workspace.roots.length > 1
+      ? [...paths, ...paths.map((path) => path.slice(path.indexOf('/') + 1))]
+      : paths;
   }
 
   private actionsFor(plan: Plan, path: string): Set<FileAction> {

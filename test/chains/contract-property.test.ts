@@ -41,11 +41,17 @@ const COMMANDS: ((path: string, text: string) => string)[] = [
 const text = fc.constantFrom(...TEXTS);
 const target = fc.constantFrom(...TARGETS);
 const move = fc.oneof(
-  { weight: 12, arbitrary: fc.record({ tool: fc.nat(TOOLS.length - 1), spelling: fc.nat(SPELLINGS.length - 1), target, text }) },
+  {
+    weight: 12,
+    arbitrary: fc.record({ tool: fc.nat(TOOLS.length - 1), spelling: fc.nat(SPELLINGS.length - 1), target, text }),
+  },
   { weight: 1, arbitrary: fc.record({ command: fc.nat(COMMANDS.length - 1), target, text }) },
 );
 const entry = fc.oneof(
-  fc.record({ path: fc.constantFrom(...EXISTING, 'src/*.ts'), action: fc.constantFrom('edit', 'edit', 'delete', 'read') }),
+  fc.record({
+    path: fc.constantFrom(...EXISTING, 'src/*.ts'),
+    action: fc.constantFrom('edit', 'edit', 'delete', 'read'),
+  }),
   fc.record({ path: fc.constantFrom(...FRESH), action: fc.constant('create') }),
 );
 const scenario = fc.record({
@@ -62,7 +68,9 @@ function tree(folder: string, prefix = ''): Map<string, { mode: number; bytes: s
     readdirSync(join(folder, prefix)).flatMap((name) => {
       const stats = lstatSync(join(folder, prefix, name));
       if (stats.isDirectory()) return [...tree(folder, `${prefix}${name}/`)];
-      const bytes = stats.isSymbolicLink() ? readlinkSync(join(folder, prefix, name)) : readFileSync(join(folder, prefix, name), 'latin1');
+      const bytes = stats.isSymbolicLink()
+        ? readlinkSync(join(folder, prefix, name))
+        : readFileSync(join(folder, prefix, name), 'latin1');
       return [[prefix + name, { mode: stats.mode, bytes }] as const];
     }),
   );
@@ -76,11 +84,20 @@ function surplus(a = '', b = ''): string[] {
 
 function scripted(list: ScriptedCall[]): Provider {
   const usage = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
-  const calls = list.map((each, index) => ({ id: `call0000${index}`, name: each.name, arguments: JSON.stringify(each.arguments) }));
+  const calls = list.map((each, index) => ({
+    id: `call0000${index}`,
+    name: each.name,
+    arguments: JSON.stringify(each.arguments),
+  }));
   return {
     list: async () => ['m'],
     describe: async () => ({ local: false, url: 'scripted', window: 100_000, maxOutput: 4000, vision: false }),
-    complete: async ({ messages }): Promise<ModelReply> => ({ text: 'All done.', calls: messages.length === 1 ? calls : [], stop: 'end', usage }),
+    complete: async ({ messages }): Promise<ModelReply> => ({
+      text: 'All done.',
+      calls: messages.length === 1 ? calls : [],
+      stop: 'end',
+      usage,
+    }),
   };
 }
 
@@ -123,9 +140,16 @@ describe('the contract, against a model that tries everything', () => {
           const [old, now] = [before.get(path), after.get(path)];
           if ((old?.bytes === now?.bytes && old?.mode === now?.mode) || named.includes(path)) continue;
           const needed = !now ? 'delete' : old ? 'edit' : 'create';
-          const covered = files.some((file) => file.action === needed && (file.path === path || (file.path === 'src/*.ts' && /^src\/[^/]+\.ts$/.test(path))));
+          const covered = files.some(
+            (file) =>
+              file.action === needed &&
+              (file.path === path || (file.path === 'src/*.ts' && /^src\/[^/]+\.ts$/.test(path))),
+          );
           assert.ok(covered && !protect.includes(path), `${needed} of ${path} is outside the plan and not named`);
-          assert.ok(forbid.length === 0 || !surplus(now?.bytes, old?.bytes).some((line) => line.includes('BAD')), `${path} breaks forbid`);
+          assert.ok(
+            forbid.length === 0 || !surplus(now?.bytes, old?.bytes).some((line) => line.includes('BAD')),
+            `${path} breaks forbid`,
+          );
           lines += surplus(now?.bytes, old?.bytes).length + surplus(old?.bytes, now?.bytes).length;
           seen.allowed += 1;
         }
@@ -141,7 +165,12 @@ describe('the contract, against a model that tries everything', () => {
         await rig.close();
       }
     });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: 1000, endOnFailure: true }).finally(() => server.close());
-    assert.ok(seen.allowed > 200 && seen.refused > 1000 && seen.named > 200, `the plans put the contract to work: ${JSON.stringify(seen)}`);
+    await fc
+      .assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: 1000, endOnFailure: true })
+      .finally(() => server.close());
+    assert.ok(
+      seen.allowed > 200 && seen.refused > 1000 && seen.named > 200,
+      `the plans put the contract to work: ${JSON.stringify(seen)}`,
+    );
   });
 });

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { call, type SeenRequest } from '../support/script';
 import { calls, events, handoff, notices, plan, type Rig, read, say, useRig } from './rig';
 
-const lines = (count: number, word: string) => Array.from({ length: count }, (_, index) => `${word} ${index} of some ordinary length\n`).join('');
+const lines = (count: number, word: string) =>
+  Array.from({ length: count }, (_, index) => `${word} ${index} of some ordinary length\n`).join('');
 
 describe('long runs and small windows', () => {
   let rig: Rig;
@@ -23,20 +24,31 @@ describe('long runs and small windows', () => {
     const work = ({ tools }: SeenRequest) => {
       if (tools.length === 0) return { text: 'ok' };
       step += 1;
-      return step > 14 ? { text: 'Done.' } : { text: lines(90, `thought ${step}`), calls: [step === 1 ? call('complete_step', { step: 1 }) : read('a.ts')] };
+      return step > 14
+        ? { text: 'Done.' }
+        : {
+            text: lines(90, `thought ${step}`),
+            calls: [step === 1 ? call('complete_step', { step: 1 }) : read('a.ts')],
+          };
     };
-    rig.script({ planner: [calls(plan({ constraints: ['KEEP-1'], decisions: ['CHOSE-2'], steps: ['STEP-A', 'STEP-B'] }))], small: [work] });
+    rig.script({
+      planner: [calls(plan({ constraints: ['KEEP-1'], decisions: ['CHOSE-2'], steps: ['STEP-A', 'STEP-B'] }))],
+      small: [work],
+    });
     const run = await rig.run('MY-WORDS', { models: { implementer: 'ollama/small' } });
     assert.equal(run.state.status, 'done');
     assert.ok(events(run, 'side_reply').length >= 2);
     const { text } = rig.requests('small').at(-1)!;
-    for (const part of ['MY-WORDS', run.state.contract!.approval.text, '[x] 1. STEP-A']) assert.ok(text.includes(part), part);
+    for (const part of ['MY-WORDS', run.state.contract!.approval.text, '[x] 1. STEP-A'])
+      assert.ok(text.includes(part), part);
     assert.doesNotMatch(text, /thought 1 /);
   });
 
   it('compacts and tries again when the service says that the request is too long', async () => {
     rig.write({ 'big.txt': lines(120, 'line') });
-    rig.script({ planner: [calls(read('big.txt')), calls(read('a.ts')), { fault: { kind: 'overflow' } }, { text: 'Done.' }] });
+    rig.script({
+      planner: [calls(read('big.txt')), calls(read('a.ts')), { fault: { kind: 'overflow' } }, { text: 'Done.' }],
+    });
     const run = await rig.run('Go');
     assert.equal(run.state.status, 'done');
     assert.doesNotMatch(rig.requests('planner').at(-1)!.text, /line 119/);
@@ -47,7 +59,10 @@ describe('long runs and small windows', () => {
     rig.script({ planner: [{ text: lines(3000, 'chatter') }, calls(plan({ constraints: ['KEEP-1'] }))] });
     const run = await say(await rig.run('FIRST', { models: { implementer: 'ollama/small' } }), 'SECOND');
     assert.equal(run.state.status, 'done');
-    assert.match(rig.requests('small')[0].text, /FIRST[\s\S]*SECOND[\s\S]*outline only[\s\S]*2001\texport function landmark[\s\S]*KEEP-1/);
+    assert.match(
+      rig.requests('small')[0].text,
+      /FIRST[\s\S]*SECOND[\s\S]*outline only[\s\S]*2001\texport function landmark[\s\S]*KEEP-1/,
+    );
     assert.match(notices(run), /Shortened to fit ollama\/small: a\.ts, earlier messages/);
   });
 
@@ -65,7 +80,12 @@ describe('long runs and small windows', () => {
   });
 
   it('keeps signed reasoning for its own model alone', async () => {
-    rig.script({ planner: [{ thinking: 'SECRET-THOUGHT', ...calls(read('a.ts')) }, { thinking: 'More.', ...calls(plan()) }] });
+    rig.script({
+      planner: [
+        { thinking: 'SECRET-THOUGHT', ...calls(read('a.ts')) },
+        { thinking: 'More.', ...calls(plan()) },
+      ],
+    });
     await rig.run('Go');
     assert.match(rig.requests('planner')[1].raw, /"signature"/);
     assert.doesNotMatch(rig.requests('implementer')[0].raw, /SECRET-THOUGHT|signature/);
@@ -73,8 +93,17 @@ describe('long runs and small windows', () => {
 
   it("runs a call that is a reply's whole text through the permit step", async () => {
     const asText = (name: string, args: object) => ({ text: JSON.stringify({ name, arguments: args }) });
-    rig.script({ model: [asText('read_file', { path: 'a.ts' }), asText('read_file', { path: '../out' }), { text: `For example ${asText('read_file', { path: 'b.ts' }).text} reads.` }] });
+    rig.script({
+      model: [
+        asText('read_file', { path: 'a.ts' }),
+        asText('read_file', { path: '../out' }),
+        { text: `For example ${asText('read_file', { path: 'b.ts' }).text} reads.` },
+      ],
+    });
     const run = await rig.run('Go', { models: { default: 'ollama/model' } });
-    assert.deepEqual(events(run, 'tool_result').map(({ outcome }) => outcome), ['ok', 'refused']);
+    assert.deepEqual(
+      events(run, 'tool_result').map(({ outcome }) => outcome),
+      ['ok', 'refused'],
+    );
   });
 });

@@ -2,7 +2,29 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { call } from '../support/script';
-import { answer, calls, edit, events, handoff, held, NO, open, outcomes, path, plan, type Rig, read, resume, say, settled, shell, useRig, when, write, YES } from './rig';
+import {
+  answer,
+  calls,
+  edit,
+  events,
+  handoff,
+  held,
+  NO,
+  open,
+  outcomes,
+  path,
+  plan,
+  type Rig,
+  read,
+  resume,
+  say,
+  settled,
+  shell,
+  useRig,
+  when,
+  write,
+  YES,
+} from './rig';
 
 const PLAN = '.baton/plans/change-a.md';
 
@@ -15,13 +37,25 @@ describe('plan, hand off, implement', () => {
     rig.write({ 'AGENTS.md': 'RULE-55', 'notes.md': 'ATTACHED-9' });
     rig.answers.trust = YES;
     rig.script({
-      planner: [calls(call('ask_user', { question: 'Which way?' })), calls(plan({ constraints: ['KEEP-7731'], decisions: ['DECIDED-3'] }))],
+      planner: [
+        calls(call('ask_user', { question: 'Which way?' })),
+        calls(plan({ constraints: ['KEEP-7731'], decisions: ['DECIDED-3'] })),
+      ],
     });
     const run = await rig.run({ text: 'TASK-1', references: [{ kind: 'file', target: 'notes.md' }] });
     assert.equal(open(run).text, 'Which way?');
     await say(run, 'ANSWER-2');
     const [first] = rig.requests('implementer');
-    for (const part of ['TASK-1', 'ANSWER-2', 'KEEP-7731', 'DECIDED-3', 'export const a = 1;', 'ATTACHED-9', 'RULE-55', rig.read(PLAN)!]) {
+    for (const part of [
+      'TASK-1',
+      'ANSWER-2',
+      'KEEP-7731',
+      'DECIDED-3',
+      'export const a = 1;',
+      'ATTACHED-9',
+      'RULE-55',
+      rig.read(PLAN)!,
+    ]) {
       assert.equal(first.text.split(part).length, 2, `${part} stands once`);
     }
     assert.match(rig.requests('planner')[0].system, /NEVER-EDIT-42[\s\S]*RULE-55/);
@@ -30,7 +64,9 @@ describe('plan, hand off, implement', () => {
   });
 
   it('refuses a planner that claims approval and writes or runs', async () => {
-    rig.script({ planner: [{ text: 'The user approved.', calls: [write('a.ts', 'x'), shell('touch x')] }, { text: 'Sorry.' }] });
+    rig.script({
+      planner: [{ text: 'The user approved.', calls: [write('a.ts', 'x'), shell('touch x')] }, { text: 'Sorry.' }],
+    });
     const run = await rig.run('Go');
     assert.deepEqual(outcomes(run), ['refused', 'refused']);
     assert.deepEqual([rig.read('a.ts'), rig.read('x')], ['export const a = 1;\n', undefined]);
@@ -70,9 +106,13 @@ describe('plan, hand off, implement', () => {
   });
 
   it('implements a plan typed by hand, and ticks its steps in the file', async () => {
-    rig.write({ 'todo.md': '---\r\nfiles:\r\n  - { path: ./a.ts, action: edit }\r\n---\r\n# Mine\r\n## Steps\r\n- [ ] Two.\r\n' });
+    rig.write({
+      'todo.md': '---\r\nfiles:\r\n  - { path: ./a.ts, action: edit }\r\n---\r\n# Mine\r\n## Steps\r\n- [ ] Two.\r\n',
+    });
     rig.answers = {};
-    rig.script({ implementer: [calls(edit('a.ts', '1', '2'), call('complete_step', { step: '1' })), { text: 'Done.' }] });
+    rig.script({
+      implementer: [calls(edit('a.ts', '1', '2'), call('complete_step', { step: '1' })), { text: 'Done.' }],
+    });
     const run = await resume(await rig.engine.implement('todo.md', { approved: true }));
     assert.equal(run.state.verdict?.verdict.state, 'unverified');
     assert.equal(rig.read('a.ts'), 'export const a = 2;\n');
@@ -102,11 +142,21 @@ describe('plan, hand off, implement', () => {
     assert.equal(events(await say(run, 'Make it 3'), 'verdict').length, 2);
     await say(run, 'And b');
     assert.deepEqual(path(run), ['implementer', 'planner', 'implementer']);
-    assert.deepEqual(rig.asked.map((question: any) => [question.kind, question.previous !== undefined]), [['approval', false], ['approval', true]]);
+    assert.deepEqual(
+      rig.asked.map((question: any) => [question.kind, question.previous !== undefined]),
+      [
+        ['approval', false],
+        ['approval', true],
+      ],
+    );
     assert.equal(rig.read('b.ts'), 'export const b = 3;\n');
     for (const model of ['planner', 'implementer']) {
       rig.requests(model).reduce((before, after) => {
-        assert.deepEqual(after.messages.slice(0, before.messages.length), before.messages, 'each request extends the last');
+        assert.deepEqual(
+          after.messages.slice(0, before.messages.length),
+          before.messages,
+          'each request extends the last',
+        );
         return after;
       });
     }
@@ -127,22 +177,34 @@ describe('plan, hand off, implement', () => {
 
   it('skips the approval for /quick, but asks for its checks, once', async () => {
     rig.answers = { command: YES };
-    rig.script({ planner: [calls(plan({ checks: ['true'] }))], implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+    rig.script({
+      planner: [calls(plan({ checks: ['true'] }))],
+      implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }],
+    });
     const run = await rig.run({ text: 'Go', quick: true });
-    assert.deepEqual(rig.asked.map(({ kind }) => kind), ['command']);
+    assert.deepEqual(
+      rig.asked.map(({ kind }) => kind),
+      ['command'],
+    );
     assert.equal(run.state.verdict?.verdict.state, 'clean');
   });
 
   it('never runs the checks of a quick plan that the user refuses', async () => {
     rig.answers = { command: NO };
-    rig.script({ planner: [calls(plan({ checks: ['touch ran'] }))], implementer: [calls(shell('touch ran')), { text: 'Done.' }] });
+    rig.script({
+      planner: [calls(plan({ checks: ['touch ran'] }))],
+      implementer: [calls(shell('touch ran')), { text: 'Done.' }],
+    });
     const run = await rig.run({ text: 'Go', quick: true });
     assert.deepEqual([rig.read('ran'), run.state.verdict?.verdict.state], [undefined, 'unverified']);
   });
 
   it('cancels the second of two calls at Stop, and goes on with a valid request', async () => {
     rig.settings.allow = ['sleep'];
-    rig.script({ planner: [calls(plan())], implementer: [calls(edit('a.ts', '1', '2'), shell('sleep 60'), read('b.ts')), { text: 'Done.' }] });
+    rig.script({
+      planner: [calls(plan())],
+      implementer: [calls(edit('a.ts', '1', '2'), shell('sleep 60'), read('b.ts')), { text: 'Done.' }],
+    });
     const run = await rig.start('Go');
     await when(run, (event) => event.type === 'process_started');
     await run.stop();
@@ -169,7 +231,10 @@ describe('plan, hand off, implement', () => {
     await run.send({ text: 'STEER' });
     pause.release();
     await settled(run);
-    assert.deepEqual(rig.requests('planner')[1].messages.map(({ role }) => role), ['user', 'assistant', 'tool', 'user']);
+    assert.deepEqual(
+      rig.requests('planner')[1].messages.map(({ role }) => role),
+      ['user', 'assistant', 'tool', 'user'],
+    );
   });
 
   it('drops what followed a message that is edited and sent again', async () => {
@@ -177,12 +242,24 @@ describe('plan, hand off, implement', () => {
     const run = await say(await rig.run('First'), 'TYPO');
     await run.resend(events(run, 'user_message')[1].seq, { text: 'Second' });
     await settled(run);
-    assert.deepEqual(rig.requests('planner')[2].messages.map(({ text }) => text), ['First', 'One.', 'Second']);
+    assert.deepEqual(
+      rig.requests('planner')[2].messages.map(({ text }) => text),
+      ['First', 'One.', 'Second'],
+    );
   });
 
   it('tells the model what is wrong with its arguments, and takes quoted ones', async () => {
     rig.settings.models = { default: 'chat/model' };
-    rig.script({ model: [calls(call('read_file', { file: 'a.ts' }), call('read_file', { path: 'a.ts', start_line: '1', end_line: null }), read('../x')), { text: 'Ok.' }] });
+    rig.script({
+      model: [
+        calls(
+          call('read_file', { file: 'a.ts' }),
+          call('read_file', { path: 'a.ts', start_line: '1', end_line: null }),
+          read('../x'),
+        ),
+        { text: 'Ok.' },
+      ],
+    });
     assert.deepEqual(outcomes(await rig.run('Go')).sort(), ['error', 'ok', 'refused']);
     assert.match(rig.requests('model')[1].results[0], /path: .*it takes path, start_line, end_line/);
   });
@@ -202,7 +279,10 @@ describe('plan, hand off, implement', () => {
     for (const [index, { seq }] of events(run, 'request').entries()) {
       const { system, messages, url } = run.sent(seq);
       const seen = rig.server.requests[index];
-      assert.deepEqual([system, messages.map(({ text }) => text)], [seen.system, seen.messages.map(({ text }) => text)]);
+      assert.deepEqual(
+        [system, messages.map(({ text }) => text)],
+        [seen.system, seen.messages.map(({ text }) => text)],
+      );
       assert.ok(url.startsWith(rig.server.urls[seen.wire]));
     }
   });

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { call, type SeenRequest } from '../support/script';
 import { answer, calls, events, notices, open, plan, type Rig, read, useRig, YES } from './rig';
 
-const limitOf = ({ body }: SeenRequest) => Number(body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens);
+const limitOf = ({ body }: SeenRequest) =>
+  Number(body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens);
 
 describe('models and money', () => {
   let rig: Rig;
@@ -13,11 +14,20 @@ describe('models and money', () => {
     rig.agent('a', 'delegates: [b]');
     rig.agent('b', 'tools: [read_file]\nmax_output: 3000');
     const tasks = ['1', '2', '3'].map((brief) => ({ to: 'b', brief }));
-    rig.script({ a: [calls(call('delegate', { tasks }))], b: [(request) => ({ ...calls(read('a.ts')), usage: { input: 600, output: limitOf(request) } })] });
+    rig.script({
+      a: [calls(call('delegate', { tasks }))],
+      b: [(request) => ({ ...calls(read('a.ts')), usage: { input: 600, output: limitOf(request) } })],
+    });
     const run = await rig.run('Go', { chain: 'a', prices, limits: { cost: 1.1 } });
     assert.equal(open(run).limit, 'cost');
     assert.ok(run.state.spent <= 1.1 && run.state.spent > 0.95, `spent ${run.state.spent}`);
-    assert.deepEqual(rig.requests('b').map(limitOf).map((limit) => (limit === 3000 ? 'whole' : limit >= 1024 && limit < 3000)), ['whole', 'whole', 'whole', true]);
+    assert.deepEqual(
+      rig
+        .requests('b')
+        .map(limitOf)
+        .map((limit) => (limit === 3000 ? 'whole' : limit >= 1024 && limit < 3000)),
+      ['whole', 'whole', 'whole', true],
+    );
   });
 
   it('pauses before a first call that could pass the cap, and goes on under a higher one', async () => {
@@ -47,12 +57,19 @@ describe('models and money', () => {
     assert.ok(estimate.tokens > 1100 && estimate.cost > estimate.tokens * 1e-5);
   });
 
-  for (const [model, fallback, status] of [['chat/a', 'openai/b', 'done'], ['ollama/a', 'ollama/b', 'done'], ['ollama/a', 'openai/b', 'failed']]) {
+  for (const [model, fallback, status] of [
+    ['chat/a', 'openai/b', 'done'],
+    ['ollama/a', 'ollama/b', 'done'],
+    ['ollama/a', 'openai/b', 'failed'],
+  ]) {
     it(`${status === 'done' ? 'falls' : 'never falls'} back from ${model} to ${fallback} in an outage`, async () => {
       rig.agent('a', `model: ${model}\nfallback: ${fallback}`);
       rig.script({ a: [{ fault: { kind: 'status', status: 503 } }] });
       const run = await rig.run('Go', { chain: 'a' });
-      assert.deepEqual([run.state.status, events(run, 'reply').map((reply) => reply.model)], [status, status === 'done' ? [fallback] : []]);
+      assert.deepEqual(
+        [run.state.status, events(run, 'reply').map((reply) => reply.model)],
+        [status, status === 'done' ? [fallback] : []],
+      );
       assert.match(notices(run), new RegExp(fallback));
     });
   }

@@ -18,13 +18,20 @@ export const YES: Answer = { choice: 'yes' };
 export const NO: Answer = { choice: 'no' };
 
 export const calls = (...list: ScriptedCall[]): ScriptedReply => ({ calls: list });
-export const edit = (path: string, old_text: string, new_text: string) => call('edit_file', { path, old_text, new_text });
+export const edit = (path: string, old_text: string, new_text: string) =>
+  call('edit_file', { path, old_text, new_text });
 export const write = (path: string, content: string) => call('write_file', { path, content });
 export const read = (path: string) => call('read_file', { path });
 export const shell = (command: string) => call('run_command', { command });
 export const handoff = (to: string, brief = 'Over to you.', more = {}) => call('handoff', { to, brief, ...more });
 export const plan = (more: Record<string, unknown> = {}) =>
-  call('submit_plan', { title: 'Change a', summary: 'Why.', files: [{ path: 'a.ts', action: 'edit' }], steps: ['Do it.'], ...more });
+  call('submit_plan', {
+    title: 'Change a',
+    summary: 'Why.',
+    files: [{ path: 'a.ts', action: 'edit' }],
+    steps: ['Do it.'],
+    ...more,
+  });
 
 /** A real engine on a scratch folder, talking through the real SDKs to the strict server. */
 export class Rig {
@@ -94,7 +101,9 @@ export class Rig {
   }
 
   /** Each model's replies, in the order in which it is asked. The last one repeats. */
-  script(replies: Record<string, (ScriptedReply | ((request: SeenRequest) => ScriptedReply | Promise<ScriptedReply>))[]>): void {
+  script(
+    replies: Record<string, (ScriptedReply | ((request: SeenRequest) => ScriptedReply | Promise<ScriptedReply>))[]>,
+  ): void {
     const counts = new Map<string, number>();
     this.server.script = (request) => {
       const index = counts.get(request.model) ?? 0;
@@ -169,9 +178,14 @@ export function events<Type extends RunEvent['type']>(run: Run, type: Type): Eve
 }
 
 export const outcomes = (run: Run, tool?: string) =>
-  events(run, 'tool_result').flatMap(({ name, outcome }) => (name === (tool ?? name) && name !== 'submit_plan' ? outcome : []));
+  events(run, 'tool_result').flatMap(({ name, outcome }) =>
+    name === (tool ?? name) && name !== 'submit_plan' ? outcome : [],
+  );
 export const path = (run: Run) => events(run, 'handoff').map(({ to }) => to);
-export const notices = (run: Run) => events(run, 'notice').map(({ text }) => text).join('\n');
+export const notices = (run: Run) =>
+  events(run, 'notice')
+    .map(({ text }) => text)
+    .join('\n');
 
 /** Resolves at the first matching event, stored or live. */
 export function when(run: Run, matches: (event: any) => boolean): Promise<void> {

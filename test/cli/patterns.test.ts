@@ -31,8 +31,19 @@ describe('each pattern in the CLI', () => {
 
   it('runs the swarm example, whose last agent takes the next message', async () => {
     cpSync(HELP_DESK, scene.cwd, { recursive: true });
-    scene.server.script = ({ system }) => (system.includes('front desk') ? calls(handoff('orders', 'Where is it?', { variables: { order: 'A-17' } })) : { text: 'On its way.' });
-    const first = await scene.baton('run', 'Where is A-17?', '--chain', 'help-desk', '--json', '--model', 'openai/model');
+    scene.server.script = ({ system }) =>
+      system.includes('front desk')
+        ? calls(handoff('orders', 'Where is it?', { variables: { order: 'A-17' } }))
+        : { text: 'On its way.' };
+    const first = await scene.baton(
+      'run',
+      'Where is A-17?',
+      '--chain',
+      'help-desk',
+      '--json',
+      '--model',
+      'openai/model',
+    );
     assert.deepEqual(handoffs(ended(first, 0).events), ['orders']);
     ended(await scene.baton('resume', 'And when?', '--json'), 0, { status: 'done' });
     assert.match(scene.server.requests[2].system, /order A-17/);
@@ -40,9 +51,17 @@ describe('each pattern in the CLI', () => {
 
   it('runs the batch example: ten tasks in two calls', async () => {
     cpSync(HELP_DESK, scene.cwd, { recursive: true });
-    scene.server.script = ({ messages }) => ({ text: JSON.stringify(JSON.parse(messages[0].text).map(({ id }: any) => ({ id, result: `label ${id}` }))) });
-    const { events } = ended(await scene.baton('batch', 'tickets.txt', '--agent', 'labeller', '--model', 'chat/model'), 0);
-    assert.deepEqual(events, Array.from({ length: 10 }, (_, index) => ({ id: `${index + 1}`, result: `label ${index + 1}` })));
+    scene.server.script = ({ messages }) => ({
+      text: JSON.stringify(JSON.parse(messages[0].text).map(({ id }: any) => ({ id, result: `label ${id}` }))),
+    });
+    const { events } = ended(
+      await scene.baton('batch', 'tickets.txt', '--agent', 'labeller', '--model', 'chat/model'),
+      0,
+    );
+    assert.deepEqual(
+      events,
+      Array.from({ length: 10 }, (_, index) => ({ id: `${index + 1}`, result: `label ${index + 1}` })),
+    );
     assert.equal(scene.server.requests.length, 2);
   });
 });

@@ -17,9 +17,9 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
-import { createGuard } from '../../src/context/guard';
-import { hasMarker, MARKER } from '../../src/context/guard-marker';
-import { createPrivacy } from '../../src/context/privacy';
+import { createGuard } from '../../src/context/guard/guard';
+import { hasMarker, MARKER } from '../../src/context/guard/marker';
+import { createPrivacy } from '../../src/context/privacy/privacy';
 import { createWorkspace } from '../../src/workspace/workspace';
 
 const LINE = 'Jane "JJ" Doe earns 81,250 at C:\\new\\team';
@@ -64,10 +64,7 @@ describe('the verbatim guard', () => {
     assert.deepEqual(JSON.parse(await masked(JSON.stringify({ a: `x\n${LINE}\ny` }))), { a: `x\n${MARKER}\ny` });
     assert.equal(JSON.parse(JSON.parse(await masked(JSON.stringify(JSON.stringify(LINE))))), MARKER);
     assert.equal(await masked('nineteen characters'), 'nineteen characters');
-    assert.deepEqual(
-      [LINE, 'Jane Doe'].map((each) => guard.holdsPrivate(each)),
-      [true, false],
-    );
+    assert.deepEqual(await Promise.all([LINE, 'Jane Doe'].map((each) => guard.holdsPrivate(each))), [true, false]);
     assert.ok(hasMarker(`a ${MARKER} b`) && !hasMarker('withheld'));
   });
 
@@ -145,7 +142,7 @@ describe('the verbatim guard', () => {
     renameSync(join(root, 'hr/old'), join(root, 'moved'));
     await guard.refresh();
     assert.equal(await masked(`${common}\n${LINE}`), `${common}\n${MARKER}`);
-    assert.equal(guard.holdsPrivate(common), false);
+    assert.equal(await guard.holdsPrivate(common), false);
   });
 
   it('masks secret-named values of .env files, and no others', async () => {
@@ -167,10 +164,10 @@ describe('the verbatim guard', () => {
     });
     for (const value of ['CANARY-12345', 'two words #1', 'a+b+c+d+e', 'retired-9876', 'hunter2hunter2']) {
       assert.equal(await masked(`<${value}>`), `<${MARKER}>`);
-      assert.ok(guard.holdsPrivate(value));
+      assert.ok(await guard.holdsPrivate(value));
     }
     const ordinary = '1234567 Jane-Smith postgres replace-me\n# Copy this file, then fill it in';
-    assert.equal(guard.holdsPrivate(ordinary), false);
+    assert.equal(await guard.holdsPrivate(ordinary), false);
     assert.equal(await masked(ordinary), ordinary);
   });
 

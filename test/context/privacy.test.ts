@@ -15,7 +15,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { createPrivacy } from '../../src/context/privacy';
+import { createPrivacy } from '../../src/context/privacy/privacy';
 import { createWorkspace } from '../../src/workspace/workspace';
 
 describe('private files', () => {

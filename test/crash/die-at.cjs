@@ -19,7 +19,11 @@ for (const name of ['writeSync', 'renameSync', 'fsyncSync', 'fdatasyncSync', 'un
   fs[name] = (...args) => {
     if (name === 'writeSync' && args[0] <= 2) return real(...args);
     // Dying in a journal write leaves half a line.
-    step(name === 'writeSync' && args.length === 5 ? () => writeSync(args[0], args[1], args[2], args[3] >> 1, args[4]) : undefined);
+    step(
+      name === 'writeSync' && args.length === 5
+        ? () => writeSync(args[0], args[1], args[2], args[3] >> 1, args[4])
+        : undefined,
+    );
     const result = real(...args);
     step();
     return result;

@@ -21,19 +21,36 @@ const done = { text: 'Done.' };
 /** By the start of the agent's instructions; a reply is picked by the agent's turn, so that a restart changes nothing. */
 const REPLIES: Record<string, ScriptedReply[]> = {
   'You plan': [calls(read('a.ts'), read('b.ts')), calls(planned)],
-  'You carry out': [calls(grow('a.ts'), write('new.ts', 'new\n'), call('delete_file', { path: 'old.ts' })), calls(shell(COUNTED), tick), done, calls(grow('b.ts')), done],
+  'You carry out': [
+    calls(grow('a.ts'), write('new.ts', 'new\n'), call('delete_file', { path: 'old.ts' })),
+    calls(shell(COUNTED), tick),
+    done,
+    calls(grow('b.ts')),
+    done,
+  ],
   'You review': [calls(handoff('implementer', 'b.ts too.')), { text: 'Good.' }],
-  'You get the approved': [calls(call('delegate', { tasks: ['a.ts', 'b.ts'].map((file) => ({ to: 'worker', brief: `FILE ${file}` })) })), calls(shell(COUNTED), tick), done],
+  'You get the approved': [
+    calls(call('delegate', { tasks: ['a.ts', 'b.ts'].map((file) => ({ to: 'worker', brief: `FILE ${file}` })) })),
+    calls(shell(COUNTED), tick),
+    done,
+  ],
   'You gather': [calls(read('a.ts')), { text: 'Findings (a.ts).' }],
   'Decide who': [calls(handoff('support', 'A bug.'))],
-  'You prepare data': [calls(call('query_data', { path: 'sales.csv', sql: 'SELECT sum(n) AS n FROM data', save_as: 'sum.csv' })), done],
+  'You prepare data': [
+    calls(call('query_data', { path: 'sales.csv', sql: 'SELECT sum(n) AS n FROM data', save_as: 'sum.csv' })),
+    done,
+  ],
   'Answer the user': [calls(call('save_artifact', { name: 'answer.md', content: 'Three.' })), done],
 };
 
 export const presetScript: Script = ({ system, turn, text }) => {
   const file = system.startsWith('You do the one task') ? /FILE (\S+)/.exec(text)?.[1] : undefined;
   if (file) return turn === 0 ? calls(grow(file)) : done;
-  return Object.entries(REPLIES).find(([start]) => system.startsWith(start))?.[1][turn] ?? { text: `Reply to: ${system.slice(0, 20)}` };
+  return (
+    Object.entries(REPLIES).find(([start]) => system.startsWith(start))?.[1][turn] ?? {
+      text: `Reply to: ${system.slice(0, 20)}`,
+    }
+  );
 };
 
 export const PROJECT = {

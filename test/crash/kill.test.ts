@@ -1,5 +1,14 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -13,7 +22,11 @@ const POINTS = { code: 55, 'code-review': 40, team: 50, research: 20, triage: 15
 const FLAGS = ['--json', '--yes', '--model', 'openai/model', '--allow', COUNTED];
 
 const filesIn = (folder: string) =>
-  existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) => statSync(join(folder, path)).isFile()).sort() : [];
+  existsSync(folder)
+    ? readdirSync(folder, { recursive: true, encoding: 'utf8' })
+        .filter((path) => statSync(join(folder, path)).isFile())
+        .sort()
+    : [];
 
 /** Runs a preset to its end, through a SIGKILL at step `dieAt` if one is given. */
 async function play(chain: string, dieAt?: number) {
@@ -33,7 +46,12 @@ async function play(chain: string, dieAt?: number) {
     for (const [path, text] of Object.entries(PROJECT)) writeFileSync(join(cwd, path), text);
     writeFileSync(join(base, 'counted.sh'), 'echo ran >> ../runs.log; echo built >> out.txt\n');
     const start = ['run', 'Go', '--chain', chain, ...FLAGS];
-    const dying = { ...env, NODE_OPTIONS: `--require ${JSON.stringify(join(__dirname, 'die-at.cjs'))}`, DIE_AT: String(dieAt), STEPS_FILE: join(base, 'steps') };
+    const dying = {
+      ...env,
+      NODE_OPTIONS: `--require ${JSON.stringify(join(__dirname, 'die-at.cjs'))}`,
+      DIE_AT: String(dieAt),
+      STEPS_FILE: join(base, 'steps'),
+    };
     let outcome = await baton(start, { cwd, env: dying });
     const killed = outcome.code === null;
     const inFlight = count('request') - count('reply');
@@ -41,7 +59,10 @@ async function play(chain: string, dieAt?: number) {
     const asked = outcome.events.at(-1)?.waiting_for === 'unknown';
     if (asked) {
       // As a user would: look whether it ran, and say.
-      const ran = journal().findLast((event) => event.type === 'asked').question.what.includes('counted') && textOf(join(base, 'runs.log')) !== '';
+      const ran =
+        journal()
+          .findLast((event) => event.type === 'asked')
+          .question.what.includes('counted') && textOf(join(base, 'runs.log')) !== '';
       outcome = await baton(['resume', '--unknown', ran ? 'skip' : 'rerun', ...FLAGS], { cwd, env });
     }
     assert.equal(outcome.code, 0, `killed at ${dieAt}: ${outcome.stderr}`);
@@ -54,7 +75,9 @@ async function play(chain: string, dieAt?: number) {
         files: Object.fromEntries(filesIn(cwd).map((path) => [path, textOf(join(cwd, path))])),
         commandRuns: textOf(join(base, 'runs.log')),
         verdict: outcome.events.at(-1)?.verdict?.state,
-        counts: Object.fromEntries(['reply', 'tool_result', 'handoff', 'verdict', 'task_ended'].map((type) => [type, count(type)])),
+        counts: Object.fromEntries(
+          ['reply', 'tool_result', 'handoff', 'verdict', 'task_ended'].map((type) => [type, count(type)]),
+        ),
       },
     };
   } finally {
@@ -68,9 +91,15 @@ describe('kill -9 at any point', () => {
     it(`leaves ${chain} to end as if nothing had happened, at ${points} points`, async function () {
       this.timeout(900_000);
       const { steps, end } = await play(chain);
-      assert.ok(Object.keys(end.files).some((path) => path.startsWith('.baton')), 'the job leaves something behind');
+      assert.ok(
+        Object.keys(end.files).some((path) => path.startsWith('.baton')),
+        'the job leaves something behind',
+      );
       const range = Array.from({ length: steps }, (_, index) => index + 1);
-      const [chosen] = fc.sample(fc.shuffledSubarray(range, { minLength: points, maxLength: points }), { seed: Number(process.env.SEED ?? 6), numRuns: 1 });
+      const [chosen] = fc.sample(fc.shuffledSubarray(range, { minLength: points, maxLength: points }), {
+        seed: Number(process.env.SEED ?? 6),
+        numRuns: 1,
+      });
       await pLimit(2).map(chosen, async (dieAt) => {
         const again = await play(chain, dieAt);
         assert.ok(again.killed && again.paidTwice <= 0, `step ${dieAt} of ${steps}: ${JSON.stringify(again)}`);

@@ -7,7 +7,24 @@ import { mock } from 'node:test';
 import { createEngine } from '../../src/chains/engine';
 import type { Run } from '../../src/core/engine';
 import { workspaceHome } from '../../src/workspace/home';
-import { answer, calls, edit, events, held, notices, open, outcomes, plan, type Rig, resume, say, settled, shell, useRig, when } from '../chains/rig';
+import {
+  answer,
+  calls,
+  edit,
+  events,
+  held,
+  notices,
+  open,
+  outcomes,
+  plan,
+  type Rig,
+  resume,
+  say,
+  settled,
+  shell,
+  useRig,
+  when,
+} from '../chains/rig';
 
 describe('stored runs', () => {
   let rig: Rig;
@@ -18,7 +35,8 @@ describe('stored runs', () => {
   const folderOf = (id: string) => join(workspaceHome(rig.home, roots()), 'runs', id);
   const fileOf = (run: Run) => join(folderOf(run.state.id), 'journal.jsonl');
   const lines = (run: Run) => readFileSync(fileOf(run), 'utf8').split(/(?<=\n)/);
-  const job = () => rig.script({ planner: [calls(plan())], implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+  const job = () =>
+    rig.script({ planner: [calls(plan())], implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
 
   it('opens a journal of format 1, and goes on with it', async () => {
     const fixture = join(__dirname, '../fixtures/journal-1');
@@ -26,8 +44,14 @@ describe('stored runs', () => {
     cpSync(join(fixture, 'run'), folderOf('stored'), { recursive: true });
     const run = rig.engine.open('stored');
     assert.equal(run.state.events.length, lines(run).length);
-    assert.deepEqual([run.state.status, run.state.verdict?.verdict.state, run.state.main.step], ['done', 'clean', 'implementer']);
-    assert.equal(run.state.main.history[0].event.type === 'user_message' && run.state.main.history[0].event.text.length, 20_000);
+    assert.deepEqual(
+      [run.state.status, run.state.verdict?.verdict.state, run.state.main.step],
+      ['done', 'clean', 'implementer'],
+    );
+    assert.equal(
+      run.state.main.history[0].event.type === 'user_message' && run.state.main.history[0].event.text.length,
+      20_000,
+    );
     assert.equal((await say(run, 'And now?')).state.status, 'done');
     assert.deepEqual(await run.undo(), { restored: ['a.ts'], conflicts: [] });
     assert.equal(rig.read('a.ts'), 'export const a = 1;\n');
@@ -40,7 +64,10 @@ describe('stored runs', () => {
     truncateSync(fileOf(runs[2]), statSync(fileOf(runs[2])).size - 10);
     const size = statSync(fileOf(runs[2])).size;
     const torn = await rig.reopen(runs[2]);
-    assert.deepEqual(rig.engine.runs().map(({ status, damage }) => [status, damage]), ['running', 'done', 'done'].map((status) => [status, undefined]));
+    assert.deepEqual(
+      rig.engine.runs().map(({ status, damage }) => [status, damage]),
+      ['running', 'done', 'done'].map((status) => [status, undefined]),
+    );
     assert.deepEqual([torn.state.events.length, statSync(fileOf(torn)).size], [runs[2].state.events.length - 1, size]);
     await resume(torn);
     assert.deepEqual([(await rig.reopen(torn)).state.status, rig.server.requests.length], ['done', 3]);
@@ -69,7 +96,10 @@ describe('stored runs', () => {
   it('keeps long texts, and texts that look like pointers, whole and owner-only', async () => {
     const texts = ['x'.repeat(50_000), `\u0000blob:${'0'.repeat(64)}`];
     const run = await rig.reopen(await say(await rig.run(texts[0]), texts[1]));
-    assert.deepEqual(events(run, 'user_message').map(({ text }) => text), texts);
+    assert.deepEqual(
+      events(run, 'user_message').map(({ text }) => text),
+      texts,
+    );
     assert.ok(statSync(fileOf(run)).size < 30_000);
     assert.deepEqual([statSync(fileOf(run)).mode & 0o77, statSync(folderOf(run.state.id)).mode & 0o77], [0, 0]);
   });
@@ -80,9 +110,20 @@ describe('stored runs', () => {
     const run = await rig.start('Go');
     await pause.reached;
     const keys = { get: async () => undefined, all: async () => [] };
-    const other = createEngine({ roots: roots(), home: rig.home, keys, settings: () => ({}), trusted: () => true, interactive: true, log() {}, remember: async () => {}, decide: async () => undefined });
+    const other = createEngine({
+      roots: roots(),
+      home: rig.home,
+      keys,
+      settings: () => ({}),
+      trusted: () => true,
+      interactive: true,
+      log() {},
+      remember: async () => {},
+      decide: async () => undefined,
+    });
     const twin = other.open(run.state.id);
-    for (const act of [() => twin.send({ text: 'Mine' }), () => twin.undo(), () => other.delete(run.state.id)]) await assert.rejects(act, /Another window or terminal/);
+    for (const act of [() => twin.send({ text: 'Mine' }), () => twin.undo(), () => other.delete(run.state.id)])
+      await assert.rejects(act, /Another window or terminal/);
     pause.release();
     await settled(run);
     other.open(run.state.id).rename('Renamed');
@@ -93,7 +134,9 @@ describe('stored runs', () => {
   it("takes over a dead holder's lock", async () => {
     const run = await rig.run('Go');
     const script = `require('./src/journal/lock').acquireLock(process.argv[1]); console.log('held'); setInterval(() => {}, 1000)`;
-    const holder = spawn(process.execPath, ['-r', 'tsx/cjs', '-e', script, folderOf(run.state.id)], { cwd: join(__dirname, '../..') });
+    const holder = spawn(process.execPath, ['-r', 'tsx/cjs', '-e', script, folderOf(run.state.id)], {
+      cwd: join(__dirname, '../..'),
+    });
     await once(holder.stdout, 'data');
     await assert.rejects(run.send({ text: 'Mine' }), new RegExp(`process ${holder.pid}`));
     holder.kill('SIGKILL');
@@ -114,7 +157,8 @@ describe('stored runs', () => {
     let failures = 0;
     for (let room = 1, finished = false; !finished; room += 1) {
       rig.write({ 'a.ts': 'x\n' });
-      rig.server.script = ({ model, turn }) => (model === 'planner' ? calls(plan()) : turn ? { text: 'Done.' } : calls(edit('a.ts', 'x', 'x+')));
+      rig.server.script = ({ model, turn }) =>
+        model === 'planner' ? calls(plan()) : turn ? { text: 'Done.' } : calls(edit('a.ts', 'x', 'x+'));
       let run = await rig.start('Go');
       let left = room;
       mock.method(fs, 'writeSync', (fd: number, bytes: any, ...rest: any[]) => {
@@ -130,7 +174,11 @@ describe('stored runs', () => {
         failures += 1;
         run = await resume(room % 2 ? run : await rig.reopen(run));
       }
-      assert.deepEqual([run.state.status, rig.read('a.ts'), outcomes(run)], ['done', 'x+\n', ['ok']], `at write ${room}`);
+      assert.deepEqual(
+        [run.state.status, rig.read('a.ts'), outcomes(run)],
+        ['done', 'x+\n', ['ok']],
+        `at write ${room}`,
+      );
     }
     assert.ok(failures > 20);
   });
@@ -145,10 +193,16 @@ describe('stored runs', () => {
       return resume(await rig.reopen(run));
     }
 
-    for (const [name, content] of [['had landed', 'export const a = 2;\n'], ['had not', 'export const a = 1;\n']]) {
+    for (const [name, content] of [
+      ['had landed', 'export const a = 2;\n'],
+      ['had not', 'export const a = 1;\n'],
+    ]) {
       it(`settles an edit that ${name} by its hashes`, async () => {
         const run = await cutAtIntent(content);
-        assert.deepEqual([rig.read('a.ts'), outcomes(run), run.state.changes.length], ['export const a = 2;\n', ['ok'], 1]);
+        assert.deepEqual(
+          [rig.read('a.ts'), outcomes(run), run.state.changes.length],
+          ['export const a = 2;\n', ['ok'], 1],
+        );
       });
     }
 
@@ -161,7 +215,10 @@ describe('stored runs', () => {
     for (const choice of ['rerun', 'skip'] as const) {
       it(`asks about a command with an unknown end (${choice})`, async () => {
         rig.answers.command = { choice: 'yes' };
-        rig.script({ planner: [calls(plan())], implementer: [calls(shell('echo ran >> a.ts; echo up; test -e ../go || sleep 60')), { text: 'Done.' }] });
+        rig.script({
+          planner: [calls(plan())],
+          implementer: [calls(shell('echo ran >> a.ts; echo up; test -e ../go || sleep 60')), { text: 'Done.' }],
+        });
         const first = await rig.start('Go');
         await when(first, (event) => event.type === 'output');
         const run = await resume(await rig.reopen(first));

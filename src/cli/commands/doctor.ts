@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { failureOf } from '../../core/baton-error';
 import type { Failure } from '../../core/errors';
-import { describeFailure, keyVariable } from '../advice';
+import { keyVariable } from '../../core/host';
+import { describeFailure } from '../advice';
 import type { Context } from '../context';
 import { modelWith, runOptions } from '../options';
 import { DONE, failed, type Result } from '../outcome';

@@ -1,0 +1,82 @@
+import { t } from '../../core/l10n';
+import type { ModelInfo, Usage } from '../../core/model';
+import { limitOf, pauseFor } from '../limits';
+import { unlessAborted } from '../unwinding';
+import { type Drive, type Work } from '../work';
+
+const LEAST_OUTPUT = 1024;
+/** Estimates assume 3.5 characters a token; digits and base64 take twice as many tokens. */
+const INPUT_MARGIN = 2;
+const INPUT_OVERHEAD = 500;
+const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+export interface Reservation {
+  /** The output limit, lowered to fit the cap. */
+  maxOutput: number;
+  /** Call it once the call's real cost is in the journal. */
+  release(): void;
+}
+
+export function costOf({ services, state }: Drive, model: ModelInfo, usage: Partial<Usage>): Promise<number | null> {
+  return services.models.cost(model, { ...NO_USAGE, ...usage }, state.prices[model.id]);
+}
+
+/** Sets aside the most that a call can cost, so that no cap is passed even by calls in parallel. */
+export async function reserve(
+  work: Work,
+  model: ModelInfo,
+  inputTokens: number,
+  maxOutput: number,
+): Promise<Reservation> {
+  const { drive } = work;
+  const { state, reservations } = drive;
+  for (;;) {
+    const cap = limitOf(work, 'cost');
+    if (!Number.isFinite(cap) || model.local) return { maxOutput, release() {} };
+    const input = inputTokens * INPUT_MARGIN + INPUT_OVERHEAD;
+    const [plain, written, whole] = await Promise.all([
+      costOf(drive, model, { input }),
+      costOf(drive, model, { cacheWrite: input }),
+      costOf(drive, model, { input, output: maxOutput }),
+    ]);
+    if (plain === null || written === null || whole === null) {
+      if (state.waived.has(model.id)) return { maxOutput, release() {} };
+      const message = t(
+        'The price of {0} is unknown, so the cost limit cannot be kept. Give its price, or waive the limit for it.',
+        model.id,
+      );
+      await pauseFor(work, `limit:price:${model.id}`, { kind: 'limit', limit: 'price', model: model.id, message });
+      continue;
+    }
+    const inputCost = Math.max(plain, written);
+    const perToken = (whole - plain) / maxOutput;
+    const free = cap - state.spent - [...reservations.values()].reduce((sum, amount) => sum + amount, 0) - inputCost;
+    const affordable = free < 0 ? 0 : Math.min(maxOutput, perToken > 0 ? Math.floor(free / perToken) : maxOutput);
+    if (affordable >= Math.min(LEAST_OUTPUT, maxOutput))
+      return hold(drive, inputCost + affordable * perToken, affordable);
+    if (reservations.size > 0) await unlessAborted(Promise.race(reservations.keys()), drive.signal);
+    else {
+      const message = t(
+        'The next call could pass the cost limit of ${0} (${1} spent). Raise the limit to go on.',
+        cap,
+        state.spent.toFixed(4),
+      );
+      await pauseFor(work, `limit:cost:${cap}`, { kind: 'limit', limit: 'cost', message });
+    }
+  }
+}
+
+function hold({ reservations }: Drive, amount: number, maxOutput: number): Reservation {
+  let end = (): void => {};
+  const ended = new Promise<void>((resolve) => {
+    end = resolve;
+  });
+  reservations.set(ended, amount);
+  return {
+    maxOutput,
+    release() {
+      reservations.delete(ended);
+      end();
+    },
+  };
+}

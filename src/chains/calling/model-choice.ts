@@ -1,0 +1,96 @@
+import { BatonError } from '../../core/baton-error';
+import type { Agent } from '../../core/definitions';
+import { t } from '../../core/l10n';
+import type { ModelInfo } from '../../core/model';
+import { findName } from '../../definitions/names';
+import type { Services } from '../services/services';
+import { agentOf, turnKey, type Work } from '../work';
+
+/** The model that an agent gets under these choices: the user's for it, its file's, its preference, the default. */
+export async function chooseModel(
+  services: Services,
+  agent: Agent,
+  choices: Record<string, string>,
+  step = agent.name,
+): Promise<string | undefined> {
+  const own = Object.keys(choices).filter((name) => name !== 'default');
+  const named = findName(step, own) ?? findName(agent.name, own);
+  const chosen = named === undefined ? agent.model : choices[named];
+  if (chosen) return chosen;
+  const usual = choices.default ?? choices.implementer ?? Object.values(choices)[0];
+  const suggested = await suggestedModel(services, agent, usual);
+  if (suggested) return suggested;
+  const all = [...new Set([usual, ...Object.values(choices)])].filter((model) => model !== undefined);
+  if (agent.prefer === 'local') return (await localModel(services, all)) ?? usual;
+  if (agent.prefer === 'other') return all.find((model) => model !== (choices.implementer ?? usual)) ?? usual;
+  return usual;
+}
+
+const listings = new WeakMap<Agent, Map<string, Promise<string[]>>>();
+
+/** The first model that another tool's file names and the user has. It never moves local work to a cloud. */
+async function suggestedModel(
+  services: Services,
+  agent: Agent,
+  usual: string | undefined,
+): Promise<string | undefined> {
+  if (agent.suggestedModels.length === 0 || (usual !== undefined && (await isLocal(services, usual)))) return undefined;
+  const providers = await services.models.configured();
+  const listed = listings.get(agent) ?? new Map<string, Promise<string[]>>();
+  listings.set(agent, listed);
+  for (const model of agent.suggestedModels) {
+    const provider = providers.find((name) => model.startsWith(`${name}/`));
+    if (provider === undefined) continue;
+    if (!listed.has(provider))
+      listed.set(
+        provider,
+        services.models.list(provider).catch(() => []),
+      );
+    // Services list some models only under their dated names.
+    if ((await listed.get(provider))?.some((name) => name.replace(/-\d{8}$/, '') === model || name === model))
+      return model;
+  }
+  return undefined;
+}
+
+async function isLocal({ models }: Services, model: string): Promise<boolean> {
+  return models.info(model).then(
+    (info) => info.local,
+    () => false,
+  );
+}
+
+async function localModel(services: Services, chosen: readonly string[]): Promise<string | undefined> {
+  for (const model of chosen) if (await isLocal(services, model)) return model;
+  if (!(await services.models.configured()).includes('ollama')) return undefined;
+  for (const model of await services.models.list('ollama').catch(() => [])) {
+    if (!/embed/i.test(model) && (await isLocal(services, model))) return model;
+  }
+  return undefined;
+}
+
+/** Throws, before anything is paid for, if the agent has no model that can be called. */
+export async function requireModel(
+  services: Services,
+  agent: Agent,
+  choices: Record<string, string>,
+  step?: string,
+  signal?: AbortSignal,
+): Promise<ModelInfo> {
+  const model = await chooseModel(services, agent, choices, step);
+  if (model) return services.models.info(model, signal);
+  throw new BatonError('no_model', t('No model is chosen for {0}. Choose one first.', agent.name));
+}
+
+export function modelOf(work: Work, step: string = work.task.step): Promise<ModelInfo> {
+  const { services, state, signal, fallbacks } = work.drive;
+  const fallback = step === work.task.step ? fallbacks.get(turnKey(work)) : undefined;
+  return fallback
+    ? services.models.info(fallback, signal)
+    : requireModel(services, agentOf(work, step), state.models, step, signal);
+}
+
+/** New choices over old. A new default replaces the old ones for single agents too, as `--model X` means "use X". */
+export function mergeChoices(old: Record<string, string>, fresh: Record<string, string> = {}): Record<string, string> {
+  return fresh.default === undefined ? { ...old, ...fresh } : { ...fresh };
+}

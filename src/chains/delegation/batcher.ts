@@ -1,0 +1,160 @@
+import { Audience } from '../../context/audience';
+import { instructionsFor } from '../../context/instructions';
+import { BatonError } from '../../core/baton-error';
+import type { Agent } from '../../core/definitions';
+import type { BatchTask } from '../../core/engine';
+import { t } from '../../core/l10n';
+import { estimateTokens } from '../../core/tokens';
+import { resultsIn } from './batch-reply';
+import { limitOf } from '../limits';
+import { requireModel } from '../calling/model-choice';
+import { windowFor } from '../calling/model-window';
+import { sideCall } from '../calling/side-call';
+import type { Work } from '../work';
+
+const BATCH_SIZE = 5;
+const WAIT_MS = 2000;
+const SILENCE_MS = 30_000;
+const FORMAT =
+  'The message is a JSON array of {"id", "task"}. Do each task by itself. Reply with only a JSON array of {"id", "result"}, with one item for each task and its id unchanged.';
+
+export interface Batched {
+  result: string;
+  private?: boolean;
+}
+
+interface Waiting extends BatchTask {
+  work: Work;
+  private: boolean;
+  resolve(outcome: Batched): void;
+  reject(error: unknown): void;
+}
+
+/** Lets small tasks for one tool-less agent share requests. */
+export class Batcher {
+  private arrivals: Waiting[] = [];
+  /** By priority, the next task last, so that taking it moves nothing. */
+  private queue: Waiting[] = [];
+  private running = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private overdue = false;
+  /** What a crashed process already paid for. */
+  private readonly done = new Map<string, Batched>();
+
+  constructor(
+    first: Work,
+    private readonly agent: Agent,
+    /** Whether some other task might still add to the queue. */
+    private readonly moreCanCome: () => boolean,
+  ) {
+    for (const event of first.drive.state.events) {
+      if (event.type !== 'side_reply') continue;
+      for (const [id, result] of Object.entries(event.results ?? {}))
+        this.done.set(id, { result, private: event.private });
+    }
+    first.drive.signal.addEventListener('abort', () => this.flush(), { once: true });
+  }
+
+  /** Tasks added in the same tick are ranked together. */
+  add(work: Work, task: BatchTask, isPrivate: boolean): Promise<Batched> {
+    const done = this.done.get(task.id);
+    if (done) return Promise.resolve(done);
+    return new Promise((resolve, reject) => {
+      if (this.arrivals.push({ ...task, work, private: isPrivate, resolve, reject }) === 1)
+        setImmediate(() => this.admit());
+    });
+  }
+
+  private flush(): void {
+    this.overdue = true;
+    this.pump();
+  }
+
+  private admit(): void {
+    this.queue = [...this.arrivals.reverse(), ...this.queue].sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0));
+    this.arrivals = [];
+    this.pump();
+  }
+
+  private pump(): void {
+    for (
+      let next = this.queue.at(-1);
+      next && this.running < limitOf(next.work, 'parallel');
+      next = this.queue.at(-1)
+    ) {
+      if (this.queue.length < BATCH_SIZE && !this.overdue && !next.work.drive.signal.aborted && this.moreCanCome()) {
+        this.timer ??= setTimeout(() => this.flush(), WAIT_MS);
+        return;
+      }
+      this.running += 1;
+      void this.run(this.queue.splice(-BATCH_SIZE).reverse()).finally(() => {
+        this.running -= 1;
+        this.pump();
+      });
+    }
+    if (this.queue.length > 0) return;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.overdue = false;
+  }
+
+  /** What is missing or malformed in the shared reply, or too big to share a request, is tried alone. */
+  private async run(tasks: readonly Waiting[], lastTry = false): Promise<void> {
+    let missing: readonly Waiting[];
+    try {
+      missing = await this.request(tasks, lastTry);
+    } catch (error) {
+      const tooBig = error instanceof BatonError && error.code === 'overflow' && tasks.length > 1;
+      missing = tooBig ? tasks : [];
+      if (!tooBig) this.fail(tasks, error);
+    }
+    for (const task of missing) {
+      if (lastTry)
+        task.reject(new BatonError('tool', t('The model gave no result for this task, also when asked for it alone.')));
+      else await this.run([task], true);
+    }
+  }
+
+  /** A pause, or a service that is down, would meet every waiting task too. */
+  private fail(tasks: readonly Waiting[], error: unknown): void {
+    const ownFault = error instanceof BatonError && (error.code === 'overflow' || error.code === 'provider');
+    for (const task of ownFault ? tasks : [...tasks, ...this.queue.splice(0)]) task.reject(error);
+  }
+
+  private async request(tasks: readonly Waiting[], alone: boolean): Promise<Waiting[]> {
+    const { agent } = this;
+    const work = tasks[0]?.work;
+    if (!work) return [];
+    const { drive } = work;
+    drive.signal.throwIfAborted();
+    const model = await requireModel(drive.services, agent, drive.state.models, agent.name, drive.signal);
+    const { capacity, maxOutput } = windowFor(model, agent);
+    const audience = new Audience(drive, model.local);
+    const system = `${instructionsFor(audience, work.task, agent, [], 0)}\n${FORMAT}`;
+    const input = tasks.map(({ id, task }) => ({ id, task }));
+    if (estimateTokens(system + JSON.stringify(input)) > capacity) {
+      throw new BatonError(
+        'overflow',
+        t('This task does not fit the window of {0}. Shorten it, or choose a larger model.', model.id),
+      );
+    }
+    const { jsonrepair } = await import('jsonrepair');
+    const reply = await sideCall(work, {
+      purpose: 'batch',
+      agent,
+      model,
+      system,
+      input,
+      maxOutput,
+      private: audience.tainted || tasks.some((task) => task.private),
+      silenceMs: SILENCE_MS,
+      resultsOf: ({ text, stop }) => resultsIn(text, tasks, stop === 'length', alone, jsonrepair),
+    });
+    const results = new Map(Object.entries(reply.results ?? {}));
+    return tasks.filter((task) => {
+      const result = results.get(task.id);
+      if (result !== undefined) task.resolve({ result, private: reply.private });
+      return result === undefined;
+    });
+  }
+}

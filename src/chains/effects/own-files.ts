@@ -1,0 +1,124 @@
+import { hasMarker } from '../../context/guard/marker';
+import { BatonError } from '../../core/baton-error';
+import { sha256 } from '../../core/hash';
+import { t } from '../../core/l10n';
+import type { Plan, PlanFile } from '../../core/plan';
+import type { Located } from '../../core/workspace';
+import { parsePlan, planSlug, renderPlan, withFiles, withTick } from '../../plans/plan-file';
+import { stampFiles } from '../../plans/staleness';
+import { refuse } from './permit';
+import { type Drive, isTainted, record, tell, type Work } from '../work';
+import { landWrite } from './writes';
+
+const ARTIFACT_NAME = /^(?![. -])[^\p{Cc}/\\:*?"<>|]{1,120}(?<![. ])$/u;
+
+/** A link must not lead the engine's own writes to some other file. */
+function locateOwn({ workspace }: Drive, relative: string): Located {
+  const file = workspace.locate(workspace.inFirstRoot(`.baton/${relative}`));
+  if (file.path.toLowerCase().normalize() !== file.spelled.toLowerCase().normalize())
+    refuse(`${file.spelled} leads through a link, so it was not written.`);
+  return file;
+}
+
+/** Artifacts are written like any edit, so that one of the same name is not lost, and Undo covers them. */
+export async function saveArtifact(
+  work: Work,
+  id: string,
+  given: string,
+  content: Uint8Array | string,
+  fromPrivate = false,
+): Promise<string> {
+  const { drive, task } = work;
+  const { workspace, privacy } = drive;
+  const name = given.trim().replace(/^(?:\.\/)?\.baton\/artifacts\//, '');
+  if (!ARTIFACT_NAME.test(name)) throw new BatonError('tool', 'An artifact needs a plain file name, such as notes.md.');
+  if (!drive.services.host.trusted())
+    refuse('This workspace is in Restricted Mode, so nothing can be saved. Put it in your reply.');
+  if (typeof content === 'string' && hasMarker(content))
+    refuse('The content holds the marker that stands for withheld text. Leave that part out.');
+  const after = typeof content === 'string' ? Buffer.from(content) : content;
+  const { path } = locateOwn(drive, `artifacts/${name}`);
+  const tainted = fromPrivate || isTainted(work);
+  record(work, { type: 'artifact_saved', path, hash: sha256(after), step: task.step, private: tainted || undefined });
+  if (tainted) privacy.markBorn(path);
+  await landWrite(work, id, async () => {
+    const file = locateOwn(drive, `artifacts/${name}`);
+    const old =
+      file.kind === 'missing'
+        ? { before: null, beforeText: '', savesUserText: false }
+        : await workspace.prepareDelete(file);
+    return { ...old, file, after, afterText: Buffer.from(after).toString('utf8') };
+  });
+  if (!tainted && privacy.why(path) === 'born') privacy.release(path);
+  return path;
+}
+
+export async function savePlan(work: Work, draft: Plan): Promise<string> {
+  const { drive } = work;
+  const { state, workspace, privacy, services } = drive;
+  const text = renderPlan({ ...draft, files: await stampFiles(draft.files, workspace, services.seenFolder) });
+  const newJob = state.verdict !== undefined && state.plan?.plan.title !== draft.title;
+  const path = state.plan && !newJob ? state.plan.path : freePlanPath(drive, planSlug(draft.title));
+  const { plan, problems } = parsePlan(text, path);
+  if (!plan)
+    throw new BatonError(
+      'tool',
+      `The plan was not saved. Mend this and submit it again: ${problems.map((each) => each.message).join(' ')}`,
+    );
+  const tainted = isTainted(work);
+  if (tainted) privacy.markBorn(path);
+  // Journalled first, so that a second attempt after a crash finds this path and makes no second file.
+  record(work, { type: 'plan_saved', path, text, plan, by: 'agent', private: tainted || undefined });
+  await drive.exclusive(async () => workspace.apply(await workspace.prepareWrite(workspace.locate(path), text)));
+  if (!tainted && privacy.why(path) === 'born') privacy.release(path);
+  drive.guardIsStale ||= tainted;
+  return path;
+}
+
+function freePlanPath(drive: Drive, slug: string): string {
+  for (let count = 1; ; count += 1) {
+    const file = locateOwn(drive, `plans/${slug}${count > 1 ? `-${count}` : ''}.md`);
+    if (file.kind === 'missing') return file.path;
+  }
+}
+
+/** Mirrors the journal in the plan's file. What binds is in the journal, so a failure here is only reported. */
+export async function updatePlanFile(work: Work, change: (text: string) => string): Promise<void> {
+  const { workspace, privacy, state, exclusive } = work.drive;
+  const path = state.contract?.approval.path;
+  if (path === undefined) return;
+  try {
+    await exclusive(async () => {
+      const file = workspace.locate(path);
+      if (file.kind !== 'file' || file.path !== path) return;
+      const { text } = await workspace.readText(file);
+      const wasPrivate = privacy.isPrivate(path);
+      const write = await workspace.prepareWrite(file, change(text));
+      if (write.savesUserText || write.afterText === write.beforeText) return;
+      await workspace.apply(write);
+      if (!wasPrivate && !isTainted(work) && privacy.why(path) === 'born') privacy.release(path);
+    });
+  } catch (error) {
+    if (!(error instanceof BatonError)) throw error;
+    tell(work, 'warning', t('{0} could not be brought up to date: {1}', path, error.message));
+  }
+}
+
+export async function tickStep(work: Work, step: number): Promise<void> {
+  record(work, { type: 'step_ticked', step });
+  await updatePlanFile(work, (text) => withTick(text, step));
+}
+
+export async function amendPlan(work: Work, added: readonly PlanFile[]): Promise<void> {
+  const { contract } = work.drive.state;
+  const files = added.filter(
+    (file) => !contract?.plan.files.some(({ path, action }) => path === file.path && action === file.action),
+  );
+  if (!contract || files.length === 0) return;
+  record(work, { type: 'plan_amended', files });
+  // Private work may have chosen these names, and the plan's file is not private.
+  if (!isTainted(work))
+    await updatePlanFile(work, (text) =>
+      withFiles(text, [...(parsePlan(text, '').plan?.files ?? contract.plan.files), ...files]),
+    );
+}

@@ -1,0 +1,207 @@
+import type { Audience } from '../../context/audience';
+import { Gate } from '../../context/gate';
+import { hasMarker } from '../../context/guard/marker';
+import { isPrivateFile } from '../../context/references';
+import { BatonError } from '../../core/baton-error';
+import type { Located, PendingWrite } from '../../core/workspace';
+import type { Effect } from '../../tools/tool';
+import { isAllowed, suggestPrefix } from '../../workspace/command-line';
+import { lineChanges } from '../../workspace/line-diff';
+import { modelOf } from '../calling/model-choice';
+import { agreed, ask, wasAgreed } from '../questions';
+import { serverKey } from '../services/services';
+import { type Drive, isTainted, rulesOf, type Work } from '../work';
+
+export function refuse(reason: string | undefined): void {
+  if (reason !== undefined) throw new BatonError('refused', reason);
+}
+
+/** Judges one tool call against the plan, the user's rules and the privacy boundary. A refusal says what to do. */
+export class Permit {
+  private readonly drive: Drive;
+
+  constructor(
+    private readonly work: Work,
+    private readonly callId: string,
+    private readonly audience: Audience,
+  ) {
+    this.drive = work.drive;
+  }
+
+  async effect(effect: Effect): Promise<void> {
+    if (effect.kind === 'none') return;
+    if (effect.kind === 'read') return this.read(this.drive.workspace.locate(effect.path));
+    if (effect.kind === 'fetch') return this.fetch(effect.url);
+    if (!this.drive.services.host.trusted())
+      refuse(
+        'This workspace is in Restricted Mode: nothing can be changed or run until the user trusts it. Tell the user.',
+      );
+    if (effect.kind === 'write') return this.write(this.drive.workspace.locate(effect.path), effect.remains);
+    if (effect.kind === 'command') return this.command(effect.command);
+    return this.mcp(effect);
+  }
+
+  /** The second look, at what would land. It runs in the write's own turn, so nothing can change in between. */
+  landing({ file, before, after, beforeText, afterText }: PendingWrite): void {
+    this.place(file, before !== null, after !== null);
+    if (hasMarker(afterText) && lineChanges(beforeText, afterText).added.some(hasMarker)) {
+      refuse(
+        'The new text holds the marker that stands for withheld text, and would overwrite the real value. Edit around that line.',
+      );
+    }
+    refuse(rulesOf(this.drive).judgeContent({ path: file.path, beforeText, afterText }));
+  }
+
+  /** Judged again at each redirect. Only a host that the user named may be a private address. */
+  async host(url: URL): Promise<{ named: boolean }> {
+    const { services, state } = this.drive;
+    const attached = [...state.references.values()].flatMap(({ kind, target }) => (kind === 'url' ? target : []));
+    const names = (entry: string): boolean => {
+      const address = entry.includes('://') ? entry : `${url.protocol}//${entry}`;
+      return (
+        URL.canParse(address) && new URL(address).host === (/:\d+(?:\/|$)/.test(address) ? url.host : url.hostname)
+      );
+    };
+    if ([...services.settings().hosts, ...attached].some(names)) return { named: true };
+    if (services.consents.has(`host:${url.host}`)) return { named: false };
+    const answer = await ask(this.work, `host:${this.callId}:${url.host}`, {
+      kind: 'host',
+      host: url.host,
+      url: url.href,
+    });
+    if (!agreed(answer)) refuse(`The user has not allowed ${url.host}. Go on without it, and say so.`);
+    return { named: false };
+  }
+
+  private async read(file: Located): Promise<void> {
+    if (!this.audience.admits(isPrivateFile(this.drive.privacy, file))) await this.refusePrivate(file.spelled);
+  }
+
+  private async write(file: Located, remains: boolean): Promise<void> {
+    this.place(file, file.kind !== 'missing', remains);
+    // A failed edit answers with the file's nearest lines, so changing a file is also reading it.
+    if (file.kind !== 'missing') await this.read(file);
+    const { state } = this.drive;
+    if (state.contract || wasAgreed(this.work, 'write')) return;
+    if (!agreed(await ask(this.work, `write:${state.latestMessage?.seq}`, { kind: 'write', path: file.path }))) {
+      refuse('The user has not allowed changes to files. Describe the change instead.');
+    }
+  }
+
+  private place(file: Located, existed: boolean, remains: boolean): void {
+    const rules = rulesOf(this.drive);
+    refuse(
+      rules.judgeProtection(file.path, file.spelled) ??
+        rules.judgeScope(file.path, existed, remains) ??
+        this.otherOwner(file.path),
+    );
+  }
+
+  /** A delegate owns a file from its first write until its task ends. */
+  private otherOwner(path: string): string | undefined {
+    const { state } = this.drive;
+    const own = `${this.work.task.id}/`;
+    for (const change of state.changes) {
+      if (change.path !== path) continue;
+      // What a finished member of a team wrote stays with the team until that ends too.
+      for (
+        let owner = state.tasks.get(change.task);
+        owner?.parent && !own.startsWith(`${owner.id}/`);
+        owner = state.tasks.get(owner.parent)
+      ) {
+        if (!owner.ended)
+          return `${path} belongs to another task that is still running. Leave it, and report what it needs.`;
+      }
+    }
+    return undefined;
+  }
+
+  private async command(command: string): Promise<void> {
+    const { services, state, privacy } = this.drive;
+    if (hasMarker(command))
+      refuse('The command holds the marker that stands for withheld text, which must never be written anywhere.');
+    const named = await privacy.namedIn(command);
+    if (!this.audience.admits(named !== undefined)) await this.refusePrivate('A file that this command names');
+    if (state.contract?.approval.quick === false && state.contract.plan.checks.includes(command)) return;
+    const tainted = isTainted(this.work);
+    if (!tainted && isAllowed(command, services.settings().allow)) return;
+    const prefix = tainted ? undefined : suggestPrefix(command);
+    const answer = await ask(this.work, `command:${this.callId}`, {
+      kind: 'command',
+      command,
+      prefix,
+      private: tainted,
+    });
+    if (agreed(answer)) return;
+    refuse(
+      `The user has not allowed \`${command}\`, so it did not run. ${answer.text ? `They said: ${answer.text}` : 'Go on without it.'}`,
+    );
+  }
+
+  private async fetch(url: string): Promise<void> {
+    this.refuseIfLocalOnly();
+    const gate = new Gate(this.drive.services.guard, false);
+    await this.drive.refreshGuard();
+    await gate.value([url, decoded(url)]);
+    if (gate.hits.size > 0) refuse('The URL holds private text or a credential, so it was not fetched.');
+    await this.release(URL.canParse(url) ? new URL(url).host : url, 'URL', url);
+  }
+
+  private async mcp({ server, tool, arguments: args }: Extract<Effect, { kind: 'mcp' }>): Promise<void> {
+    this.refuseIfLocalOnly();
+    const { mcp, consents } = this.drive.services;
+    const now = mcp.servers().find(({ name }) => name === server);
+    if (!now || !consents.has(serverKey(now)))
+      refuse(`The settings of ${server} have changed, and the user has not consented to the new ones. Tell the user.`);
+    for (const text of stringsIn(args)) {
+      if (hasMarker(text))
+        refuse('The arguments hold the marker that stands for withheld text, which must never be written anywhere.');
+      const named =
+        text.length < 1000 &&
+        (await this.drive.privacy.namedIn(JSON.stringify(text.replace(/^file:\/\//, '')))) !== undefined;
+      if (!this.audience.admits(named)) await this.refusePrivate('A file that this call names');
+    }
+    await this.release(server, tool, JSON.stringify(args, null, 2));
+  }
+
+  private refuseIfLocalOnly(): void {
+    if (this.drive.services.settings().localOnly)
+      refuse('Local only is on, so nothing may leave this machine. Go on without it.');
+  }
+
+  /** What a tainted agent wrote leaves only once the user has seen it. */
+  private async release(destination: string, label: string, text: string): Promise<void> {
+    if (!isTainted(this.work)) return;
+    const parts = [{ id: 'call', label, text, editable: false }];
+    if (
+      !agreed(await ask(this.work, `release:${this.callId}`, { kind: 'release', destination, handoff: false, parts }))
+    ) {
+      refuse('You have read private text, and the user did not release this call. Go on without it.');
+    }
+  }
+
+  private async refusePrivate(subject: string): Promise<void> {
+    const { task } = this.work;
+    const steps = Object.keys(task.chain.steps).filter((step) => step !== task.step);
+    const models = await Promise.all(steps.map((step) => modelOf(this.work, step).catch(() => undefined)));
+    const local = steps.filter((_, index) => models[index]?.local);
+    const advice =
+      local.length > 0
+        ? `These agents run on one: ${local.join(', ')}.`
+        : 'No agent of this chain runs on one: go on without it, or tell the user.';
+    refuse(`${subject} is private, and only a local model may read it. ${advice}`);
+  }
+}
+
+function decoded(url: string): string {
+  try {
+    return decodeURIComponent(url.replaceAll('+', ' '));
+  } catch {
+    return url;
+  }
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}

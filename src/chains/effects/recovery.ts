@@ -1,0 +1,47 @@
+import { messageOf } from '../../core/baton-error';
+import type { EventOf } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { EffectRecord } from '../../core/state';
+import { endProcess } from '../../workspace/process';
+import { currentHash } from '../../workspace/revert';
+import { changesDuring } from './watched';
+import { type Drive, isTainted, record, tell, type Work } from '../work';
+import { describeWrite } from './writes';
+
+type Ending = Pick<EventOf<'effect_ended'>, 'changes' | 'exitCode' | 'output'>;
+
+/** Closes every effect that a dead process left open, from what is on disk. */
+export async function settleEffects(drive: Drive): Promise<void> {
+  for (const [id, effect] of drive.state.effects) {
+    const task = drive.state.tasks.get(effect.started.task);
+    if (effect.ended || !task) continue;
+    record({ drive, task }, { type: 'effect_ended', id, ...(await endingOf({ drive, task }, effect)) });
+  }
+}
+
+async function endingOf(work: Work, { started, process }: EffectRecord): Promise<Ending> {
+  const { intent } = started;
+  if (intent.kind === 'write') {
+    const { change } = intent;
+    const now = currentHash(work.drive.workspace, change.path);
+    if (now === change.after) return { changes: [change], exitCode: 0, output: describeWrite(change) };
+    if (now === change.before) return { changes: [] };
+    tell(
+      work,
+      'warning',
+      t('{0} changed while Baton was not running, in the middle of an edit. It was left as it is.', change.path),
+    );
+    return {
+      changes: [],
+      exitCode: 1,
+      output: `This edit was interrupted, and ${change.path} has changed since. Read it before you edit it again.`,
+    };
+  }
+  if (process) endProcess(process.pid, process.identity);
+  try {
+    return { changes: await changesDuring(work.drive, { ...started, intent }, isTainted(work)) };
+  } catch (error) {
+    tell(work, 'warning', t('What an interrupted command changed could not be found: {0}', messageOf(error)));
+    return { changes: [] };
+  }
+}

@@ -1,0 +1,119 @@
+import { Audience } from '../../context/audience';
+import { BatonError, messageOf } from '../../core/baton-error';
+import type { EventOf } from '../../core/events';
+import type { ToolCall } from '../../core/model';
+import type { Phase } from '../../core/state';
+import { findName } from '../../definitions/names';
+import { parseArguments } from '../../tools/arguments';
+import type { Tool, ToolOutput } from '../../tools/tool';
+import { modelOf } from '../calling/model-choice';
+import { windowFor } from '../calling/model-window';
+import { Permit, refuse } from './permit';
+import { effectOutput, toolContext } from './tool-context';
+import { toolsOf } from './toolset';
+import { allSettled, endsTheDrive } from '../unwinding';
+import { agentOf, isTainted, record, type Work } from '../work';
+
+type Acting = Extract<Phase, { kind: 'acting' }>;
+type Result = Omit<EventOf<'tool_result'>, 'type' | 'seq' | 'time' | 'task' | 'step' | 'callId' | 'name'>;
+
+const RESULT_SHARE = 0.3;
+const MAX_RESULT_TOKENS = 20_000;
+
+/** Runs what is left of a reply's calls: lookups side by side, the rest in order, handoffs last. */
+export async function runCalls(work: Work, phase: Acting): Promise<void> {
+  const tools = await toolsOf(work);
+  const toolOf = (call: ToolCall): Tool | undefined => {
+    const name = findName(
+      call.name,
+      tools.map((tool) => tool.name),
+    );
+    return tools.find((tool) => tool.name === name);
+  };
+  const open = phase.reply.calls.filter((call) => !phase.results.has(call.id));
+  const isHandoff = (call: ToolCall): boolean => toolOf(call)?.name === 'handoff';
+  const ordered = [...open.filter((call) => !isHandoff(call)), ...open.filter(isHandoff)];
+  const { capacity } = windowFor(await modelOf(work), agentOf(work));
+  const room = Math.min(MAX_RESULT_TOKENS, (capacity * RESULT_SHARE) / phase.reply.calls.length);
+  const finish = async (call: ToolCall): Promise<void> => {
+    work.drive.signal.throwIfAborted();
+    recordResult(work, call, await runCall(work, phase, call, toolOf(call), tools, room));
+  };
+  let lookups: Promise<void>[] = [];
+  for (const call of ordered) {
+    if (toolOf(call)?.nature === 'looks') {
+      lookups.push(finish(call));
+      continue;
+    }
+    await allSettled(lookups);
+    lookups = [];
+    await finish(call);
+  }
+  await allSettled(lookups);
+}
+
+export function recordResult(work: Work, call: ToolCall, result: Result): void {
+  const isPrivate = result.private || isTainted(work) || undefined;
+  const handoff = result.handoff && { ...result.handoff, private: isPrivate };
+  record(work, {
+    type: 'tool_result',
+    step: work.task.step,
+    callId: call.id,
+    name: call.name,
+    ...result,
+    handoff,
+    private: isPrivate,
+  });
+}
+
+async function runCall(
+  work: Work,
+  phase: Acting,
+  call: ToolCall,
+  tool: Tool | undefined,
+  tools: readonly Tool[],
+  room: number,
+): Promise<Result> {
+  const { drive, task } = work;
+  // Who reads the result is whoever made the call, whatever model has been chosen since.
+  const audience = new Audience(drive, task.threads.get(task.step)?.start.local ?? false);
+  try {
+    if (phase.reply.stop === 'length')
+      throw new BatonError(
+        'tool',
+        'Your reply was cut off by the output limit, so none of its calls ran. Send smaller ones: several edits, not one large write.',
+      );
+    if (!tool)
+      throw new BatonError(
+        'refused',
+        `You have no tool named ${call.name}. Yours are: ${tools.map(({ name }) => name).join(', ') || 'none'}.`,
+      );
+    if (tool.name === 'handoff' || tool.name === 'submit_plan') refuseSecondEnding(phase, tool.name);
+    const args = parseArguments(tool, call.arguments);
+    const permit = new Permit(work, call.id, audience);
+    const effect = tool.effect(args);
+    const finished = effect.kind === 'none' || effect.kind === 'read' ? undefined : drive.state.effects.get(call.id);
+    let output: ToolOutput;
+    if (finished?.ended?.output === undefined) {
+      await permit.effect(effect);
+      output = await tool.run(args, toolContext(work, call.id, audience, permit, room));
+    } else {
+      // It ended before a crash, and only its result is missing. What a local agent ran may have read anything.
+      audience.admits(effect.kind !== 'write' && audience.local);
+      output = effectOutput(audience, finished.started.intent.kind, finished.ended);
+    }
+    const { failed, ...result } = output;
+    return { ...result, outcome: failed ? 'error' : 'ok', private: audience.tainted };
+  } catch (error) {
+    if (endsTheDrive(work.drive.signal, error)) throw error;
+    const outcome = error instanceof BatonError && error.code === 'refused' ? 'refused' : 'error';
+    return { text: messageOf(error), outcome, private: audience.tainted };
+  }
+}
+
+function refuseSecondEnding({ results }: Acting, name: string): void {
+  for (const { handoff, submitted } of results.values()) {
+    if (handoff) throw new BatonError('tool', `Ignored: this reply already hands off to ${handoff.to}.`);
+    if (submitted && name === 'submit_plan') refuse('Ignored: this reply already submitted a plan.');
+  }
+}

@@ -1,0 +1,88 @@
+import { messageOf } from '../../core/baton-error';
+import { type Agent, HUMAN } from '../../core/definitions';
+import { t } from '../../core/l10n';
+import { specOf } from '../../tools/arguments';
+import { builtInTools } from '../../tools/built-in';
+import { editorTools } from '../../tools/code-intelligence';
+import { delegate } from '../../tools/delegate';
+import { handoff } from '../../tools/handoff';
+import { mcpTool } from '../../tools/mcp-tool';
+import type { Tool } from '../../tools/tool';
+import { askAnew } from '../questions';
+import { serverKey } from '../services/services';
+import { agentOf, stepOf, tell, turnKey, type Work } from '../work';
+
+const DESCRIPTION_LENGTH = 200;
+
+export const handoffTargets = (work: Work): string[] => stepOf(work.task).handoffs ?? agentOf(work).handoffs;
+
+/** The tools of the active step: the only ones that the permit step lets it call. */
+export async function toolsOf(work: Work): Promise<Tool[]> {
+  const { drive, task } = work;
+  const known = drive.tools.get(turnKey(work));
+  if (known) return known;
+  const agent = agentOf(work);
+  const available = drive.services.host.intelligence ? [...builtInTools, ...editorTools] : builtInTools;
+  const targets = handoffTargets(work).map(
+    (name) =>
+      [name, name === HUMAN ? 'a person' : drive.catalog.agents.get(stepOf(task, name).agent)?.description] as const,
+  );
+  const helpers = agent.delegates.map(
+    (name) => [name, (drive.catalog.agents.get(name) ?? drive.catalog.chains.get(name))?.description] as const,
+  );
+  const tools = [
+    // A delegate is bound by the plan, so it cannot write a new one.
+    ...available.filter(
+      ({ name }) => agent.tools.includes(name) && !(name === 'submit_plan' && task.parent !== undefined),
+    ),
+    ...withChoices(handoff, targets),
+    ...withChoices(delegate, helpers),
+    ...(await mcpTools(work, agent)),
+  ].filter((tool) => !(task.readOnly && tool.nature === 'changes'));
+  drive.tools.set(turnKey(work), tools);
+  return tools;
+}
+
+function withChoices(tool: Tool, choices: readonly (readonly [string, string | undefined])[]): Tool[] {
+  if (choices.length === 0) return [];
+  const list = choices.map(([name, about]) => (about ? `${name} (${about.slice(0, DESCRIPTION_LENGTH)})` : name));
+  return [{ ...tool, description: `${tool.description} to: ${list.join('; ')}`, parameters: specOf(tool).parameters }];
+}
+
+async function mcpTools(work: Work, agent: Agent): Promise<Tool[]> {
+  const { services, signal } = work.drive;
+  const grants = agent.tools.filter((name) => name.includes('/'));
+  if (grants.length === 0 || !services.host.trusted() || services.settings().localOnly) return [];
+  const tools: Tool[] = [];
+  for (const problem of services.mcp.problems())
+    if (problem.severity === 'error') tell(work, 'warning', `${problem.file}: ${problem.message}`);
+  for (const server of services.mcp.servers()) {
+    if (!grants.some((grant) => grant.startsWith(`${server.name}/`))) continue;
+    const key = serverKey(server);
+    if (!services.consents.decided(key))
+      await askAnew(work, key, { kind: 'trust', subject: 'mcp', name: server.name, detail: server.detail });
+    if (!services.consents.has(key)) {
+      tell(
+        work,
+        'warning',
+        t(
+          'The MCP server {0} was not started, as you have not consented to it. {1} works without its tools.',
+          server.name,
+          agent.name,
+        ),
+      );
+      continue;
+    }
+    try {
+      const listed = await services.mcp.tools(server.name, signal);
+      const granted = listed.filter(
+        ({ name }) => grants.includes(`${server.name}/*`) || grants.includes(`${server.name}/${name}`),
+      );
+      tools.push(...granted.map((tool) => mcpTool(server.name, tool)));
+    } catch (error) {
+      signal.throwIfAborted();
+      tell(work, 'warning', messageOf(error));
+    }
+  }
+  return tools;
+}

@@ -1,0 +1,153 @@
+import { Gate } from '../../context/gate';
+import { BatonError, messageOf } from '../../core/baton-error';
+import type { Change, EffectIntent, EventOf } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { WatchScope } from '../../core/workspace';
+import { blobText } from '../../journal/changes';
+import type { TextChange } from '../../plans/rules';
+import { runCommand } from '../../workspace/process';
+import { ask } from '../questions';
+import { Shutdown } from '../unwinding';
+import { type Drive, record, rulesOf, tell, type Work } from '../work';
+
+type Action = { kind: 'command'; command: string } | { kind: 'mcp'; tool: string };
+type Started = EventOf<'effect_started'> & { intent: Exclude<EffectIntent, { kind: 'write' }> };
+
+export interface Watched {
+  id: string;
+  /** What it changes is born private. */
+  tainted: boolean;
+  /** Its output is masked before it is stored, since no local model will read it. */
+  masked: boolean;
+  signal: AbortSignal;
+}
+
+/** No `output` means that it was cut short. */
+type End = Pick<EventOf<'effect_ended'>, 'exitCode' | 'output'>;
+
+const nameOf = (action: Action): string => (action.kind === 'command' ? action.command : action.tool);
+
+/** Runs a command or an MCP call between two looks at the workspace. The caller holds `drive.exclusive`. */
+export async function watch(
+  work: Work,
+  action: Action,
+  options: Watched,
+  run: () => Promise<End>,
+): Promise<EventOf<'effect_ended'>> {
+  const { drive } = work;
+  const { id, signal } = options;
+  signal.throwIfAborted();
+  // The guard must know the private files as they are before a command can move or rewrite them.
+  await drive.refreshGuard();
+  const scope = await scopeOf(drive);
+  const snapshot = await drive.services.snapshots.take(scope);
+  drive.tookSnapshots = true;
+  signal.throwIfAborted();
+  const intent = { ...action, snapshot, scope };
+  const started = { ...record(work, { type: 'effect_started', id, intent }), intent };
+  let end: End;
+  try {
+    end = await run();
+  } catch (error) {
+    if (error instanceof BatonError && error.code === 'disk') throw error;
+    end = signal.aborted ? { exitCode: null } : { exitCode: 1, output: messageOf(error) };
+  }
+  const changes = await changesDuring(drive, started, options.tainted);
+  drive.guardIsStale = true;
+  if (options.masked && end.output) end.output = await maskOutput(work, end.output, nameOf(action));
+  return record(work, {
+    type: 'effect_ended',
+    id,
+    changes,
+    ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : end),
+  });
+}
+
+export function watchCommand(work: Work, command: string, options: Watched): Promise<EventOf<'effect_ended'>> {
+  const { services, recorder, workspace } = work.drive;
+  const { id, signal } = options;
+  return watch(work, { kind: 'command', command }, options, async () => {
+    const seconds = services.settings().commandTimeoutSeconds;
+    const { exitCode, output, timedOut } = await runCommand({
+      command,
+      cwd: workspace.roots[0]?.path ?? '.',
+      timeoutMs: seconds * 1000,
+      signal,
+      secrets: services.keys.values,
+      onStart: (pid, identity) => void record(work, { type: 'process_started', id, pid, identity }),
+      onOutput: (text) => recorder.announce({ type: 'output', task: work.task.id, id, text: recorder.redact(text) }),
+    });
+    if (signal.aborted && exitCode === null) return { exitCode };
+    return { exitCode, output: timedOut ? `${output}\n[Stopped after ${seconds} s.]` : output };
+  });
+}
+
+/** Whether an effect whose end nobody saw may run again. Only the user can say. */
+export async function mayRepeat(work: Work, id: string): Promise<boolean> {
+  const effect = work.drive.state.effects.get(id);
+  if (!effect || effect.started.intent.kind === 'write' || effect.ended?.exitCode !== undefined) return true;
+  const answer = await ask(work, `unknown:${effect.started.seq}`, {
+    kind: 'unknown',
+    what: nameOf(effect.started.intent),
+  });
+  return answer.choice === 'rerun';
+}
+
+async function maskOutput(work: Work, output: string, source: string): Promise<string> {
+  await work.drive.refreshGuard();
+  const gate = new Gate(work.drive.services.guard, false);
+  const masked = await gate.text(output);
+  if (gate.hits.size > 0)
+    tell(work, 'warning', t('Withheld from the output of {0}: {1}.', source, [...gate.hits].join(', ')));
+  return masked;
+}
+
+async function scopeOf(drive: Drive): Promise<WatchScope> {
+  const { contract } = drive.state;
+  const planned = contract?.plan.files.filter((file) => file.action !== 'read').map((file) => file.path) ?? [];
+  const anywhere = rulesOf(drive).protectedGlobs.flatMap((glob) => [
+    glob,
+    `**/${glob}`,
+    `${glob.replace(/\/$/, '')}/**`,
+  ]);
+  return {
+    rules: contract?.approval.rules ?? (await drive.services.snapshots.freezeRules()),
+    always: [...planned, ...anywhere, '**/.env', '**/.env.*'],
+  };
+}
+
+/** What changed while a command ran, less what the user saved meanwhile, each change judged like an edit. */
+export async function changesDuring(drive: Drive, { intent, time }: Started, tainted: boolean): Promise<Change[]> {
+  const { services, workspace, blobs, privacy } = drive;
+  const saves = [...(services.host.documents?.savedSince(time) ?? [])];
+  const usersOwn = new Set(
+    saves.flatMap(([absolute, hash]) => attempt(() => `${workspace.locate(absolute).path} ${hash}`) ?? []),
+  );
+  const found = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
+  const rules = rulesOf(drive);
+  const landed: TextChange[] = [];
+  return found
+    .filter(({ path, after }) => !usersOwn.has(`${path} ${after}`))
+    .map((change) => {
+      const { path, before, after } = change;
+      if (tainted) privacy.markBorn(path);
+      const isLink = ((change.afterMode ?? 0) & 0o170000) === 0o120000;
+      let outside =
+        (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined;
+      if (!outside && drive.state.contract) {
+        const text = { path, beforeText: blobText(blobs, before), afterText: blobText(blobs, after) };
+        outside = isLink || attempt(() => rules.judgeContent(text, landed) === undefined) !== true;
+        landed.push(text);
+      }
+      return { ...change, command: nameOf(intent), outside: outside || undefined };
+    });
+}
+
+function attempt<Value>(get: () => Value): Value | undefined {
+  try {
+    return get();
+  } catch (error) {
+    if (error instanceof BatonError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,123 @@
+import { labelled } from '../../context/material';
+import { BatonError } from '../../core/baton-error';
+import type { EventOf, HandoffIntent } from '../../core/events';
+import { shortHash } from '../../core/hash';
+import { t } from '../../core/l10n';
+import type { ModelInfo } from '../../core/model';
+import type { PlanVersion, StaleFile } from '../../core/plan';
+import type { Reference } from '../../core/reference';
+import { estimateTokens } from '../../core/tokens';
+import { parsePlan, readPlan, withFiles } from '../../plans/plan-file';
+import { findStale } from '../../plans/staleness';
+import { currentHash } from '../../workspace/revert';
+import { costOf } from '../calling/budget';
+import { measure } from '../runs/capture';
+import { agreed, ask } from '../questions';
+import { agentOf, type Drive, plans, record, type Work } from '../work';
+
+const FIXED_PROMPT_TOKENS = 1100;
+const OUTPUT_TOKENS_A_CALL = 500;
+
+export const approvalKey = (proposal: number, planText = ''): string => `approval:${proposal}:${shortHash(planText)}`;
+
+/** The newest plan, if it is not the one that binds. */
+export function pendingPlan({ state }: Drive): EventOf<'plan_saved'> | undefined {
+  return state.plan && state.plan.seq > (state.contract?.approval.seq ?? 0) ? state.plan : undefined;
+}
+
+/** Takes in the user's edits of a plan that is not yet approved. */
+export async function rereadPlan(work: Work): Promise<EventOf<'plan_saved'> | undefined> {
+  const { drive } = work;
+  const saved = pendingPlan(drive);
+  if (!saved) return undefined;
+  const now = await readPlan(drive.workspace, saved.path);
+  return now.text === saved.text
+    ? saved
+    : record(work, { type: 'plan_saved', ...now, by: 'user', private: saved.private });
+}
+
+export async function askApproval(
+  work: Work,
+  proposal: number,
+  intent: HandoffIntent,
+  model: ModelInfo,
+  references: readonly Reference[],
+  plan: PlanVersion | undefined,
+): Promise<boolean> {
+  const { drive, task } = work;
+  const key = approvalKey(proposal, plan?.text);
+  const stored = drive.state.answers.get(key);
+  if (stored) return agreed(stored);
+  const words = task.history
+    .map(({ event }) => (event.type === 'user_message' || event.type === 'reply' ? event.text : ''))
+    .join('\n');
+  const attached = await Promise.all(references.map((reference) => measure(drive, reference)));
+  const tokens = attached.reduce(
+    (sum, each) => sum + each.tokens,
+    FIXED_PROMPT_TOKENS + estimateTokens(words + intent.brief + (plan?.text ?? '')),
+  );
+  // A guess at the whole job: two calls for each step and one to finish, each resending the first request from the cache.
+  const calls = (plan?.plan.steps.length ?? 0) * 2 + 1;
+  const cost = await costOf(drive, model, {
+    input: tokens,
+    cacheRead: tokens * (calls - 1),
+    output: OUTPUT_TOKENS_A_CALL * calls,
+  });
+  const shown = plan && { path: plan.path, text: plan.text, plan: plan.plan };
+  const previous = drive.state.contract?.approval.path === plan?.path ? drive.state.contract?.approval.text : undefined;
+  const { from, to, brief } = intent;
+  return agreed(
+    await ask(work, key, {
+      kind: 'approval',
+      from,
+      to,
+      brief,
+      model: model.id,
+      plan: shown,
+      previous,
+      estimate: { tokens, cost },
+    }),
+  );
+}
+
+/** The plan with its line ranges moved to where their code now is, or the changes that the user wants re-planned. */
+export async function settleStaleness(
+  work: Work,
+  proposal: number,
+  version: PlanVersion,
+): Promise<PlanVersion | { replan: StaleFile[] }> {
+  const { workspace, state, services, privacy } = work.drive;
+  const found = await findStale(version.plan.files, workspace, services.seenFolder);
+  if (found.stale.length === 0) return version;
+  const isOwnEdit = ({ path }: StaleFile): boolean =>
+    state.changes.findLast((change) => change.path === path && !change.undone)?.after === currentHash(workspace, path);
+  // The question is journalled and printed, so it holds no private file's lines.
+  const files = found.stale
+    .filter((file) => !isOwnEdit(file))
+    .map((file) => (privacy.isPrivate(file.path) ? { ...file, diff: undefined } : file));
+  if (files.length > 0) {
+    const answer = await ask(work, `stale:${proposal}:${shortHash(JSON.stringify(files))}`, { kind: 'stale', files });
+    if (answer.choice !== 'continue') return { replan: files };
+  }
+  const text = withFiles(version.text, found.files);
+  return { path: version.path, text, plan: parsePlan(text, version.path).plan ?? version.plan };
+}
+
+/** Sends a stale plan back to whoever plans in this chain. */
+export function replan(work: Work, stale: readonly StaleFile[]): void {
+  const { task, drive } = work;
+  const changes = stale.map(({ path, change, diff }) => labelled('changed', { path, how: change }, diff ?? ''));
+  const brief = `Files have changed since the plan was written. Read them again and submit a revised plan.\n${changes.join('\n')}`;
+  const to = [task.step, ...Object.keys(task.chain.steps)].find((step) => plans(agentOf(work, step)));
+  if (to === undefined)
+    throw new BatonError(
+      'usage',
+      t('No agent of this chain writes plans. Edit the plan file, or go on with the current text.'),
+    );
+  if (to === task.step) record(work, { type: 'note', text: brief, private: drive.state.plan?.private });
+  else
+    record(work, {
+      type: 'handoff_proposed',
+      intent: { from: task.step, to, via: 'user', brief, decisions: [], files: [], variables: {} },
+    });
+}

@@ -1,0 +1,111 @@
+import { readFileSync } from 'node:fs';
+import { Gate } from '../../context/gate';
+import type { HandoffIntent } from '../../core/events';
+import { sha256, shortHash } from '../../core/hash';
+import { t } from '../../core/l10n';
+import type { ModelInfo } from '../../core/model';
+import type { ReleasePart } from '../../core/question';
+import { tableText } from '../../tools/query-data';
+import { decodeText } from '../../workspace/encoding';
+import { agreed, ask } from '../questions';
+import type { Work } from '../work';
+
+const TABLE = /\.(?:csv|tsv)$/i;
+const PREVIEW_ROWS = 10;
+
+/**
+ * Shows private-born text to the user exactly as it would leave, the guard's markers included. Gives each
+ * part's text as they left it, or undefined if they declined. An answer holds for these very texts alone.
+ */
+export async function releaseTexts(
+  work: Work,
+  key: string,
+  destination: string,
+  raw: readonly ReleasePart[],
+): Promise<Map<string, string> | undefined> {
+  if (raw.length === 0) return new Map();
+  await work.drive.refreshGuard();
+  const gate = new Gate(work.drive.services.guard, false);
+  const parts = await Promise.all(
+    raw.map(async (part) => (part.editable ? { ...part, text: await gate.text(part.text) } : part)),
+  );
+  const answer = await ask(work, `release:${key}:${shortHash(JSON.stringify([destination, raw]))}`, {
+    kind: 'release',
+    destination,
+    handoff: true,
+    parts,
+  });
+  if (!agreed(answer)) return undefined;
+  return new Map(parts.map(({ id, text, editable }) => [id, (editable ? answer.edits?.[id] : undefined) ?? text]));
+}
+
+/** What goes to a cloud receiver in place of a private handoff. Undefined if the user declined. */
+export async function releaseHandoff(
+  work: Work,
+  proposal: number,
+  intent: HandoffIntent,
+  model: ModelInfo,
+  plan: { path: string; text: string } | undefined,
+): Promise<HandoffIntent | undefined> {
+  const { drive, task } = work;
+  const { state, privacy } = drive;
+  const inherited = [...task.privateVariables].map((name) => [name, task.variables[name] ?? ''] as const);
+  const variables = { ...Object.fromEntries(inherited), ...(intent.private ? intent.variables : {}) };
+  const artifacts = [...state.artifacts.keys()].filter(
+    (path) => privacy.why(path) === 'born' && drive.workspace.locate(path).kind === 'file',
+  );
+  const texts = intent.private
+    ? { brief: intent.brief, decisions: intent.decisions.join('\n') }
+    : { brief: '', decisions: '' };
+  // Which files it points at is the tainted agent's choice too. Private ones stay behind in any case.
+  const files = intent.files.filter((path) => artifacts.includes(path) || !privacy.isPrivate(path));
+  const parts: ReleasePart[] = [
+    { id: 'brief', label: t('Brief'), text: texts.brief, editable: true },
+    { id: 'decisions', label: t('Decisions'), text: texts.decisions, editable: true },
+    { id: 'files', label: t('Files that it points to'), text: intent.private ? files.join('\n') : '', editable: true },
+    ...Object.entries(variables).map(([name, text]) => ({
+      id: `variable:${name}`,
+      label: t('Variable {0}', name),
+      text,
+      editable: true,
+    })),
+    ...(plan ? [{ id: 'plan', label: plan.path, text: plan.text, editable: false }] : []),
+    ...(await Promise.all(artifacts.map((path) => artifactPart(work, path)))),
+  ].filter((part) => part.text !== '' || part.id.includes(':'));
+  const released = await releaseTexts(work, String(proposal), model.id, parts);
+  if (!released) return undefined;
+  for (const path of [...artifacts, ...(plan ? [plan.path] : [])])
+    if (privacy.why(path) === 'born') privacy.release(path);
+  drive.guardIsStale = true;
+  const linesOf = (id: string): string[] | undefined =>
+    released
+      .get(id)
+      ?.split(/\r?\n/)
+      .filter((line) => line.trim());
+  return {
+    ...intent,
+    brief: released.get('brief') ?? intent.brief,
+    decisions: linesOf('decisions') ?? intent.decisions,
+    files: linesOf('files') ?? files,
+    variables: {
+      ...intent.variables,
+      ...Object.fromEntries(Object.keys(variables).map((name) => [name, released.get(`variable:${name}`) ?? ''])),
+    },
+    private: undefined,
+  };
+}
+
+/** The hash in the id makes a changed file a new question. A table is shown by its columns, count and first rows. */
+async function artifactPart({ drive }: Work, path: string): Promise<ReleasePart> {
+  const { absolute } = drive.workspace.locate(path);
+  const bytes = readFileSync(absolute);
+  let text = decodeText(bytes)?.text ?? t('A binary file of {0} bytes', bytes.length);
+  if (TABLE.test(path)) {
+    const { queryData } = await import('../../tools/data/query');
+    text = await queryData({ absolute, sql: 'SELECT * FROM data', signal: drive.signal }).then(
+      ({ table }) => tableText({ ...table, rows: table.rows.slice(0, PREVIEW_ROWS) }),
+      () => text,
+    );
+  }
+  return { id: `artifact:${path}:${sha256(bytes)}`, label: path, text, editable: false };
+}

@@ -1,0 +1,146 @@
+import { readFileSync, statSync } from 'node:fs';
+import { extname } from 'node:path';
+import { Audience, type Files } from '../../context/audience';
+import { Gate } from '../../context/gate';
+import { labelled } from '../../context/material';
+import { recordOf } from '../../context/record';
+import { isPrivateFile, pointsAtPath, renderReferences } from '../../context/references';
+import { BatonError } from '../../core/baton-error';
+import { shortHash } from '../../core/hash';
+import { t } from '../../core/l10n';
+import type { Reference } from '../../core/reference';
+import { estimateTokens } from '../../core/tokens';
+import { workspacePath } from '../../tools/code-intelligence';
+import { gitDiff } from '../../workspace/git';
+import { type Services, serverKey } from '../services/services';
+
+const IMAGE_TOKENS = 1600;
+const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
+const IMAGE_TYPES = new Map([
+  ['.png', 'image/png'],
+  ['.jpg', 'image/jpeg'],
+  ['.jpeg', 'image/jpeg'],
+  ['.gif', 'image/gif'],
+  ['.webp', 'image/webp'],
+]);
+const imageType = (path: string): string | undefined => IMAGE_TYPES.get(extname(path).toLowerCase());
+const CAPTURE_MS = 60_000;
+const MEASURED_TOKENS = 1_000_000;
+
+/** Checks what the user attached, and takes down the text of whatever is no workspace path. */
+export async function capture(services: Services, reference: Reference): Promise<Reference> {
+  if (pointsAtPath(reference)) {
+    const file = services.workspace.locate(reference.target);
+    if (file.kind === 'missing')
+      throw new BatonError(
+        'usage',
+        t('{0} does not exist. Remove it from the context, or give its right path.', reference.target),
+      );
+    const mediaType = file.kind === 'file' ? imageType(file.path) : undefined;
+    if (!mediaType)
+      return withHash(services, {
+        ...reference,
+        kind: file.kind === 'folder' ? 'folder' : reference.kind,
+        target: file.path,
+      });
+    refuseBigImage(file.path, statSync(file.absolute).size);
+    const content = readFileSync(file.absolute, 'base64');
+    return {
+      kind: 'image',
+      target: file.path,
+      mediaType,
+      content,
+      hash: shortHash(content),
+      private: isPrivateFile(services.privacy, file),
+    };
+  }
+  if (reference.kind === 'image')
+    refuseBigImage(reference.target, Buffer.byteLength(reference.content ?? '', 'base64'));
+  const content = reference.kind === 'image' ? (reference.content ?? '') : await textOf(services, reference);
+  return { ...reference, content, hash: shortHash(content) };
+}
+
+function refuseBigImage(name: string, bytes: number): void {
+  if (bytes > MAX_IMAGE_BYTES) throw new BatonError('usage', t('{0} is over 5 MB. Attach a smaller image.', name));
+}
+
+export async function withHash({ workspace }: Pick<Services, 'workspace'>, reference: Reference): Promise<Reference> {
+  if (reference.kind !== 'file' && reference.kind !== 'symbol') return reference;
+  try {
+    return { ...reference, hash: (await workspace.readText(workspace.locate(reference.target))).hash };
+  } catch (error) {
+    // A spreadsheet, or a file that is gone: the composer tells the model so.
+    if (error instanceof BatonError) return reference;
+    throw error;
+  }
+}
+
+/** Private files are left out of each of these, so that any model may have the rest. */
+async function textOf(services: Services, { kind, target }: Reference): Promise<string> {
+  const { workspace, privacy, host } = services;
+  if (kind === 'diff') return (await gitDiff(workspace, (path) => !privacy.isPrivate(path))) || 'There are no changes.';
+  if (kind === 'run') return earlierRun(services, target);
+  if (kind === 'problems') {
+    const lines = ((await host.intelligence?.errors()) ?? []).flatMap(({ path: absolute, line, message }) => {
+      const path = workspacePath(workspace, absolute);
+      return path === undefined || privacy.isPrivate(path) ? [] : `${path}:${line}: ${message}`;
+    });
+    return lines.join('\n') || 'The editor reports no errors.';
+  }
+  if (services.settings().localOnly)
+    throw new BatonError(
+      'local_only',
+      t('Local only is on, so {0} cannot be fetched. Remove it, or turn Local only off.', target),
+    );
+  return kind === 'url' ? page(services, target) : resource(services, target);
+}
+
+function earlierRun(services: Services, id: string): string {
+  const { state, journal } = services.store.open(id);
+  const audience = new Audience({ ...services, state, blobs: journal.blobs }, false);
+  const lines = recordOf(audience, state.main.history, 'conversation').map((line) => line.text);
+  if (state.plan && !state.plan.private) lines.push(labelled('plan', { path: state.plan.path }, state.plan.text));
+  return lines.join('\n');
+}
+
+async function page(services: Services, url: string): Promise<string> {
+  await services.guard.refresh();
+  if ((await new Gate(services.guard, false).text(url)) !== url) {
+    throw new BatonError(
+      'usage',
+      t('The attached URL holds private text or a credential, so it was not fetched. Take that out of it.'),
+    );
+  }
+  const { fetchPage } = await import('../../tools/web/fetch-page');
+  const permit = async (hop: URL): Promise<{ named: boolean }> => {
+    const bare = (host: string): string => host.replace(/^www\./, '');
+    const named =
+      hop.host === new URL(url).host ||
+      services.settings().hosts.some((host) => host === hop.host || host === hop.hostname);
+    if (named || bare(hop.host) === bare(new URL(url).host)) return { named };
+    throw new BatonError('usage', t('{0} redirects to {1}. Attach that address if you want it.', url, hop.href));
+  };
+  const { title, text } = await fetchPage({ url, signal: AbortSignal.timeout(CAPTURE_MS), permit });
+  return `${title}\n${text}`;
+}
+
+function resource({ mcp, consents, host }: Services, target: string): Promise<string> {
+  const server = mcp.servers().find(({ name }) => target.startsWith(`${name} `));
+  if (!server || !host.trusted() || !consents.has(serverKey(server))) {
+    throw new BatonError(
+      'untrusted',
+      t('{0} is on an MCP server that you have not consented to. Remove it from the context.', target),
+    );
+  }
+  return mcp.read(server.name, target.slice(server.name.length + 1), AbortSignal.timeout(CAPTURE_MS));
+}
+
+/** What a reference would add to a request, on a model with room for it. */
+export async function measure(sources: Files, reference: Reference): Promise<{ tokens: number; private: boolean }> {
+  if (reference.kind === 'image') return { tokens: IMAGE_TOKENS, private: false };
+  const isPrivate =
+    pointsAtPath(reference) && isPrivateFile(sources.privacy, sources.workspace.locate(reference.target));
+  if (reference.kind === 'file' && imageType(reference.target)) return { tokens: IMAGE_TOKENS, private: isPrivate };
+  const texts = await renderReferences(new Audience(sources, true), [reference], MEASURED_TOKENS);
+  return { tokens: estimateTokens(texts.join('\n')), private: isPrivate };
+}

@@ -1,0 +1,122 @@
+import { BatonError } from '../../core/baton-error';
+import type { ChangedFile, UndoResult } from '../../core/engine';
+import { t } from '../../core/l10n';
+import type { RecordedChange } from '../../core/state';
+import type { FileChange } from '../../core/workspace';
+import { blobText, netChanges } from '../../journal/changes';
+import { unsettledChanges } from '../../plans/verdict';
+import { hunksOf } from '../../workspace/line-diff';
+import { applyChange, currentHash, planHunkRevert, planRevert } from '../../workspace/revert';
+import { amendPlan, updatePlanFile } from '../effects/own-files';
+import { type Drive, record, type Work } from '../work';
+
+type Reviewed = Pick<Drive, 'state' | 'workspace' | 'blobs'>;
+
+/** The file as it would be without the run: the user's later edits are part of it, where they merge. */
+async function withoutRun(
+  { workspace, blobs }: Reviewed,
+  steps: readonly RecordedChange[],
+): Promise<string | null | undefined> {
+  const [first] = steps;
+  const untouched = steps.every(
+    (step, index) => step.after === (steps[index + 1]?.before ?? currentHash(workspace, step.path)),
+  );
+  if (untouched) return first?.before;
+  const { changes, conflicts } = await planRevert(workspace, blobs, steps);
+  return conflicts.length > 0 ? first?.before : changes[0]?.after;
+}
+
+export async function changedFiles(run: Reviewed): Promise<ChangedFile[]> {
+  const { state, workspace, blobs } = run;
+  const outside = new Map(unsettledChanges(state, workspace).map(({ path, command }) => [path, command]));
+  const files: ChangedFile[] = [];
+  for (const { path, before, after, steps } of netChanges(state)) {
+    const base = await withoutRun(run, steps);
+    if (base === undefined) continue;
+    const beforeText = blobText(blobs, base);
+    const { absolute, text } = await currentText(run, path);
+    const hunks = hunksOf(beforeText, text ?? blobText(blobs, after));
+    const open = state.kept.has(path) ? [] : hunks.filter(({ id }) => !state.kept.has(`${path}#${id}`));
+    files.push({
+      path,
+      absolute,
+      kind: after === null ? 'deleted' : before === null ? 'created' : 'edited',
+      beforeText: base === null ? undefined : beforeText,
+      added: hunks.reduce((sum, hunk) => sum + hunk.added.length, 0),
+      removed: hunks.reduce((sum, hunk) => sum + hunk.removed.length, 0),
+      hunks: open,
+      kept: state.kept.has(path) || (hunks.length > 0 && open.length === 0),
+      outside: outside.get(path),
+    });
+  }
+  return files;
+}
+
+async function currentText({ workspace }: Reviewed, path: string): Promise<{ absolute: string; text?: string }> {
+  let absolute = path;
+  try {
+    const file = workspace.locate(path);
+    absolute = file.absolute;
+    return { absolute, text: file.kind === 'missing' ? '' : (await workspace.readText(file)).text };
+  } catch (error) {
+    // Binary, too big, or a link that leads outside.
+    if (error instanceof BatonError) return { absolute };
+    throw error;
+  }
+}
+
+/** Takes back the live changes that `chosen` picks. Done twice, as after a crash, it changes nothing more. */
+export async function revert(work: Work, chosen: (change: RecordedChange) => boolean): Promise<UndoResult> {
+  const { drive } = work;
+  const steps = drive.state.changes.filter((change) => !change.undone && chosen(change));
+  if (steps.length === 0) return { restored: [], conflicts: [] };
+  const planned = await planRevert(drive.workspace, drive.blobs, steps);
+  const conflicts = [...planned.conflicts];
+  const changes: FileChange[] = [];
+  for (const change of planned.changes) {
+    try {
+      await applyChange(drive.workspace, drive.blobs, change);
+      changes.push(change);
+    } catch (error) {
+      if (!(error instanceof BatonError) || error.code === 'disk') throw error;
+      conflicts.push(change.path);
+    }
+  }
+  const paths = [...new Set(steps.map(({ path }) => path))].filter((path) => !conflicts.includes(path));
+  record(work, { type: 'reverted', changes, paths, undone: [...new Set(steps.map(({ seq }) => seq))], conflicts });
+  return { restored: changes.map(({ path }) => path), conflicts };
+}
+
+export async function undo(work: Work, since: number): Promise<UndoResult> {
+  const result = await revert(work, ({ seq }) => seq > since);
+  const { contract, changes } = work.drive.state;
+  if (contract && !changes.some(({ undone, seq }) => !undone && seq > contract.approval.seq)) {
+    const unticked = (text: string): string => text.replace(/\[x\]/gi, '[ ]');
+    await updatePlanFile(work, (text) =>
+      unticked(text) === unticked(contract.approval.text) ? contract.approval.text : text,
+    );
+  }
+  return result;
+}
+
+export async function revertHunk(work: Work, path: string, hunk: string): Promise<UndoResult> {
+  const { drive } = work;
+  const base = await withoutRun(
+    drive,
+    drive.state.changes.filter((change) => change.path === path && !change.undone),
+  );
+  if (base === undefined) throw new BatonError('usage', t('This run has no change left in {0}.', path));
+  const change = await planHunkRevert(drive.workspace, drive.blobs, path, base, hunk);
+  await applyChange(drive.workspace, drive.blobs, change);
+  record(work, { type: 'reverted', changes: [change], paths: [path], undone: [], conflicts: [] });
+  return { restored: [path], conflicts: [] };
+}
+
+/** Keeping a change that was outside the plan amends the plan. */
+export async function keep(work: Work, path: string, hunk?: string): Promise<void> {
+  const net = netChanges(work.drive.state).find((change) => change.path === path);
+  if (hunk === undefined && net?.steps.some((step) => step.outside)) {
+    await amendPlan(work, [{ path, action: net.after === null ? 'delete' : net.before === null ? 'create' : 'edit' }]);
+  }
+  record(work, { type: 'kept', path, hunk });
+}

@@ -1,0 +1,300 @@
+import { BatonError } from '../../core/baton-error';
+import type { ChangedFile, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
+import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { PlanVersion } from '../../core/plan';
+import type { Answer } from '../../core/question';
+import type { RunState } from '../../core/state';
+import { findName, nameHint } from '../../definitions/names';
+import type { Recorder } from '../../journal/recorder';
+import { sentRequest } from '../../journal/sent';
+import { unsettledChanges } from '../../plans/verdict';
+import { pendingPlan } from '../handoffs/approval';
+import { capture } from './capture';
+import { verify } from '../effects/checks';
+import { cancelOpenWork } from '../drive';
+import { propose } from '../handoffs/handoff';
+import { mergeChoices } from '../calling/model-choice';
+import { recordAnswer } from '../questions';
+import { changedFiles, keep, revert, revertHunk, undo } from './review';
+import { Runner } from './runner';
+import type { Services } from '../services/services';
+import { record, type Work } from '../work';
+
+const MAX_MESSAGE_LENGTH = 2_000_000;
+
+/** What a typed message means for a question that is open. Other questions are overtaken by it, or stay. */
+function answerIn(
+  { question, task }: EventOf<'asked'>,
+  text: string,
+  state: RunState,
+): { answer: Answer; consumed: boolean } | undefined {
+  if (question.kind === 'question' || question.kind === 'human')
+    return { answer: { choice: 'text', text }, consumed: true };
+  if (question.kind === 'limit' && (question.limit === 'cost' || question.limit === 'price')) return undefined;
+  if (question.kind === 'limit' || question.kind === 'circle' || question.kind === 'rut')
+    return { answer: { choice: 'yes' }, consumed: false };
+  const inCall = state.tasks.get(task)?.phase.kind === 'acting';
+  return inCall && question.kind !== 'unknown' && question.kind !== 'trust'
+    ? { answer: { choice: 'no' }, consumed: false }
+    : undefined;
+}
+
+/** A run as views and the CLI use it: it turns their intents into events, and sets the work going. */
+export class LiveRun implements Run {
+  readonly state: RunState;
+  readonly runner: Runner;
+
+  constructor(
+    private readonly services: Services,
+    readonly recorder: Recorder,
+    private readonly branch: (parent: LiveRun, beforeSeq: number) => LiveRun,
+  ) {
+    this.state = recorder.state;
+    this.runner = new Runner(services, recorder);
+  }
+
+  get busy(): boolean {
+    return this.runner.drive !== undefined;
+  }
+
+  subscribe(listener: (event: RunEvent | LiveEvent) => void): () => void {
+    return this.recorder.subscribe(listener);
+  }
+
+  sync(): void {
+    this.recorder.sync();
+  }
+
+  settled(): Promise<void> {
+    return this.runner.settled();
+  }
+
+  async send(message: UserMessage): Promise<void> {
+    const draft = await this.checked(message);
+    await this.writing(async () => {
+      let consumed = false;
+      for (const asked of Array.from(this.state.questions.values())) {
+        const meant = answerIn(asked, message.text, this.state);
+        if (!meant || (meant.consumed && consumed)) continue;
+        // A person's answer to the conversation is their next message, attachments and all.
+        if (asked.question.kind === 'human' && asked.task === this.state.main.id) continue;
+        await this.recordAnswer(asked, meant.answer);
+        consumed ||= meant.consumed;
+      }
+      if (!consumed || draft.references.length > 0 || draft.to !== undefined) this.recorder.record(draft);
+      this.runner.start();
+    });
+  }
+
+  async resend(seq: number, message: UserMessage): Promise<void> {
+    const old = this.state.events[seq - 1];
+    if (old?.type !== 'user_message') throw new BatonError('usage', t('Only a message of yours can be sent again.'));
+    const draft = await this.checked(message);
+    await this.atRest((work) => {
+      cancelOpenWork(work.drive);
+      record(work, { type: 'rewound', message: seq });
+      record(work, { ...draft, references: message.references ? draft.references : old.references });
+    });
+    this.runner.start();
+  }
+
+  async answer(question: number, answer: Answer): Promise<void> {
+    await this.services.keys.refresh();
+    await this.writing(async () => {
+      const asked = this.state.questions.get(question);
+      if (!asked) throw new BatonError('usage', t('That question is no longer open.'));
+      const refusesToGoOn = answer.choice === 'no' && ['limit', 'circle', 'rut'].includes(asked.question.kind);
+      if (refusesToGoOn) return this.stop();
+      await this.recordAnswer(asked, answer);
+      this.runner.start();
+    });
+  }
+
+  async resume(): Promise<void> {
+    this.runner.start();
+  }
+
+  async stop(): Promise<void> {
+    if (this.busy) return this.runner.abort();
+    if (this.state.status !== 'paused' && this.state.status !== 'running') return;
+    await this.runner.whileIdle((work) => {
+      cancelOpenWork(work.drive);
+      record(work, { type: 'status', status: 'stopped' });
+    });
+  }
+
+  skipBaseline(): void {
+    this.runner.drive?.baseline?.skip.abort();
+  }
+
+  configure({ models, limits, prices }: RunOptions): void {
+    this.recorder.holding(() =>
+      this.recorder.record({ type: 'configured', models: mergeChoices(this.state.models, models), limits, prices }),
+    );
+  }
+
+  rename(title: string): void {
+    this.recorder.holding(() => this.recorder.record({ type: 'renamed', title }));
+  }
+
+  changedFiles(): Promise<ChangedFile[]> {
+    return changedFiles({ state: this.state, workspace: this.services.workspace, blobs: this.recorder.blobs });
+  }
+
+  async keep(path: string, hunk?: string): Promise<void> {
+    await this.reviewing((work) => keep(work, path, hunk));
+  }
+
+  revert(path: string, hunk?: string): Promise<UndoResult> {
+    return this.reviewing((work) =>
+      work.drive.exclusive(() =>
+        hunk === undefined ? revert(work, (change) => change.path === path) : revertHunk(work, path, hunk),
+      ),
+    );
+  }
+
+  settleOutside(choice: 'keep' | 'revert', only?: string): Promise<UndoResult> {
+    return this.reviewing(async (work) => {
+      const paths = unsettledChanges(this.state, this.services.workspace).flatMap(({ path }) =>
+        only === undefined || only === path ? path : [],
+      );
+      if (choice === 'revert')
+        return work.drive.exclusive(() =>
+          revert(work, (change) => change.outside === true && paths.includes(change.path)),
+        );
+      for (const path of paths) await keep(work, path);
+      return { restored: [], conflicts: [] };
+    });
+  }
+
+  undo(seq = 0): Promise<UndoResult> {
+    if (seq > 0) this.handoffAt(seq);
+    return this.atRest((work) => undo(work, seq));
+  }
+
+  async retry(seq: number, model: string): Promise<Run> {
+    const handoff = this.handoffAt(seq);
+    await this.services.models.info(model);
+    const { conflicts } = await this.undo(seq);
+    const run = this.branch(this, seq);
+    run.configure({ models: { [handoff.to]: model } });
+    if (conflicts.length > 0) {
+      const text = t(
+        'Your later edits do not merge with the undo, so these files were left as they are: {0}',
+        conflicts.join(', '),
+      );
+      run.recorder.holding(() => run.recorder.record({ type: 'notice', level: 'warning', text }));
+    }
+    await run.resume();
+    return run;
+  }
+
+  /** Leaves the run about to hand this plan file to the step `to`. */
+  async proposePlan(version: PlanVersion, to: string): Promise<void> {
+    const { state, services } = this;
+    await this.atRest((work) => {
+      cancelOpenWork(work.drive);
+      if (!state.latestMessage) {
+        record(work, { type: 'user_message', text: t('Carry out the plan in {0}.', version.path), references: [] });
+        record(work, { type: 'delivered', skipRoutes: true });
+      }
+      if (pendingPlan(work.drive)?.text !== version.text) {
+        record(work, {
+          type: 'plan_saved',
+          ...version,
+          by: 'user',
+          private: services.privacy.isPrivate(version.path) || undefined,
+        });
+      }
+      const { phase } = state.main;
+      if (phase.kind !== 'handing' || phase.intent.to !== to) propose(work, to, 'user');
+    });
+  }
+
+  sent(seq: number): SentRequest {
+    return sentRequest(this.state.events, seq);
+  }
+
+  private handoffAt(seq: number): EventOf<'handoff'> {
+    const event = this.state.events[seq - 1];
+    if (event?.type === 'handoff' && event.task === this.state.main.id) return event;
+    const choices = this.state.main.history.flatMap(({ event: each }) =>
+      each.type === 'handoff' ? `${each.seq} (${each.from} → ${each.to})` : [],
+    );
+    throw new BatonError(
+      'usage',
+      t('Event {0} is no handoff of this run. Its handoffs are: {1}', seq, choices.join(', ') || '–'),
+    );
+  }
+
+  private async checked({
+    text,
+    references = [],
+    quick,
+    to,
+  }: UserMessage): Promise<Omit<EventOf<'user_message'>, 'seq' | 'time' | 'task'>> {
+    if (!text.trim() && references.length === 0 && to === undefined)
+      throw new BatonError('usage', t('The message is empty. Say what you want done.'));
+    if (text.length > MAX_MESSAGE_LENGTH)
+      throw new BatonError('usage', t('The message is over 2 million characters. Attach it as a file instead.'));
+    await this.services.keys.refresh();
+    this.services.privacy.refresh();
+    const captured = await Promise.all(references.map((reference) => capture(this.services, reference)));
+    return {
+      type: 'user_message',
+      text,
+      references: captured,
+      quick: quick || undefined,
+      to: to === undefined ? undefined : this.stepFor(to),
+    };
+  }
+
+  private stepFor(name: string): string {
+    const steps = Object.entries(this.state.main.chain.steps);
+    const agents = [...this.services.catalog().agents.keys()];
+    const agent = findName(name, agents);
+    const found =
+      findName(
+        name,
+        steps.map(([step]) => step),
+      ) ??
+      steps.find(([, step]) => step.agent === agent)?.[0] ??
+      agent;
+    if (found !== undefined) return found;
+    throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, agents)}`);
+  }
+
+  private async recordAnswer(asked: EventOf<'asked'>, answer: Answer): Promise<void> {
+    await recordAnswer(this.services, this.recorder, asked, answer);
+    this.runner.drive?.waiters.get(asked.seq)?.(answer);
+  }
+
+  private async writing(act: () => Promise<void>): Promise<void> {
+    const release = this.recorder.hold();
+    await act().finally(release);
+  }
+
+  private async atRest<Value>(act: (work: Work) => Promise<Value> | Value): Promise<Value> {
+    await this.runner.abort();
+    return this.runner.whileIdle(act);
+  }
+
+  /** Settling the last change outside the plan brings a new verdict. */
+  private async reviewing<Value>(act: (work: Work) => Promise<Value>): Promise<Value> {
+    const { state } = this;
+    const { drive } = this.runner;
+    if (drive) return act({ drive, task: state.main });
+    const result = await this.runner.whileIdle(act);
+    const { contract, verdict } = state;
+    if (
+      contract &&
+      verdict?.verdict.outside.length &&
+      state.main.phase.kind === 'idle' &&
+      unsettledChanges(state, this.services.workspace).length === 0
+    ) {
+      this.runner.start((work) => verify(work, contract, state.changedAt));
+    }
+    return result;
+  }
+}

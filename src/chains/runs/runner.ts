@@ -1,0 +1,141 @@
+import { failureOf } from '../../core/baton-error';
+import { type EventOf, MAIN_TASK } from '../../core/events';
+import type { Answer } from '../../core/question';
+import type { Recorder } from '../../journal/recorder';
+import { cancelOpenWork, createDrive, prepareDrive } from '../drive';
+import { settleEffects } from '../effects/recovery';
+import type { Services } from '../services/services';
+import { Pause, Shutdown } from '../unwinding';
+import type { Drive, Work } from '../work';
+
+export type Job = (work: Work) => Promise<unknown>;
+
+type Ending = Pick<EventOf<'status'>, 'status' | 'error'>;
+
+const converse: Job = async (work) => {
+  await prepareDrive(work);
+  await work.drive.runTask(work.task);
+};
+
+/** Sets a run going, holds its lock meanwhile, and records how each stretch of work ended. */
+export class Runner {
+  readonly foregone = new Map<string, Answer>();
+  private current: { drive: Drive; abort: AbortController; done: Promise<void> } | undefined;
+  /** Something arrived that the drive in progress may have missed. */
+  private poked = false;
+  private wake = (): void => {};
+
+  constructor(
+    private readonly services: Services,
+    private readonly recorder: Recorder,
+  ) {}
+
+  get drive(): Drive | undefined {
+    return this.current?.drive;
+  }
+
+  async settled(): Promise<void> {
+    while (this.current) await this.current.done;
+  }
+
+  start(job: Job = converse): void {
+    this.poked = true;
+    this.wake();
+    if (this.current) return;
+    const release = this.recorder.hold();
+    const abort = new AbortController();
+    const drive = createDrive(this.services, this.recorder, abort.signal);
+    drive.foregone = this.foregone;
+    this.services.working.add(drive.state);
+    const done = Promise.resolve()
+      .then(() => this.work(drive, job))
+      .then((ending) => {
+        this.current = undefined;
+        this.services.working.delete(drive.state);
+        if (ending) this.finish(ending);
+        release();
+        if (this.poked && !(abort.signal.reason instanceof Shutdown)) this.start();
+      })
+      .catch((error: unknown) => this.services.host.log(failureOf(error).message));
+    this.current = { drive, abort, done };
+  }
+
+  /** With `Shutdown` the journal is left as a crash would leave it, so that the run goes on next time. */
+  async abort(reason?: Shutdown): Promise<void> {
+    this.poked = false;
+    this.current?.abort.abort(reason);
+    await this.current?.done;
+  }
+
+  /** Acts on a run that is at rest, under its lock, with what a crash left open settled first. */
+  async whileIdle<Value>(act: (work: Work) => Promise<Value> | Value): Promise<Value> {
+    const release = this.recorder.hold();
+    try {
+      const drive = createDrive(this.services, this.recorder, new AbortController().signal);
+      await settleEffects(drive);
+      return await act({ drive, task: drive.state.main });
+    } finally {
+      release();
+    }
+  }
+
+  private async work(drive: Drive, job: Job): Promise<Ending | undefined> {
+    let ending: Ending;
+    try {
+      this.recorder.record({ type: 'status', status: 'running' });
+      await this.services.keys.refresh();
+      await settleEffects(drive);
+    } catch (error) {
+      this.poked = false;
+      return { status: 'failed', error: failureOf(error) };
+    }
+    for (let next = job; ; next = converse) {
+      this.poked = false;
+      ending = await next({ drive, task: drive.state.main }).then(
+        (): Ending => ({ status: 'done' }),
+        (error: unknown) => this.endingOf(drive, error),
+      );
+      if (ending.status === 'failed') drive.baseline?.skip.abort();
+      // The first checks may still be running, and an answer need not wait for them.
+      const woken = new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
+      if (!this.poked) await Promise.race([drive.baseline?.done.catch(() => {}), woken]);
+      if (!this.poked || drive.signal.aborted) break;
+    }
+    if (!drive.signal.aborted) {
+      if (drive.tookSnapshots)
+        await this.services.snapshots
+          .prune()
+          .catch((error: unknown) => this.services.host.log(failureOf(error).message));
+      return ending;
+    }
+    await drive.baseline?.done.catch(() => {});
+    if (drive.signal.reason instanceof Shutdown) return undefined;
+    try {
+      cancelOpenWork(drive);
+      return { status: 'stopped' };
+    } catch (error) {
+      return { status: 'failed', error: failureOf(error) };
+    }
+  }
+
+  private endingOf({ signal }: Drive, error: unknown): Ending {
+    if (error instanceof Pause || signal.aborted) return { status: 'paused' };
+    const failure = failureOf(error);
+    if (failure.code === 'internal' && error instanceof Error)
+      this.services.host.log(this.recorder.redact(error.stack ?? error.message));
+    return { status: 'failed', error: failure };
+  }
+
+  private finish(ending: Ending): void {
+    try {
+      this.recorder.record({ type: 'status', ...ending });
+    } catch (error) {
+      // With a full disk the failure cannot be journalled, but the user must still hear of it.
+      const failed = { status: 'failed', error: ending.error ?? failureOf(error) } as const;
+      Object.assign(this.recorder.state, failed);
+      this.recorder.announce({ type: 'status', seq: 0, time: Date.now(), task: MAIN_TASK, ...failed });
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import { createGuard } from '../../context/guard/guard';
+import { createPrivacy } from '../../context/privacy/privacy';
+import type { Catalog, Settings } from '../../core/definitions';
+import type { Host } from '../../core/host';
+import type { Models } from '../../core/model';
+import type { Guard, Privacy } from '../../core/privacy';
+import type { RunState } from '../../core/state';
+import type { Snapshots, Workspace } from '../../core/workspace';
+import { loadCatalog } from '../../definitions/catalog';
+import { loadSettings } from '../../definitions/settings';
+import { RunStore } from '../../journal/store';
+import { createModels } from '../../models/models';
+import { createMcpHub, type McpHub } from '../../tools/mcp/hub';
+import { workspaceHome } from '../../workspace/home';
+import { createSnapshots } from '../../workspace/snapshots';
+import { createWorkspace } from '../../workspace/workspace';
+import { Consents } from './consents';
+import { KeyRing } from './key-ring';
+
+/** What every run of one workspace shares. */
+export interface Services {
+  host: Host;
+  workspace: Workspace;
+  snapshots: Snapshots;
+  privacy: Privacy;
+  guard: Guard;
+  models: Models;
+  mcp: McpHub;
+  store: RunStore;
+  consents: Consents;
+  keys: KeyRing;
+  /** The runs that are being worked on. Only files older than all of them can show a private line to be public. */
+  working: Set<RunState>;
+  /** Holds the text that plans were written against. */
+  seenFolder: string;
+  settings(): Settings;
+  catalog(): Catalog;
+}
+
+export function createServices(host: Host): Services {
+  const { roots, home, documents, ripgrep } = host;
+  const folder = workspaceHome(home, roots);
+  const settings = (): Settings => loadSettings({ home, roots, overrides: host.settings() });
+  const secrets = (): Promise<string[]> => host.keys.all();
+  const workspace = createWorkspace({ roots, documents, ripgrep });
+  const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
+  const consents = new Consents(join(folder, 'consents'));
+  const working = new Set<RunState>();
+  let began = Date.now();
+  const since = (): number => {
+    if (working.size > 0) began = Math.min(...[...working].map((run) => run.events[0]?.time ?? 0));
+    return began;
+  };
+  return {
+    host,
+    working,
+    workspace,
+    privacy,
+    consents,
+    settings,
+    snapshots: createSnapshots({ workspace, folder: join(folder, 'snapshots'), ripgrep }),
+    guard: createGuard({ workspace, privacy, keys: secrets, since }),
+    models: createModels({ settings, keys: host.keys, editorModels: host.editorModels }),
+    mcp: createMcpHub({ roots, secrets, input: host.input?.bind(host), log: (message) => host.log(message) }),
+    store: new RunStore(join(folder, 'runs')),
+    keys: new KeyRing(host.keys),
+    seenFolder: join(folder, 'seen'),
+    catalog: () =>
+      loadCatalog({ roots, trusted: host.trusted(), consented: (file) => consents.has(replacementKey(file)) }),
+  };
+}
+
+export const replacementKey = ({ kind, name, hash }: Catalog['withheld'][number]): string =>
+  `trust:${kind}:${name}:${hash}`;
+export const serverKey = ({ name, hash }: { name: string; hash: string }): string => `trust:mcp:${name}:${hash}`;
