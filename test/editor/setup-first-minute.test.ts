@@ -39,7 +39,7 @@ describeEditor('the first minute, from an empty profile', () => {
   });
 
   it('looks for Ollama only once Baton is opened, and offers its models', async () => {
-    // The editor registers walkthroughs some seconds after it starts, and until then opens its own.
+    // Just after its very first start, the editor may answer with its own walkthrough instead.
     await eventually(async () => {
       await editor.command('Baton: Get started');
       await step('models').waitFor({ timeout: 5000 });

@@ -15,6 +15,8 @@ import type { HostMessage } from './protocol';
 
 /** Events within this time are drawn together. */
 const FRAME_MS = 200;
+/** A picture takes longer as a run grows, so pictures grow rarer, and their share of the time stays small. */
+const MS_PER_EVENT = 0.08;
 /** How often the bars of a busy run grow while no event comes. */
 const TICK_MS = 1000;
 
@@ -41,7 +43,7 @@ export class MonitorHost implements vscode.Disposable {
       session.onDidChange(() => this.refresh(FRAME_MS)),
       session.onEvent((event) => {
         if (event.type === 'status') this.refresh(FRAME_MS);
-        else if ('seq' in event) this.drawIn(FRAME_MS);
+        else if ('seq' in event) this.drawIn(FRAME_MS + event.seq * MS_PER_EVENT);
       }),
     );
   }

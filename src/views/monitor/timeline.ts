@@ -46,7 +46,7 @@ function scaleOf(spans: readonly Span[], start: number, end: number): Scale {
     const dropped = cut
       ? cut.before + (cut.end - cut.start - longest) * Math.min(1, (time - cut.start) / (cut.end - cut.start))
       : 0;
-    return Number(((time - start - dropped) / (end - start - removed)).toFixed(4));
+    return Math.round((1e4 * (time - start - dropped)) / (end - start - removed)) / 1e4;
   };
   const breaks = cuts.filter((cut) => cut.end - cut.start > 2 * longest).map((cut) => at((cut.start + cut.end) / 2));
   return { at, breaks: breaks.length > RESOLUTION / 10 ? [] : breaks };
