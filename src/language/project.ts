@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createPrivacy } from '../context/privacy';
+import { createPrivacy } from '../context/privacy/privacy';
 import { BatonError } from '../core/baton-error';
 import type { Catalog } from '../core/definitions';
 import type { Located, Root, Workspace } from '../core/workspace';
