@@ -77,6 +77,9 @@ async function main(): Promise<void> {
   if (values.small || values.profile) console.log('With --small or --profile, these figures are not to be quoted.');
 }
 
+// Exiting removes the scratch folder, which can hold a gigabyte.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
+
 main().catch((error: unknown) => {
   console.error(messageOf(error));
   process.exitCode = 2;

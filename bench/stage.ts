@@ -27,6 +27,7 @@ export class Stage {
     SystemRoot: process.env.SystemRoot,
     HOME: this.scratch,
     USERPROFILE: this.scratch,
+    BATON_HOME: mkdtempSync(join(this.scratch, 'home-')),
     NODE_PATH: join(__dirname, 'node_modules'),
   };
   private server: Child<ServerMethods> | undefined;
@@ -36,6 +37,7 @@ export class Stage {
   constructor(private readonly options: Options) {}
 
   async open(): Promise<void> {
+    process.on('exit', () => rmSync(this.scratch, { recursive: true, force: true, maxRetries: 3 }));
     // The bundled engine finds its presets beside the nearest manifest.
     for (const name of ['package.json', 'presets'])
       cpSync(join(PROJECT, name), join(this.scratch, name), { recursive: true });
@@ -102,7 +104,6 @@ export class Stage {
   async close(): Promise<void> {
     await this.clear();
     await this.server?.close();
-    rmSync(this.scratch, { recursive: true, force: true });
   }
 
   private owned<Started extends { close(): Promise<void> }>(child: Started): Started {

@@ -25,7 +25,10 @@ const firstAgent = perSetup(({ url, folder, team }) => {
 });
 
 async function run(job: Job): Promise<void> {
-  if (!job.streamed) return void (await runner.run(firstAgent(job), REQUEST, { maxTurns }));
+  if (!job.streamed) {
+    await runner.run(firstAgent(job), REQUEST, { maxTurns });
+    return;
+  }
   const result = await runner.run(firstAgent(job), REQUEST, { maxTurns, stream: true });
   for await (const _event of result);
   await result.completed;

@@ -16,11 +16,10 @@ export async function launch(stage: Stage): Promise<Line[]> {
   const cwd = stage.folder();
   cpSync(join(PROJECT, 'examples/cart'), cwd, { recursive: true });
   commitAll(cwd, stage.env);
-  const env = { ...stage.env, BATON_HOME: stage.folder() };
   const time = async (args: string[]): Promise<number> => {
     const { arrivals, value: started } = await stage.play([], async () => {
       const started = now();
-      await promisify(execFile)(process.execPath, args, { cwd, env });
+      await promisify(execFile)(process.execPath, args, { cwd, env: stage.env });
       return started;
     });
     return Math.min(...arrivals) - started;

@@ -91,6 +91,7 @@ export async function handoffGap(stage: Stage): Promise<Line[]> {
       const { gaps, bodies } = await stage.play(handoffs(entry), () => entry.run(job));
       if (!bodies[0]?.includes(instructionsOf(RELAY[4])))
         throw new Error(`${entry.name} did not reach the last agent.`);
+      if (bodies[0].includes('"stream":true') !== entry.streamed) throw new Error(`${entry.name} is misnamed.`);
       if (round >= warmUp) entry.samples.push(...gaps);
     }
   }
