@@ -31,7 +31,7 @@ function completionMs(): number {
     index.search(query, 12);
     return performance.now() - start;
   };
-  const queries = ['', 'c', 'component9999', 'p9f10c99', 'part-5/src/', 'packagesrcfeaturez', 'nothing-like-it'];
+  const queries = ['', 'c', 'component9999', 'p9f10c99', 'part-5/src/', 'packagesrcfeaturexp', 'nothing-like-it'];
   return Math.max(...queries.map((query) => median(Array.from({ length: 5 }, () => time(query)))));
 }
 

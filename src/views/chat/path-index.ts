@@ -6,29 +6,50 @@ export interface PathMatch {
 interface Entry extends PathMatch {
   key: string;
   nameAt: number;
+  letters: number;
 }
 
 function fold(text: string): string {
   return text.normalize('NFC').toLowerCase();
 }
 
-function holdsInOrder(key: string, query: string, from: number): boolean {
-  let at = from;
-  for (let index = 0; index < query.length; index++) {
-    at = key.indexOf(query.charAt(index), at) + 1;
-    if (at === 0) return false;
+/** A bit for each letter that the text holds, and a few shared by all else: a quick way to rule a path out. */
+function lettersOf(text: string): number {
+  let letters = 0;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    letters |= 1 << (code >= 97 && code <= 122 ? code - 97 : 26 + (code % 4));
   }
-  return true;
+  return letters;
+}
+
+/** Tests for the query's characters in order, from a position on. The pattern has no choices, so its time is linear. */
+function inOrder(query: string): (key: string, from: number) => boolean {
+  const units = query.split('').map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const pattern = new RegExp(units.map((unit) => `[^${unit}]*${unit}`).join(''), 'y');
+  return (key, from) => {
+    pattern.lastIndex = from;
+    return pattern.test(key);
+  };
 }
 
 /** Lower is better: the start of the name, within the name, within the path, then letters in order. */
-function tierOf({ key, nameAt }: Entry, query: string, loosest: number): number | undefined {
-  const at = key.lastIndexOf(query);
-  if (at >= 0) return key.startsWith(query, nameAt) || key.startsWith(query) ? 0 : at >= nameAt ? 1 : 2;
-  if (loosest >= 3 && holdsInOrder(key, query, nameAt)) return 3;
-  return loosest >= 4 && holdsInOrder(key, query, 0) ? 4 : undefined;
+function tierOf(
+  { key, nameAt }: Entry,
+  query: string,
+  scattered: ReturnType<typeof inOrder>,
+  loosest: number,
+): number | undefined {
+  if (query === '') return 0;
+  if (!key.includes(query)) {
+    if (loosest >= 3 && scattered(key, nameAt)) return 3;
+    return loosest >= 4 && scattered(key, 0) ? 4 : undefined;
+  }
+  if (key.startsWith(query, nameAt) || key.startsWith(query)) return 0;
+  return key.includes(query, nameAt) ? 1 : 2;
 }
 
+const MAX_QUERY_LENGTH = 500;
 const TIER = 10_000;
 
 /** A workspace's files and their folders, ready to be searched at every keystroke. */
@@ -51,11 +72,14 @@ export class PathIndex {
   /** Best first; among equals, the shortest. */
   search(typed: string, limit: number): PathMatch[] {
     const query = fold(typed).replaceAll('\\', '/').replace(/^\.\//, '');
+    if (query.length > MAX_QUERY_LENGTH) return [];
+    const letters = lettersOf(query);
+    const scattered = inOrder(query);
     const best: { entry: Entry; score: number }[] = [];
     let worst = Number.POSITIVE_INFINITY;
     for (const entry of this.entries) {
-      if (entry.key.length >= worst) continue;
-      const tier = query === '' ? 0 : tierOf(entry, query, (worst - entry.key.length - 1) / TIER);
+      if (entry.key.length >= worst || (entry.letters & letters) !== letters) continue;
+      const tier = tierOf(entry, query, scattered, (worst - entry.key.length - 1) / TIER);
       if (tier === undefined) continue;
       const score = tier * TIER + entry.key.length;
       if (score >= worst) continue;
@@ -68,6 +92,6 @@ export class PathIndex {
 
   private push(path: string, folder: boolean): void {
     const key = fold(path);
-    this.entries.push({ path, folder, key, nameAt: key.lastIndexOf('/') + 1 });
+    this.entries.push({ path, folder, key, letters: lettersOf(key), nameAt: key.lastIndexOf('/') + 1 });
   }
 }
