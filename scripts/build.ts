@@ -1,6 +1,7 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { thirdPartyNotices } from './notices';
 
 const root = resolve(__dirname, '..');
 const dist = join(root, 'dist');
@@ -8,6 +9,8 @@ const sources = readdirSync(join(root, 'src'), { recursive: true, encoding: 'utf
   join(root, 'src', file),
 );
 const lazyBundles = new Map<string, Promise<void>>();
+const inputs = new Set<string>();
+const emitted = new Set<string>();
 
 /** Renames into place, so that a running Baton never loads half a file. */
 function emit(file: string, contents: Uint8Array): void {
@@ -15,6 +18,7 @@ function emit(file: string, contents: Uint8Array): void {
   const draft = `${file}.${process.pid}.tmp`;
   writeFileSync(draft, contents, { mode: basename(file) === 'cli.js' ? 0o755 : 0o644 });
   renameSync(draft, file);
+  emitted.add(file);
 }
 
 async function bundle(options: BuildOptions): Promise<void> {
@@ -23,9 +27,11 @@ async function bundle(options: BuildOptions): Promise<void> {
     bundle: true,
     minify: true,
     write: false,
+    metafile: true,
     legalComments: 'none',
     ...options,
   });
+  for (const input of Object.keys(result.metafile?.inputs ?? {})) inputs.add(input);
   for (const file of result.outputFiles ?? []) emit(file.path, file.contents);
 }
 
@@ -43,7 +49,7 @@ function forNode(entry: string, name: string, options: BuildOptions = {}): Promi
   });
 }
 
-/** `import()` of a package or a `*.vendor.ts` file becomes a bundle of its own, which start-up never parses. */
+/** `import()` of a package, or any late load of a `*.vendor.ts` file, becomes a bundle of its own, which start-up never parses. */
 const loadOnFirstUse: Plugin = {
   name: 'load-on-first-use',
   setup(builder) {
@@ -92,6 +98,13 @@ async function main(): Promise<void> {
     if (result.status === 'fulfilled') continue;
     console.error(result.reason instanceof Error ? result.reason.message.split('\n')[0] : result.reason);
     process.exitCode = 1;
+  }
+  if (asked.length > 0 || process.exitCode) return;
+  emit(join(dist, 'THIRD-PARTY-NOTICES.txt'), Buffer.from(thirdPartyNotices(root, inputs)));
+  // All of `dist/` ships, so nothing from an earlier build may stay.
+  for (const entry of readdirSync(dist, { recursive: true, withFileTypes: true })) {
+    const file = join(entry.parentPath, entry.name);
+    if (entry.isFile() && !emitted.has(file) && !file.endsWith('.tmp')) rmSync(file);
   }
 }
 

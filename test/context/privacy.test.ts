@@ -165,7 +165,7 @@ describe('private files', () => {
     const script = `
       const [source, root, folder, tag] = process.argv.slice(1);
       const workspace = require(source + '/workspace/workspace').createWorkspace({ roots: [{ name: 'web', path: root }] });
-      const privacy = require(source + '/context/privacy').createPrivacy({ workspace, folder, globs: () => [] });
+      const privacy = require(source + '/context/privacy/privacy').createPrivacy({ workspace, folder, globs: () => [] });
       for (let n = 0; n < 30; n++) privacy.markBorn('.baton/artifacts/' + tag + n);`;
     const args = ['-r', 'tsx/cjs', '-e', script, resolve('src'), root, join(base, 'home')];
     await Promise.all(['a', 'b'].map((tag) => promisify(execFile)(process.execPath, [...args, tag])));

@@ -1,0 +1,80 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { strFromU8, unzipSync } from 'fflate';
+import { PROJECT, vsix } from './editor/code-server';
+import { CART_REQUEST, cartScript } from './support/cart-job';
+import { startModelServer } from './support/model-server';
+
+const run = promisify(execFile);
+
+describe('what ships', function () {
+  this.timeout(900_000);
+  let scratch: string;
+  beforeEach(() => (scratch = mkdtempSync(join(tmpdir(), 'baton-ship-'))));
+  afterEach(() => rmSync(scratch, { recursive: true, force: true }));
+
+  it('is a .vsix with only what runs, its icon and its notices', async () => {
+    const files = unzipSync(readFileSync(await vsix()));
+    const names = Object.keys(files).flatMap((name) => /^extension\/(.*)/.exec(name)?.[1] ?? []);
+    const runs =
+      /^(?:dist\/.*\.(?:js|css|ttf|wasm|txt)|presets\/.*|media\/.*\.(?:png|svg)|l10n\/.*\.json|package(?:\.nls.*)?\.json|readme\.md|license\.txt)$/i;
+    assert.deepEqual(
+      names.filter((name) => !runs.test(name)),
+      [],
+    );
+    assert.ok(names.includes('media/icon.png'));
+    const notices = strFromU8(files['extension/dist/THIRD-PARTY-NOTICES.txt']);
+    for (const name of ['openai', 'zod', 'sql.js', '@vscode/codicons']) assert.ok(notices.includes(`\n${name} `), name);
+  });
+
+  /** Installs `source` into an empty project, and does the cart job with the `baton` that it gives. */
+  async function installAndRun(source: string) {
+    const [user, cwd] = [join(scratch, 'user'), join(scratch, 'cart')];
+    mkdirSync(user);
+    writeFileSync(join(user, 'package.json'), '{}');
+    await run('npm', ['install', '--prefer-offline', source], { cwd: user });
+    cpSync(join(PROJECT, 'examples/cart'), cwd, { recursive: true });
+    const server = await startModelServer({ script: cartScript });
+    const env = { PATH: process.env.PATH, HOME: scratch, BATON_HOME: join(scratch, 'home'), ...server.env };
+    const args = [
+      'run',
+      CART_REQUEST,
+      '--yes',
+      '--json',
+      '--model',
+      'planner=anthropic/model',
+      '--model',
+      'openai/model',
+    ];
+    const { stdout } = await run(join(user, 'node_modules/.bin/baton'), args, { cwd, env }).finally(() =>
+      server.close(),
+    );
+    assert.equal(JSON.parse(stdout.trimEnd().split('\n').at(-1)!).verdict.state, 'clean');
+  }
+
+  it('gives a working baton from npm pack', async () => {
+    const { stdout } = await run('npm', ['pack', '--ignore-scripts', '--pack-destination', scratch], { cwd: PROJECT });
+    await installAndRun(join(scratch, stdout.trimEnd().split('\n').at(-1)!));
+  });
+
+  it('gives a working baton from a git URL', async () => {
+    const repository = join(scratch, 'repository');
+    cpSync(PROJECT, repository, {
+      recursive: true,
+      filter: (path) => !['node_modules', 'dist', '.git', '.vscode-test'].includes(basename(path)),
+    });
+    const git = (...args: string[]) =>
+      run('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.org', '-c', 'commit.gpgsign=false', ...args], {
+        cwd: repository,
+      });
+    await git('init');
+    await git('add', '.');
+    await git('commit', '-m', 'Copy');
+    await installAndRun(`git+${pathToFileURL(repository).href}`);
+  });
+});
