@@ -102,6 +102,7 @@ export function cancelOpenWork(drive: Drive): void {
         outcome: done ? 'ok' : 'cancelled',
       });
     }
-    if (task.parent !== undefined) record(work, { type: 'task_ended', ok: false, result: 'Stopped by the user.' });
+    if (task.parent !== undefined)
+      record(work, { type: 'task_ended', ok: false, stopped: true, result: 'Stopped by the user.' });
   }
 }

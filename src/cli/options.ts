@@ -86,19 +86,12 @@ function endpoint(address: string, origin: string): Endpoint {
   throw usage(`${origin} is not a URL. Give one that starts with http:// or https://.`);
 }
 
-/** `OLLAMA_HOST` is shared with Ollama's server, so it is often a bare host, a bare port or "every interface". */
-function ollamaUrl(host: string): string {
-  const [, name, port = ':11434', path = ''] = /^(\[[^\]]*\]|[^:/]*)(:\d+)?(\/.*)?$/.exec(host) ?? [];
-  const url = name === undefined ? host : `http://${name || '127.0.0.1'}${port}${path}`;
-  return url.replace(/\/\/(?:0\.0\.0\.0|\[::\])(?=[:/]|$)/, '//127.0.0.1');
-}
-
 /** The settings that last for one invocation. */
 export function overrides(flags: Flags, env: NodeJS.ProcessEnv): Partial<Settings> {
   const endpoints: Record<string, Endpoint> = {};
   if (env.OPENAI_BASE_URL?.trim()) endpoints.openai = endpoint(env.OPENAI_BASE_URL, 'OPENAI_BASE_URL');
   if (env.ANTHROPIC_BASE_URL?.trim()) endpoints.anthropic = endpoint(env.ANTHROPIC_BASE_URL, 'ANTHROPIC_BASE_URL');
-  if (env.OLLAMA_HOST?.trim()) endpoints.ollama = endpoint(ollamaUrl(env.OLLAMA_HOST.trim()), 'OLLAMA_HOST');
+  if (env.OLLAMA_HOST?.trim()) endpoints.ollama = { url: env.OLLAMA_HOST.trim() };
   for (const text of flags.endpoint ?? []) {
     if (!/^[\w.-]+=/.test(text)) throw usage('--endpoint takes NAME=URL, such as studio=http://localhost:1234/v1.');
     const [name, url] = pair(text, 'endpoint', 'NAME=URL');

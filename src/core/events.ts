@@ -240,7 +240,7 @@ export const RunEvent = z.discriminatedUnion('type', [
     readOnly: z.boolean(),
     private: Private,
   }),
-  event('task_ended', { ok: z.boolean(), result: z.string(), private: Private }),
+  event('task_ended', { ok: z.boolean(), stopped: z.boolean().optional(), result: z.string(), private: Private }),
 ]);
 export type RunEvent = z.infer<typeof RunEvent>;
 

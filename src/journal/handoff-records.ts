@@ -4,8 +4,6 @@ import { type Activity, agentOf } from './activity';
 import type { HandoffRecord } from './statistics-types';
 
 const MAX_EXCERPT = 160;
-/** The result with which the engine ends a delegate that the user stopped, and which is no failure. */
-const STOPPED = 'Stopped by the user.';
 
 interface Open {
   record: HandoffRecord;
@@ -152,7 +150,7 @@ export class HandoffRecords {
       stopClock(each, event.time);
       // A batched task has no reply of its own: its result is its first answer.
       if (event.ok) each.record.latencyMs ??= each.elapsedMs;
-      if (!event.ok && event.result === STOPPED) each.record.outcome = 'stopped';
+      if (event.stopped) each.record.outcome = 'stopped';
       else settle(each.record, event.ok ? undefined : reason);
     }
     this.open.delete(event.task);

@@ -240,7 +240,7 @@ describe('run statistics', () => {
     story.delegate('a');
     story.request('worker', 'cloud/small', 'a');
     story.time += 30 * HOUR;
-    story.add('task_ended', { task: 'a', ok: false, result: 'Stopped by the user.' });
+    story.add('task_ended', { task: 'a', ok: false, stopped: true, result: 'Stopped by the user.' });
     story.add('status', { status: 'stopped' });
     const run = runStatistics(story.events);
     assert.deepEqual([run.workingMs, run.handoffs[0].outcome, run.successRate], [0, 'stopped', null]);
