@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { oldCodeServer, PROJECT } from './code-server';
-import { describeEditor, type Editor, type EditorOptions, eventually, startEditor, writeFiles } from './harness';
+import { describeEditor, type Editor, type EditorOptions, eventually, startEditor } from './harness';
 import { edit, job, localModels, workbench } from './workbench';
 
 describeEditor('kinds of workspace', () => {
@@ -34,8 +34,17 @@ describeEditor('kinds of workspace', () => {
     await user.implement('Rename it in the API');
     assert.deepEqual([user.read('web/src/index.ts'), user.read('api/src/index.ts')], ['let a;\n', 'let b;\n']);
 
-    const folders = ['web', 'api', 'docs'].map((root) => ({ path: join(editor.folder, root) }));
-    writeFiles(dirname(editor.folder), { 'project.code-workspace': JSON.stringify({ folders }) });
+    await editor.command('Workspaces: Add Folder to Workspace...');
+    await editor.page.locator('.quick-input-list .monaco-list-row').getByText('..', { exact: true }).waitFor();
+    await editor.page.locator('.quick-input-box input').fill(`${join(editor.folder, 'docs')}/`);
+    await editor.page
+      .locator('.quick-input-list')
+      .getByText(/^(api|src)$/)
+      .waitFor({ state: 'detached' });
+    await editor.page
+      .locator('.quick-input-widget')
+      .getByRole('button', { name: /^(OK|Add)$/ })
+      .click();
     await editor.open('note.txt');
     await editor.command('Baton: Add to Baton context');
     await user.treeRow(/^note.txt.*tokens/).waitFor();
