@@ -61,9 +61,9 @@ export function createEngine(host: Host): Engine {
     open: (id) => runs.open(id),
     events: (id) => (runs.summaryIfBusy(id) ? runs.open(id).state : store.open(id).state).events,
 
-    async modelFor(name) {
+    async modelFor(name, choices = services.settings().models) {
       const agent = services.catalog().agents.get(name);
-      return agent && chooseModel(services, agent, services.settings().models);
+      return agent && chooseModel(services, agent, choices);
     },
 
     async measure(reference) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { BatonError } from '../core/baton-error';
 import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
@@ -20,7 +21,7 @@ export async function askAnew(work: Work, key: string, question: Question): Prom
   const { drive, task } = work;
   const { services, recorder, state, signal } = drive;
   signal.throwIfAborted();
-  const open = [...state.questions.values()].find((asked) => asked.task === task.id && asked.key === key);
+  const open = [...state.questions.values()].find((asked) => asked.task === task.id && asked.key === key && isDeepStrictEqual(plain(asked.question), plain(question)));
   const asked = open ?? record(work, { type: 'asked', key, question });
   const waits = services.host.interactive && task.parent !== undefined;
   const answered = waits ? new Promise<Answer>((resolve) => drive.waiters.set(asked.seq, resolve)) : undefined;
@@ -32,6 +33,9 @@ export async function askAnew(work: Work, key: string, question: Question): Prom
   if (!answered) throw new Pause();
   return unlessAborted(answered, signal);
 }
+
+/** As it reads after a trip through the journal. */
+const plain = (question: Question): unknown => JSON.parse(JSON.stringify(question));
 
 export const agreed = ({ choice }: Answer): boolean => choice === 'yes' || choice === 'always';
 

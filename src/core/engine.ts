@@ -33,6 +33,7 @@ export interface RunSummary {
   updatedAt: number;
   status: RunStatus;
   cost: number | null;
+  /** Absent once files have changed since. */
   verdict?: Verdict['state'];
   /** Workspace path of its plan. */
   plan?: string;
@@ -132,8 +133,8 @@ export interface Engine {
   /** Both are read from their files on each call. */
   settings(): Settings;
   catalog(): Catalog;
-  /** The model that an agent would get in a new run. */
-  modelFor(agent: string): Promise<string | undefined>;
+  /** The model that an agent gets under a run's choices, or else in a new run. */
+  modelFor(agent: string, choices?: Record<string, string>): Promise<string | undefined>;
   /** What attaching it would add to a request. */
   measure(reference: Reference): Promise<{ tokens: number; private: boolean }>;
   /** Of the servers that the user has consented to. */

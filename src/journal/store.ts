@@ -36,7 +36,7 @@ export function summarise(state: RunState, damage?: string): RunSummary {
     updatedAt: state.events.at(-1)?.time ?? state.createdAt,
     status: state.status,
     cost: state.unpriced ? null : state.spent,
-    verdict: state.verdict?.verdict.state,
+    verdict: state.verdict && state.verdict.seq > state.changedAt ? state.verdict.verdict.state : undefined,
     plan: state.plan?.path,
     parent: state.parent,
     damage,

@@ -317,6 +317,7 @@ describe('the plan as a contract', () => {
       assert.equal((await run.changedFiles())[0].hunks.length, 2);
       assert.deepEqual(await run.undo(), { restored: ['a.ts'], conflicts: [] });
       assert.equal(rig.read('a.ts'), LONG.replace('line 15;', 'MINE'));
+      assert.equal(rig.engine.runs()[0].verdict, undefined);
       await say(run, 'What now?');
       assert.match(rig.requests('implementer').at(-1)!.text, /took back changes in a\.ts/);
       assert.equal(events(run, 'verdict').length, 1);

@@ -94,6 +94,14 @@ describe('plan, hand off, implement', () => {
     assert.match(rig.requests('implementer')[0].text, /EDITED-STEP/);
   });
 
+  it('shows the model that is chosen while the approval waits', async () => {
+    rig.answers = {};
+    rig.script({ planner: [calls(plan())] });
+    const run = await rig.run('Go');
+    run.configure({ models: { implementer: 'chat/model' } });
+    assert.deepEqual([open(await resume(run)).model, run.state.questions.size], ['chat/model', 1]);
+  });
+
   it("takes a reply at the approval to the planner, with the user's edits of the file", async () => {
     rig.answers = {};
     rig.script({ planner: [calls(plan()), calls(plan({ steps: ['Better.'] }))] });

@@ -22,7 +22,7 @@ import { hasMarker, MARKER } from '../../src/context/guard/marker';
 import { createPrivacy } from '../../src/context/privacy/privacy';
 import { createWorkspace } from '../../src/workspace/workspace';
 
-const LINE = 'Jane "JJ" Doe earns 81,250 at C:\\new\\team';
+const LINE = 'Desk "JJ" 417 earns 81,250 at C:\\new\\team';
 /** Long enough for the file system's clock to move on. */
 const tick = () => sleep(30);
 
@@ -64,7 +64,7 @@ describe('the verbatim guard', () => {
     assert.deepEqual(JSON.parse(await masked(JSON.stringify({ a: `x\n${LINE}\ny` }))), { a: `x\n${MARKER}\ny` });
     assert.equal(JSON.parse(JSON.parse(await masked(JSON.stringify(JSON.stringify(LINE))))), MARKER);
     assert.equal(await masked('nineteen characters'), 'nineteen characters');
-    assert.deepEqual(await Promise.all([LINE, 'Jane Doe'].map((each) => guard.holdsPrivate(each))), [true, false]);
+    assert.deepEqual(await Promise.all([LINE, 'Desk 417'].map((each) => guard.holdsPrivate(each))), [true, false]);
     assert.ok(hasMarker(`a ${MARKER} b`) && !hasMarker('withheld'));
   });
 
@@ -90,7 +90,7 @@ describe('the verbatim guard', () => {
   });
 
   it('reads private files in any encoding, and knows them when a command garbles them', async () => {
-    const korean = '김민준 과장의 올해 연봉은 팔천백이십오만 원으로 정해졌습니다';
+    const korean = '사번 사일칠의 올해 연봉은 팔천백이십오만 원으로 정해졌습니다';
     const french = 'Le salaire de Hélène a été porté à 81 250 euros';
     const files = {
       'hr/a.txt': iconv.encode(`${LINE}\r\n`, 'utf-16le', { addBOM: true }),
@@ -109,14 +109,14 @@ describe('the verbatim guard', () => {
       `${MARKER}|${MARKER}`,
     );
     assert.equal(await masked(iconv.encode(french, 'windows-1252').toString()), MARKER);
-    assert.doesNotMatch((await masked(files['hr/a.txt'].toString())).replaceAll('\0', ''), /Jane/);
+    assert.doesNotMatch((await masked(files['hr/a.txt'].toString())).replaceAll('\0', ''), /Desk/);
   });
 
   it('lets table headers pass, but not a title or a first row of data', async () => {
     const header = 'employee name;annual salary;start date';
-    const [title, row] = ['Salaries of the Lisbon office;;', 'Jane Doe;81250;2021-04-01'];
+    const [title, row] = ['Salaries of the Lisbon office;;', 'Desk 417;81250;2021-04-01'];
     const { masked } = await guarding({
-      'hr/a.csv': `${title}\n\n${header}\nJohn Roe;70100;2020-01-07\n"Poe, A, B, C, D, E";1;2\n`,
+      'hr/a.csv': `${title}\n\n${header}\nDesk 418;70100;2020-01-07\n"Row, A, B, C, D, E";1;2\n`,
       'hr/b.csv': `${row}\n`,
       'hr/c.md': '| employee name | salary |\n| --- | ---: |\n| Ann Poe, Lisbon | 64,000 |\n',
     });
@@ -158,7 +158,7 @@ describe('the verbatim guard', () => {
         '# OLD_SECRET=retired-9876',
         'DB=amqp://app:hunter2hunter2@queue/main',
         'SHORT_KEY=1234567',
-        'AUTHOR=Jane-Smith',
+        'AUTHOR=Docs-Group',
         'POSTGRES_PASSWORD=postgres',
       ].join('\r\n'),
     });
@@ -166,7 +166,7 @@ describe('the verbatim guard', () => {
       assert.equal(await masked(`<${value}>`), `<${MARKER}>`);
       assert.ok(await guard.holdsPrivate(value));
     }
-    const ordinary = '1234567 Jane-Smith postgres replace-me\n# Copy this file, then fill it in';
+    const ordinary = '1234567 Docs-Group postgres replace-me\n# Copy this file, then fill it in';
     assert.equal(await guard.holdsPrivate(ordinary), false);
     assert.equal(await masked(ordinary), ordinary);
   });

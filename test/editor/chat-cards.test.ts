@@ -101,7 +101,7 @@ const CASES: Case[] = [
       destination: 'cloud/model',
       handoff: true,
       parts: [
-        { id: 'brief', label: 'Brief', text: 'Mina earns most.', editable: true },
+        { id: 'brief', label: 'Brief', text: 'Badge-E1 earns most.', editable: true },
         { id: 'table', label: 'pay.csv', text: 'team,mean\nA,3', editable: false },
       ],
     },

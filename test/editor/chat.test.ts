@@ -11,7 +11,7 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QD
 const FILES = {
   '.env': 'API_TOKEN=CANARY-12345678\n',
   'pay.csv':
-    'name,team,pay\nMina Private-Person,north,5200\nJon Private-Person,north,4800\nAda Private-Person,south,6100\n',
+    'name,team,pay\nE1 Private-Record,north,5200\nE2 Private-Record,north,4800\nE3 Private-Record,south,6100\n',
   // Hangs before the edit; after it, writes a stray file, once.
   'check.js': `const fs = require('node:fs');
     const mark = process.env.BATON_HOME + '/checked';
@@ -403,13 +403,13 @@ describeEditor('the chat', () => {
     const sql = 'select team, avg(pay) as mean from data group by team';
     await chat.begin('analysis', ({ wire, turn }) => {
       if (wire !== 'ollama') return { text: 'South pays more.' };
-      if (turn > 0) return { text: 'Means are ready. Ada earns most.' };
+      if (turn > 0) return { text: 'Means are ready. Badge-E3 earns most.' };
       return { calls: [call('query_data', { path: 'pay.csv', sql, save_as: 'means.csv' })] };
     });
     await chat.send('Compare the teams in pay.csv');
     const release = chat.card(/^Release to/);
     const brief = release.getByRole('textbox').first();
-    assert.equal(await brief.inputValue(), 'Means are ready. Ada earns most.');
+    assert.equal(await brief.inputValue(), 'Means are ready. Badge-E3 earns most.');
     await chat.frame.getByRole('row', { name: /south 6100/ }).waitFor();
     assert.deepEqual(
       chat.server.requests.filter(({ wire }) => wire !== 'ollama'),
@@ -421,6 +421,6 @@ describeEditor('the chat', () => {
     await release.getByRole('button', { name: 'Release', exact: true }).click();
     await chat.sees('South pays more.');
     assert.match(lastRequest().text, /Means are ready\./);
-    assert.doesNotMatch(lastRequest().raw, /Ada|Private-Person/);
+    assert.doesNotMatch(lastRequest().raw, /Badge-E3|Private-Record/);
   });
 });

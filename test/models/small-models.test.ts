@@ -36,7 +36,7 @@ const PROSE = [
   `${READ}\nis an example [of a call]`,
   `<tool_call>${READ}</tool_call> is the form.`,
   '{"name":"cart","version":"1.0.0"}',
-  '{"name":"Ada"}',
+  '{"name":"kettle"}',
   '[{"id":"1","result":"yes"}]',
   '[]',
   '{"name":"read_file","arguments":{"path":"a.t',
