@@ -35,12 +35,7 @@ export function vsix(): Promise<string> {
     const folder = mkdtempSync(join(tmpdir(), 'baton-vsix-'));
     process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
     const file = join(folder, 'baton.vsix');
-    const flags = [
-      '--no-dependencies',
-      '--allow-missing-repository',
-      '--no-rewrite-relative-links',
-      '--allow-unused-files-pattern',
-    ];
+    const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];
     const vsce = join(PROJECT, 'node_modules/@vscode/vsce/vsce');
     await run(process.execPath, [vsce, 'package', ...flags, '--out', file], { cwd: PROJECT });
     return file;

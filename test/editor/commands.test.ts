@@ -72,7 +72,7 @@ describeEditor('commands', () => {
 
     await user.chatButton('ollama/implementer').click();
     await editor.pick('ollama/reviewer');
-    await editor.chat().locator('.picker', { hasText: 'reviewer' }).waitFor();
+    await user.chatButton('ollama/reviewer').waitFor();
     await editor.page.keyboard.press('ControlOrMeta+k');
     await editor.page.keyboard.press('h');
     await user.verdict('unverified');
