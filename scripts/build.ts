@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
 import { thirdPartyNotices } from './notices';
 
 const root = resolve(__dirname, '..');
@@ -21,6 +21,18 @@ function emit(file: string, contents: Uint8Array): void {
   emitted.add(file);
 }
 
+/** esbuild splits only ES modules, which the oldest supported editor cannot load. */
+async function asCommonJs(text: string): Promise<Uint8Array> {
+  const { code } = await transform(text, {
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20',
+    minify: true,
+    supported: { 'dynamic-import': false },
+  });
+  return Buffer.from(code);
+}
+
 async function bundle(options: BuildOptions): Promise<void> {
   const result = await build({
     absWorkingDir: root,
@@ -32,7 +44,8 @@ async function bundle(options: BuildOptions): Promise<void> {
     ...options,
   });
   for (const input of Object.keys(result.metafile?.inputs ?? {})) inputs.add(input);
-  for (const file of result.outputFiles ?? []) emit(file.path, file.contents);
+  for (const file of result.outputFiles ?? [])
+    emit(file.path, options.splitting ? await asCommonJs(file.text) : file.contents);
 }
 
 function forNode(entry: string, name: string, options: BuildOptions = {}): Promise<void> {
@@ -66,8 +79,21 @@ const loadOnFirstUse: Plugin = {
 };
 
 const targets: Record<string, () => Promise<unknown>> = {
-  cli: () => forNode('src/cli/main.ts', 'cli', { banner: { js: '#!/usr/bin/env node' } }),
-  extension: () => forNode('src/extension.ts', 'extension'),
+  cli: () =>
+    Promise.all([
+      forNode('src/cli/launch.ts', 'cli', { banner: { js: '#!/usr/bin/env node' } }),
+      forNode('src/cli/main.ts', 'cli-main'),
+    ]),
+  // In parts, as parsing the engine alone would take longer than activation may.
+  extension: () =>
+    forNode('src/extension.ts', 'extension', {
+      format: 'esm',
+      splitting: true,
+      chunkNames: 'part-[hash]',
+      supported: {},
+      outfile: undefined,
+      outdir: dist,
+    }),
   language: () => forNode('src/language/server.ts', 'language-server'),
   workers: () => {
     emit(join(dist, 'sql-wasm.wasm'), readFileSync(require.resolve('sql.js/dist/sql-wasm.wasm')));

@@ -43,7 +43,7 @@ export async function launch(stage: Stage): Promise<Line[]> {
   return [
     {
       what: 'CLI launch to first request',
-      figure: `${spread(own.slice(warmUp))}, ${rounded(ratio)} times`,
+      figure: `${spread(own.slice(warmUp))}, ${rounded(ratio)} times; the very first, before its compiled code is kept, ${rounded(own[0] ?? 0)} ms`,
       peers: `bundled bare openai script ${spread(theirs.slice(warmUp))}`,
       target: `at most ${TIMES_BARE} times`,
       met: ratio <= TIMES_BARE,

@@ -21,7 +21,9 @@ export async function askAnew(work: Work, key: string, question: Question): Prom
   const { drive, task } = work;
   const { services, recorder, state, signal } = drive;
   signal.throwIfAborted();
-  const open = [...state.questions.values()].find((asked) => asked.task === task.id && asked.key === key && isDeepStrictEqual(plain(asked.question), plain(question)));
+  const open = [...state.questions.values()].find(
+    (asked) => asked.task === task.id && asked.key === key && isDeepStrictEqual(plain(asked.question), plain(question)),
+  );
   const asked = open ?? record(work, { type: 'asked', key, question });
   const waits = services.host.interactive && task.parent !== undefined;
   const answered = waits ? new Promise<Answer>((resolve) => drive.waiters.set(asked.seq, resolve)) : undefined;

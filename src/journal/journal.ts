@@ -77,10 +77,10 @@ export class Journal {
   }
 
   /** On return the line survives the death of the process; with `durable`, that of the machine too. */
-  append(event: RunEvent, durable: boolean): void {
+  append(event: RunEvent, durable: boolean, json = JSON.stringify(event)): void {
     if (!this.writer) throw new Error('The journal is not open for writing.');
     const { fd } = this.writer;
-    const bytes = Buffer.from(`${encodeLine(event, this.blobs)}\n`);
+    const bytes = Buffer.from(`${encodeLine(event, json, this.blobs)}\n`);
     try {
       for (let done = 0; done < bytes.length; ) {
         done += writeSync(fd, bytes, done, bytes.length - done, this.wholeBytes + done);

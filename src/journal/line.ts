@@ -6,9 +6,8 @@ const POINTER = '\u0000blob:';
 const ESCAPED_POINTER = JSON.stringify(POINTER).slice(1, -1);
 
 /** One event as one line. Long strings go into blobs, and so does any string that could pass for a pointer. */
-export function encodeLine(event: RunEvent, blobs: Blobs): string {
-  const line = JSON.stringify(event);
-  if (line.length <= INLINE_LIMIT && !line.includes(ESCAPED_POINTER)) return line;
+export function encodeLine(event: RunEvent, json: string, blobs: Blobs): string {
+  if (json.length <= INLINE_LIMIT && !json.includes(ESCAPED_POINTER)) return json;
   return JSON.stringify(event, (_key, value: unknown) =>
     typeof value === 'string' && (value.length > INLINE_LIMIT || value.startsWith(POINTER))
       ? POINTER + blobs.put(value)

@@ -47,12 +47,13 @@ export class Recorder {
   record<Draft extends EventDraft>(draft: Draft, task: string = MAIN_TASK): EventOf<Draft['type']> {
     let event = { ...draft, seq: this.state.events.length + 1, time: Date.now(), task } as RunEvent;
     const line = JSON.stringify(event);
-    if (this.redact(line) !== line) {
+    const holdsKey = this.redact(line) !== line;
+    if (holdsKey) {
       event = RunEvent.parse(
         JSON.parse(line, (_key, value: unknown) => (typeof value === 'string' ? this.redact(value) : value)),
       );
     }
-    this.journal.append(event, DURABLE.has(event.type));
+    this.journal.append(event, DURABLE.has(event.type), holdsKey ? undefined : line);
     this.accept(event);
     return event as EventOf<Draft['type']>;
   }

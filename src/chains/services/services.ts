@@ -41,12 +41,15 @@ export interface Services {
 export function createServices(host: Host): Services {
   const { roots, home, documents, ripgrep } = host;
   const folder = workspaceHome(home, roots);
-  const settings = (): Settings => loadSettings({ home, roots, overrides: host.settings() });
+  const working = new Set<RunState>();
+  const settings = oncePerTurn(
+    () => loadSettings({ home, roots, overrides: host.settings() }),
+    () => working.size > 0,
+  );
   const secrets = (): Promise<string[]> => host.keys.all();
   const workspace = createWorkspace({ roots, documents, ripgrep });
   const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
   const consents = new Consents(join(folder, 'consents'));
-  const working = new Set<RunState>();
   let began = Date.now();
   const since = (): number => {
     if (working.size > 0) began = Math.min(...[...working].map((run) => run.events[0]?.time ?? 0));
@@ -74,3 +77,21 @@ export function createServices(host: Host): Services {
 export const replacementKey = ({ kind, name, hash }: Catalog['withheld'][number]): string =>
   `trust:${kind}:${name}:${hash}`;
 export const serverKey = ({ name, hash }: { name: string; hash: string }): string => `trust:mcp:${name}:${hash}`;
+
+/** A working run asks many times between a reply and the next request, so the files are read once in that time. */
+function oncePerTurn<Value>(read: () => Value, worthKeeping: () => boolean): () => Value {
+  let kept: Value | undefined;
+  return () => {
+    if (!worthKeeping()) {
+      kept = undefined;
+      return read();
+    }
+    if (kept === undefined) {
+      kept = read();
+      setImmediate(() => {
+        kept = undefined;
+      });
+    }
+    return kept;
+  };
+}
