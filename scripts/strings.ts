@@ -42,7 +42,7 @@ export function messagesIn(file: string, source: string): string[] {
 }
 
 export function messagesInSource(): string[] {
-  const messages = readdirSync(join(root, 'src'), { recursive: true, encoding: 'utf8' })
+  const messages: string[] = readdirSync(join(root, 'src'), { recursive: true, encoding: 'utf8' })
     .filter((file) => /\.tsx?$/.test(file))
     .flatMap((file) => messagesIn(join('src', file), readFileSync(join(root, 'src', file), 'utf8')));
   return [...new Set(messages)].sort();
