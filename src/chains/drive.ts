@@ -4,6 +4,7 @@ import { resolveChain } from '../definitions/chains';
 import { projectRules } from '../definitions/project-rules';
 import type { Recorder } from '../journal/recorder';
 import { finishedResults } from './delegation/delegation';
+import { refreshPrivacy } from './calling/model-call';
 import { runTask } from './loop';
 import { askAnew } from './questions';
 import { replacementKey, type Services } from './services/services';
@@ -53,6 +54,7 @@ export async function prepareDrive(work: Work): Promise<void> {
   drive.catalog = services.catalog();
   drive.tools.clear();
   drive.guardIsStale = true;
+  refreshPrivacy(work);
   const unstarted = state.latestMessage === undefined;
   const used = namesInUse(work);
   for (const file of drive.catalog.withheld) {

@@ -90,6 +90,7 @@ export function createEngine(host: Host): Engine {
       const earlier = maker && runs.open(maker.id);
       const goesOn =
         earlier &&
+        (options.chain === undefined || findName(options.chain, [earlier.state.main.chain.name]) !== undefined) &&
         (earlier.state.status !== 'done' || earlier.state.verdict === undefined) &&
         verifyStep(earlier.state.main.chain);
       const chain = goesOn

@@ -31,6 +31,7 @@ export async function runTask(work: Work): Promise<void> {
         break;
       case 'thinking':
         startBaseline(work);
+        tellOfUndo(work);
         await guardModelCall(work);
         await callModel(work);
         break;
@@ -56,6 +57,17 @@ function startBaseline(work: Work): void {
   baseline(work).catch(() => {});
 }
 
+function tellOfUndo(work: Work): void {
+  const { state, privacy } = work.drive;
+  if (state.untold.size === 0) return;
+  const paths = [...state.untold].filter((path) => !privacy.isPrivate(path)).slice(0, 50);
+  record(work, {
+    type: 'note',
+    undo: true,
+    text: `The user took back changes in ${paths.join(', ') || 'private files'}. Read before you edit there.`,
+  });
+}
+
 async function deliver(work: Work): Promise<void> {
   const { drive, task } = work;
   const { state } = drive;
@@ -66,14 +78,6 @@ async function deliver(work: Work): Promise<void> {
     // A plan file that the user broke or deleted must not keep their message from the planner.
     if (!(error instanceof BatonError) || error.code === 'disk') throw error;
   });
-  const lastSpoken = task.history.at(-1)?.event.seq ?? 0;
-  const reverted = state.events.slice(lastSpoken).flatMap((event) => (event.type === 'reverted' ? event.paths : []));
-  const paths = [...new Set(reverted)].filter((path) => !drive.privacy.isPrivate(path));
-  if (paths.length > 0)
-    record(work, {
-      type: 'note',
-      text: `The user took back changes in ${paths.join(', ')}. Read before you edit there.`,
-    });
   const byHand = state.inbox.at(-1)?.to !== undefined;
   record(work, { type: 'delivered', skipRoutes: ((answersHuman || steers) && !byHand) || undefined });
 }

@@ -71,7 +71,9 @@ export function agentOf({ drive, task }: Work, step: string = task.step): Agent 
   );
 }
 
-export const isTainted = ({ task }: Work): boolean => task.tainted.has(task.step);
+/** A step that has moved to a cloud model starts clean: its private work is withheld from that thread. */
+export const isTainted = ({ task }: Work): boolean =>
+  task.tainted.has(task.step) && task.threads.get(task.step)?.start.local !== false;
 
 export const turnKey = ({ task }: Work): string => `${task.id} ${task.step}`;
 

@@ -2,6 +2,7 @@ import { MAIN_TASK } from '../core/events';
 import type { Verdict } from '../core/plan';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
+import { currentVerdict } from '../journal/changes';
 import type { Context } from './context';
 import { costOf, describePlan, describeSpending, describeVerdict } from './describe';
 import { answerHint, describeQuestion } from './describe-question';
@@ -15,7 +16,7 @@ const PERMISSIONS: readonly Question['kind'][] = ['write', 'save', 'command', 's
 function statusOf(state: RunState): Result['status'] {
   if (state.status === 'failed') return 'failed';
   if (state.status !== 'done') return 'paused';
-  return state.verdict?.verdict.state === 'failed' ? 'failed' : 'done';
+  return currentVerdict(state)?.state === 'failed' ? 'failed' : 'done';
 }
 
 function tellVerdict(verdict: Verdict, id: string): void {
@@ -53,10 +54,8 @@ export async function conclude(context: Context, state: RunState): Promise<Resul
   const question = state.status === 'paused' ? state.questions.values().next().value?.question : undefined;
   const result: Result = { status: statusOf(state), run: state.id, seq: state.events.length, cost: costOf(state) };
   result.plan = state.plan?.path ?? state.contract?.approval.path;
-  if (state.verdict) {
-    const { verdict } = state.verdict;
-    result.verdict = await masked(flags.json ? publicVerdict(verdict, state) : verdict, guard);
-  }
+  const verdict = currentVerdict(state);
+  if (verdict) result.verdict = await masked(flags.json ? publicVerdict(verdict, state) : verdict, guard);
 
   if (
     command === 'plan' &&
@@ -70,6 +69,11 @@ export async function conclude(context: Context, state: RunState): Promise<Resul
   } else if (result.status === 'paused') {
     if (question) result.waiting_for = PERMISSIONS.includes(question.kind) ? 'approval' : question.kind;
     await tellPause(context, state, question);
+  } else if (command === 'plan' && result.status === 'done') {
+    // A script that gets exit 0 expects a plan.
+    Object.assign(result, { status: 'paused', waiting_for: 'question' });
+    printReply(context, state);
+    say(`No plan was saved. To reply: baton resume --run ${state.id} MESSAGE`, 'yellow');
   } else if (state.status === 'failed' && state.error) {
     result.error = state.error;
   } else {

@@ -40,7 +40,8 @@ export function isDelicate(question: Question, state: RunState): boolean {
 }
 
 export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
-  if (!hasReadPrivate(state)) return verdict;
+  if (!hasReadPrivate(state))
+    return { ...verdict, checks: verdict.checks.map((check) => (check.private ? { ...check, output: '' } : check)) };
   const word = (text: string): string => (state.contract?.approval.private ? '(private)' : text);
   return {
     ...verdict,

@@ -10,7 +10,7 @@ import { type Arrival, briefing, referencesOf } from './briefing';
 import { clip, labelled } from './material';
 import { planText } from './plan-text';
 import { recordOf } from './record';
-import { imagesOf, renderReferences } from './references';
+import { imagesOf, pointsAtPath, renderReferences } from './references';
 
 const TRIMMED_ARGUMENT = 400;
 const Arguments = z.record(z.string(), z.unknown());
@@ -70,6 +70,14 @@ export class BlockWriter {
     if (arrival?.type === 'handoff' && arrival.brief && this.audience.admits(arrival.private)) {
       parts.push(labelled('handoff', { from: arrival.from, to: step }, clip(arrival.brief, this.room / 2)));
     }
+    const { references } = this.audience.sources.state;
+    const attached = [...references.values()].filter(
+      (each) => pointsAtPath(each) && this.audience.admitsName(each.target),
+    );
+    if (attached.length > 0)
+      parts.push(
+        `Attached earlier; read again what you need: ${[...new Set(attached.map(({ target }) => target))].slice(-40).join(', ')}`,
+      );
     parts.push(planText(this.audience));
     if (this.audience.admits(compacted.private))
       parts.push(labelled('summary', { of: 'your work so far' }, compacted.summary ?? ''));

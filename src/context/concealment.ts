@@ -1,30 +1,54 @@
+import type { RunEvent } from '../core/events';
 import type { Privacy } from '../core/privacy';
 import type { RunState } from '../core/state';
 
+/** Whether the event holds something that the task's last reply wrote. */
+function comesOfReply(event: RunEvent): boolean {
+  if (event.type === 'handoff') return !event.released && event.via !== 'user';
+  if (event.type === 'handoff_proposed') return event.intent.via !== 'user';
+  return [
+    'tool_result',
+    'compacted',
+    'artifact_saved',
+    'plan_saved',
+    'plan_approved',
+    'task_started',
+    'task_ended',
+  ].includes(event.type);
+}
+
 /**
- * The events that a new privacy mark reaches back to: results that hold a file now private, and all that a local
- * model said or did from then on. What a cloud model has read is out already; it is only not sent again.
+ * What a new privacy mark reaches back to: results that hold a file now private, and all that a local model said,
+ * did or wrote from then on. What a cloud model has read is out already; it is only not sent again.
  */
-export function newlyPrivate(state: RunState, privacy: Privacy): number[] {
-  const found: number[] = [];
+export function newlyPrivate(state: RunState, privacy: Privacy): { events: number[]; paths: Set<string> } {
+  const found: ReturnType<typeof newlyPrivate> = { events: [], paths: new Set() };
   const localSteps = new Set<string>();
+  /** Tasks whose last reply is among those found. */
+  const speaking = new Set<string>();
   let exposed = false;
   const covered = (path: string): boolean => !path.includes('://') && privacy.isPrivate(path);
   for (const event of state.events) {
-    const step = event.type === 'handoff' ? event.from : 'step' in event ? event.step : undefined;
-    const byLocal = localSteps.has(`${event.task} ${step}`);
-    const isPrivate = 'private' in event && event.private === true;
-    if (event.type === 'thread_started') localSteps[event.local ? 'add' : 'delete'](`${event.task} ${event.step}`);
-    else if (isPrivate) continue;
-    else if (event.type === 'request' && byLocal) {
-      exposed ||=
-        event.shown?.some((key) => key.startsWith('file:') && covered(key.slice(5).replace(/:[^:]*:[^:]*$/, ''))) ??
-        false;
-    } else if (event.type === 'tool_result' && event.sources?.some(covered)) {
-      found.push(event.seq);
+    const step = 'step' in event ? `${event.task} ${event.step}` : '';
+    const byLocal = localSteps.has(step);
+    const known = 'private' in event && event.private === true;
+    const theirs = speaking.has(event.type === 'task_started' ? event.parent : event.task);
+    if (event.type === 'thread_started') localSteps[event.local ? 'add' : 'delete'](step);
+    else if (event.type === 'request') {
+      const files = (event.shown ?? []).flatMap((key) => /^file:(.*):[^:]*:[^:]*$/.exec(key)?.[1] ?? []);
+      exposed ||= byLocal && !known && files.some(covered);
+    } else if (event.type === 'reply') {
+      speaking[exposed && byLocal && !known ? 'add' : 'delete'](event.task);
+      if (speaking.has(event.task)) found.events.push(event.seq);
+    } else if (event.type === 'tool_result' && !known && event.sources?.some(covered)) {
+      found.events.push(event.seq);
       exposed ||= byLocal;
-    } else if (exposed && byLocal && ['reply', 'tool_result', 'compacted'].includes(event.type)) found.push(event.seq);
-    else if (exposed && byLocal && event.type === 'handoff' && !event.released) found.push(event.seq);
+    } else if (theirs && event.type === 'effect_ended') for (const { path } of event.changes) found.paths.add(path);
+    else if (theirs && !known && comesOfReply(event)) {
+      found.events.push(event.seq);
+      if (event.type === 'plan_saved') found.paths.add(event.path);
+    }
+    if (event.type === 'handoff') speaking.delete(event.task);
   }
   return found;
 }

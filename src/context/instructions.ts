@@ -1,7 +1,18 @@
 import type { Agent } from '../core/definitions';
-import type { TaskState } from '../core/state';
+import type { RunState, TaskState } from '../core/state';
 import type { Audience } from './audience';
 import { clip, labelled } from './material';
+
+/** Once a step's output is saved, its answers to later messages must not replace it. */
+export function isFollowUpOnOutput({ artifacts }: RunState, { chain, step, history }: TaskState): boolean {
+  const name = chain.steps[step]?.output;
+  if (name === undefined) return false;
+  const start = history.findLast(({ event }) => event.type === 'handoff' || event.type === 'user_message')?.event;
+  return (
+    start?.type === 'user_message' &&
+    [...artifacts.values()].some(({ path, seq }) => path.endsWith(`/${name}`) && seq < start.seq)
+  );
+}
 
 /** The system prompt of a task's active step. */
 export function instructionsFor(
@@ -26,7 +37,10 @@ export function instructionsFor(
   return [
     filled.trim(),
     step?.expect && `Expected result: ${step.expect}`,
-    step?.output && `Your last reply is saved as ${step.output}.`,
+    step?.output &&
+      (isFollowUpOnOutput(audience.sources.state, task)
+        ? `Your result is saved as ${step.output}. To change it, call save_artifact with its whole new text.`
+        : `Your last reply is saved as ${step.output}.`),
     workspace.roots.length > 1 &&
       `Paths start with a workspace folder: ${workspace.roots.map((root) => root.name).join(', ')}.`,
     process.platform === 'win32' && agent.tools.includes('run_command') && 'Commands run in cmd.exe on Windows.',

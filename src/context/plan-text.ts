@@ -34,11 +34,13 @@ export function verdictText(audience: Audience, verdict: Verdict, outputTokens: 
   const named = <Item extends { path: string }>(items: Item[]): Item[] =>
     items.filter(({ path }) => audience.admitsName(path));
   const lines = [
-    ...verdict.checks.map(({ command, exitCode, output, failedBefore, refused }) => {
+    ...verdict.checks.map(({ command, exitCode, output, failedBefore, refused, private: isPrivate }) => {
       if (refused) return `Check \`${command}\` was not allowed to run.`;
       const head = `Check \`${command}\`: ${exitCode === null ? 'did not finish' : `exit ${exitCode}`}`;
       if (exitCode === 0) return `${head}.`;
-      const detail = audience.admits(privateWork) ? clip(output, outputTokens / verdict.checks.length) : '';
+      const detail = audience.admits(privateWork || isPrivate)
+        ? clip(output, outputTokens / verdict.checks.length)
+        : 'Its output is private.';
       return `${head}${failedBefore ? ' (it failed before the first edit too)' : ''}.\n${detail}`;
     }),
     ...verdict.newErrors

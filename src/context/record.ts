@@ -32,6 +32,12 @@ export function decisionsText({ decisions, from }: EventOf<'handoff'>): string {
   return decisions.length > 0 ? labelled('decisions', { by: from }, bullets(decisions)) : '';
 }
 
+/** The user's own words, as opposed to one of the options that the agent wrote. */
+function isTypedAnswer({ name, outcome, text }: EventOf<'tool_result'>, call: ToolCall | undefined): boolean {
+  if (name !== 'ask_user' || outcome !== 'ok' || !call) return false;
+  return !JSON.stringify(JSON.parse(call.arguments)).includes(JSON.stringify(text).slice(1, -1));
+}
+
 /** What `entries` hold, as labelled material in order. */
 export function recordOf(
   audience: Audience,
@@ -45,10 +51,15 @@ export function recordOf(
   };
   for (const [index, { step, event }] of entries.entries()) {
     if (event.type === 'user_message') add(labelled('user', {}, event.text), true);
-    if (event.type === 'user_message' || !audience.admits(event.private)) continue;
+    if (event.type === 'reply') for (const call of event.calls) calls.set(call.id, call);
+    if (event.type === 'user_message') continue;
+    if (!audience.admits(event.private)) {
+      if (event.type === 'tool_result' && isTypedAnswer(event, calls.get(event.callId)))
+        add(labelled('user', { answers: 'a private question' }, event.text), true);
+      continue;
+    }
     switch (event.type) {
       case 'reply': {
-        for (const call of event.calls) calls.set(call.id, call);
         const next = entries[index + 1]?.event;
         const isBrief = next?.type === 'handoff' && next.brief === event.text;
         if (event.text.trim() && !isBrief) add(labelled('said', { by: step }, event.text));

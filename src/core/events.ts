@@ -103,7 +103,7 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('asked', { key: z.string(), question: Question }),
   event('answered', { question: z.number(), answer: Answer }),
   /** The engine's words to the active agent. */
-  event('note', { text: z.string(), repair: z.boolean().optional(), private: Private }),
+  event('note', { text: z.string(), repair: z.boolean().optional(), undo: z.boolean().optional(), private: Private }),
   /** The engine's words to the user. */
   event('notice', { level: z.enum(['info', 'warning']), text: z.string() }),
 
@@ -200,7 +200,7 @@ export const RunEvent = z.discriminatedUnion('type', [
     errors: z.array(Diagnostic),
     private: Private,
   }),
-  /** The user released an approved plan that private work wrote. */
+  /** The user released the newest plan, which private work wrote. */
   event('plan_released', {}),
   event('plan_amended', { files: z.array(PlanFile) }),
   event('step_ticked', { step: z.number() }),

@@ -46,6 +46,8 @@ export const CheckResult = z.object({
   exitCode: z.number().nullable(),
   output: z.string(),
   refused: z.boolean().optional(),
+  /** It names a private file, so no cloud model gets its output. */
+  private: z.boolean().optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 

@@ -118,6 +118,8 @@ export interface RunState {
   changes: RecordedChange[];
   /** What the user kept in review: paths, and `PATH#HUNK`. */
   kept: Set<string>;
+  /** Files where the user took changes back, until an agent has been told. */
+  untold: Set<string>;
   verdict?: { seq: number; verdict: Verdict };
   /** The last event that changed a file or the contract. */
   changedAt: number;

@@ -1,4 +1,4 @@
-import type { EventOf, RunEvent } from '../core/events';
+import type { Change, EventOf, RunEvent } from '../core/events';
 import type { RunState } from '../core/state';
 
 /** Keeps the plan, what binds, and every change made to the workspace. */
@@ -25,7 +25,9 @@ export function foldContract(state: RunState, event: RunEvent): void {
       state.changedAt = event.seq;
       break;
     case 'plan_released':
-      if (contract) contract.approval = { ...contract.approval, private: undefined };
+      if (state.plan) state.plan = { ...state.plan, private: undefined };
+      if (contract && contract.approval.seq > (state.plan?.seq ?? 0))
+        contract.approval = { ...contract.approval, private: undefined };
       break;
     case 'plan_amended':
       if (contract) contract.plan = { ...contract.plan, files: [...contract.plan.files, ...event.files] };
@@ -41,6 +43,7 @@ export function foldContract(state: RunState, event: RunEvent): void {
       break;
     case 'note':
       if (contract && event.repair) contract.repairs += 1;
+      if (event.undo) state.untold.clear();
       break;
     case 'delivered':
       if (contract) contract.repairs = 0;
@@ -87,7 +90,8 @@ function endEffect(state: RunState, event: EventOf<'effect_ended'>): void {
     state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
     state.kept.delete(change.path);
   }
-  state.changedAt = event.seq;
+  const isArtifact = ({ path, command }: Change): boolean => command === undefined && state.artifacts.has(path);
+  if (!event.changes.every(isArtifact)) state.changedAt = event.seq;
   noteProgress(state);
 }
 
@@ -99,6 +103,7 @@ function takeBack(state: RunState, event: EventOf<'reverted'>): void {
     for (const change of event.changes)
       state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
   }
+  for (const path of paths) state.untold.add(path);
   state.changedAt = event.seq;
   if (state.changes.every((change) => change.undone)) state.contract?.ticks.clear();
 }

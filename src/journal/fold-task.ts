@@ -172,6 +172,8 @@ function conceal(state: RunState, seqs: readonly number[]): void {
     const event = state.events[seq - 1];
     if (!event) continue;
     Object.assign(event, { private: true });
+    if (event.type === 'handoff_proposed') event.intent.private = true;
+    if (event.type === 'tool_result' && event.handoff) event.handoff.private = true;
     if (event.type === 'reply') state.tasks.get(event.task)?.tainted.add(event.step);
     if (event.type === 'handoff') {
       for (const name of Object.keys(event.variables)) state.tasks.get(event.task)?.privateVariables.add(name);

@@ -31,6 +31,7 @@ export function startState(id: string, start: EventOf<'run_started'>): RunState 
     effects: new Map(),
     changes: [],
     kept: new Set(),
+    untold: new Set(),
     changedAt: 0,
     usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     spent: 0,

@@ -6,6 +6,7 @@ import { BatonError, messageOf } from '../core/baton-error';
 import type { RunSummary } from '../core/engine';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
+import { currentVerdict } from './changes';
 import { foldAll } from './fold';
 import { Journal, journalFile } from './journal';
 import { acquireLock } from './lock';
@@ -36,7 +37,7 @@ export function summarise(state: RunState, damage?: string): RunSummary {
     updatedAt: state.events.at(-1)?.time ?? state.createdAt,
     status: state.status,
     cost: state.unpriced ? null : state.spent,
-    verdict: state.verdict && state.verdict.seq > state.changedAt ? state.verdict.verdict.state : undefined,
+    verdict: currentVerdict(state)?.state,
     plan: state.plan?.path,
     parent: state.parent,
     damage,

@@ -320,7 +320,7 @@ describe('the plan as a contract', () => {
       assert.equal(rig.engine.runs()[0].verdict, undefined);
       await say(run, 'What now?');
       assert.match(rig.requests('implementer').at(-1)!.text, /took back changes in a\.ts/);
-      assert.equal(events(run, 'verdict').length, 1);
+      assert.deepEqual([run.state.verdict?.verdict.changed, rig.requests('implementer').length], [[], 3]);
     });
 
     it('says so where they do not merge', async () => {

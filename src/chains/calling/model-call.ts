@@ -48,7 +48,8 @@ export function refreshPrivacy({ drive }: Work): void {
   drive.privacyFingerprint = fingerprint;
   drive.guardIsStale = true;
   if (!state.events.some((event) => event.type === 'thread_started' && event.privacy !== fingerprint)) return;
-  const events = newlyPrivate(state, privacy);
+  const { events, paths } = newlyPrivate(state, privacy);
+  for (const path of paths) privacy.markBorn(path);
   if (events.length > 0) recorder.record({ type: 'concealed', events });
 }
 

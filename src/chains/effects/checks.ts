@@ -60,7 +60,8 @@ async function runCheck(
     ended = await drive.exclusive(() => watchCommand(work, command, { id, tainted, masked: !tainted, signal }));
     if (ended.output === undefined) signal.throwIfAborted();
   }
-  return { command, exitCode: ended.exitCode ?? null, output: ended.output ?? '' };
+  const isPrivate = (await drive.privacy.namedIn(command)) !== undefined || undefined;
+  return { command, exitCode: ended.exitCode ?? null, output: ended.output ?? '', private: isPrivate };
 }
 
 /** Approval allows a plan's checks. Nobody approved those of a quick plan, so each asks, once. */

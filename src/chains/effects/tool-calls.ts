@@ -83,11 +83,7 @@ async function runCall(
         'tool',
         'Your reply was cut off by the output limit, so none of its calls ran. Send smaller ones: several edits, not one large write.',
       );
-    if (!tool)
-      throw new BatonError(
-        'refused',
-        `You have no tool named ${call.name}. Yours are: ${tools.map(({ name }) => name).join(', ') || 'none'}.`,
-      );
+    if (!tool) throw new BatonError('refused', noSuchTool(call.name, tools));
     if (tool.name === 'handoff' || tool.name === 'submit_plan') refuseSecondEnding(phase, tool.name);
     const args = parseArguments(tool, call.arguments);
     const permit = new Permit(work, call.id, audience);
@@ -109,6 +105,14 @@ async function runCall(
     const outcome = error instanceof BatonError && error.code === 'refused' ? 'refused' : 'error';
     return { text: messageOf(error), outcome, private: audience.tainted };
   }
+}
+
+function noSuchTool(name: string, tools: readonly Tool[]): string {
+  const names = tools.map((tool) => tool.name);
+  const instead = names.includes('submit_plan')
+    ? ' You only plan: call submit_plan, with title, summary, files and steps.'
+    : '';
+  return `You have no tool named ${name}. Yours are: ${names.join(', ') || 'none'}.${instead}`;
 }
 
 function refuseSecondEnding({ results }: Acting, name: string): void {

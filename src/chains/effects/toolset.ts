@@ -1,3 +1,4 @@
+import { isFollowUpOnOutput } from '../../context/instructions';
 import { messageOf } from '../../core/baton-error';
 import { type Agent, HUMAN } from '../../core/definitions';
 import { t } from '../../core/l10n';
@@ -30,11 +31,10 @@ export async function toolsOf(work: Work): Promise<Tool[]> {
   const helpers = agent.delegates.map(
     (name) => [name, (drive.catalog.agents.get(name) ?? drive.catalog.chains.get(name))?.description] as const,
   );
+  const granted = isFollowUpOnOutput(drive.state, task) ? [...agent.tools, 'save_artifact'] : agent.tools;
   const tools = [
     // A delegate is bound by the plan, so it cannot write a new one.
-    ...available.filter(
-      ({ name }) => agent.tools.includes(name) && !(name === 'submit_plan' && task.parent !== undefined),
-    ),
+    ...available.filter(({ name }) => granted.includes(name) && !(name === 'submit_plan' && task.parent !== undefined)),
     ...withChoices(handoff, targets),
     ...withChoices(delegate, helpers),
     ...(await mcpTools(work, agent)),
@@ -45,8 +45,16 @@ export async function toolsOf(work: Work): Promise<Tool[]> {
 
 function withChoices(tool: Tool, choices: readonly (readonly [string, string | undefined])[]): Tool[] {
   if (choices.length === 0) return [];
-  const list = choices.map(([name, about]) => (about ? `${name} (${about.slice(0, DESCRIPTION_LENGTH)})` : name));
-  return [{ ...tool, description: `${tool.description} to: ${list.join('; ')}`, parameters: specOf(tool).parameters }];
+  const list = choices.map(([name, about]) =>
+    about ? `- ${name}: ${about.slice(0, DESCRIPTION_LENGTH)}` : `- ${name}`,
+  );
+  return [
+    {
+      ...tool,
+      description: `${tool.description} "to" is one of:\n${list.join('\n')}`,
+      parameters: specOf(tool).parameters,
+    },
+  ];
 }
 
 async function mcpTools(work: Work, agent: Agent): Promise<Tool[]> {

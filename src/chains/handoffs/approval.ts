@@ -4,10 +4,10 @@ import type { EventOf, HandoffIntent } from '../../core/events';
 import { shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
-import type { PlanVersion, StaleFile } from '../../core/plan';
+import type { Plan, PlanVersion, StaleFile } from '../../core/plan';
 import type { Reference } from '../../core/reference';
 import { estimateTokens } from '../../core/tokens';
-import { parsePlan, readPlan, withFiles } from '../../plans/plan-file';
+import { parsePlan, readPlan, renderPlan, withFiles } from '../../plans/plan-file';
 import { findStale } from '../../plans/staleness';
 import { currentHash } from '../../workspace/revert';
 import { costOf } from '../calling/budget';
@@ -23,6 +23,13 @@ export const approvalKey = (proposal: number, planText = ''): string => `approva
 /** The newest plan, if it is not the one that binds. */
 export function pendingPlan({ state }: Drive): EventOf<'plan_saved'> | undefined {
   return state.plan && state.plan.seq > (state.contract?.approval.seq ?? 0) ? state.plan : undefined;
+}
+
+/** Ticks aside. */
+export function saysTheSame(a: Plan, b: Plan): boolean {
+  const terms = (plan: Plan): string =>
+    renderPlan({ ...plan, steps: plan.steps.map(({ text }) => ({ text, done: false })) });
+  return terms(a) === terms(b);
 }
 
 /** Takes in the user's edits of a plan that is not yet approved. */
@@ -64,7 +71,7 @@ export async function askApproval(
     output: OUTPUT_TOKENS_A_CALL * calls,
   });
   const shown = plan && { path: plan.path, text: plan.text, plan: plan.plan };
-  const previous = drive.state.contract?.approval.path === plan?.path ? drive.state.contract?.approval.text : undefined;
+  const previous = plan && drive.state.contract?.approval.text;
   const { from, to, brief } = intent;
   return agreed(
     await ask(work, key, {

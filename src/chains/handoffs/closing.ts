@@ -1,10 +1,13 @@
 import { Audience } from '../../context/audience';
 import { MARKER } from '../../context/guard/marker';
+import { isFollowUpOnOutput } from '../../context/instructions';
 import { verdictText } from '../../context/plan-text';
 import { HUMAN } from '../../core/definitions';
-import type { EventOf } from '../../core/events';
+import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { Contract, Phase, RunState } from '../../core/state';
+import type { Contract, Phase } from '../../core/state';
+import { currentVerdict, netChanges } from '../../journal/changes';
+import { pendingPlan } from './approval';
 import { verify } from '../effects/checks';
 import { propose } from './handoff';
 import { modelOf } from '../calling/model-choice';
@@ -30,32 +33,57 @@ export async function closeTurn(work: Work, { reply, handoff, submitted }: Closi
     propose(work, handoff.to, 'call', handoff);
     return;
   }
-  if (step.output !== undefined && !(await saveOutput(work, step.output, reply))) return;
+  if (
+    step.output !== undefined &&
+    !isFollowUpOnOutput(drive.state, task) &&
+    !(await saveOutput(work, step.output, reply))
+  )
+    return;
   const mayGoOn = submitted || !(isMain && plans(agentOf(work)));
   const routed = firstRoute(work, step.after, reply.text)?.to;
   const to = routed ?? (mayGoOn ? step.next : undefined);
   if (to !== undefined) propose(work, to, routed ? 'route' : 'next', { brief: reply.text, private: reply.private });
+  else if (step.next !== undefined && approvalWasOvertaken(work)) propose(work, step.next, 'next');
   else {
     if (isMain) await flagCitations(work, reply.text);
+    // Edits must not be left unjudged because their author handed the run on.
+    const unjudged =
+      isMain && contract && !currentVerdict(drive.state) && netChanges(drive.state, contract.approval.seq).length > 0;
+    if (unjudged) await verify(work, contract, reply.seq);
     record(work, { type: 'turn_ended' });
   }
 }
 
-/** Whether agents changed or ran something, or were asked to repair, since the last verdict. */
-function workedSinceVerdict({ events, verdict, contract }: RunState): boolean {
-  const isWork = (event: RunState['events'][number]): boolean =>
-    (event.type === 'effect_started' && !/^(?:check|baseline|output):/.test(event.id)) ||
-    (event.type === 'note' && event.repair === true);
-  return events.slice(verdict?.seq ?? contract?.approval.seq).some(isWork);
+/** A question about a waiting plan has been answered, so the plan waits again. */
+function approvalWasOvertaken({ drive, task }: Work): boolean {
+  const { events, answers } = drive.state;
+  const plan = task.parent === undefined ? pendingPlan(drive) : undefined;
+  const asked =
+    plan &&
+    events.findLast(
+      (event) => event.type === 'asked' && ['approval', 'stale', 'release'].includes(event.question.kind),
+    );
+  return asked?.type === 'asked' && !answers.has(asked.key);
 }
+
+/** An agent changed or ran something, or was asked to repair. */
+const isWork = (event: RunEvent): boolean =>
+  (event.type === 'effect_started' && !/^(?:check|baseline|output):/.test(event.id)) ||
+  (event.type === 'note' && event.repair === true);
 
 async function sentBackForRepair(work: Work, contract: Contract, reply: EventOf<'reply'>): Promise<boolean> {
   const { drive, task } = work;
   const { state } = drive;
   if (!stepOf(task).verify) return false;
-  if (!state.verdict || workedSinceVerdict(state)) await verify(work, contract, reply.seq);
-  if (!state.verdict || state.verdict.seq < reply.seq || contract.repairs >= MAX_REPAIRS) return false;
-  const { verdict } = state.verdict;
+  const earlier = state.events.findLast(
+    (event) => event.type === 'verdict' && event.seq < reply.seq && event.seq > contract.approval.seq,
+  );
+  const worked = !earlier || state.events.slice(earlier.seq).some(isWork);
+  const judged = state.verdict !== undefined && state.verdict.seq > reply.seq;
+  if (!currentVerdict(state) || (worked && !judged)) await verify(work, contract, reply.seq);
+  const verdict = currentVerdict(state);
+  // What the user took back is not the agent's to put in again.
+  if (!verdict || !worked || contract.repairs >= MAX_REPAIRS) return false;
   // A change outside the plan is the user's to settle, so it alone sends nothing back.
   if (verdict.newErrors.length === 0 && verdict.checks.every((check) => check.refused || check.exitCode === 0))
     return false;
@@ -66,7 +94,12 @@ async function sentBackForRepair(work: Work, contract: Contract, reply: EventOf<
     verdict,
     Math.min(REPAIR_OUTPUT_TOKENS, windowFor(model, agentOf(work)).capacity / 6),
   );
-  const text = `${found}\nRepair this within the plan, then reply again. If you cannot, say why.`;
+  // Small models write the change in their reply, and think it made.
+  const advice =
+    verdict.changed.length === 0
+      ? 'No file has changed: code in a reply changes nothing. Make the change with a tool call now.'
+      : 'Repair this within the plan, then reply again.';
+  const text = `${found}\n${advice} If you cannot, say why.`;
   record(work, { type: 'note', text, repair: true, private: audience.tainted || undefined });
   return true;
 }

@@ -1,4 +1,5 @@
 import { isAction } from '../../context/record';
+import { BatonError } from '../../core/baton-error';
 import { HUMAN } from '../../core/definitions';
 import type { HandoffIntent } from '../../core/events';
 import { t } from '../../core/l10n';
@@ -44,11 +45,14 @@ export async function handOff(work: Work, { intent: proposed, seq }: Handing): P
   const asks = saved ? !quick : step.approve && proposed.via !== 'user' && !(step.verify && state.contract);
   if (asks && !(await askApproval(work, seq, proposed, model, await referencesFor(work, proposed, saved), saved)))
     return decline(work);
+  if (saved && !drive.services.host.trusted()) {
+    throw new BatonError('untrusted', t('Nothing can be edited in Restricted Mode. Trust this workspace, then go on.'));
+  }
   const version = saved && (await settleStaleness(work, seq, saved));
   if (version && 'replan' in version) return replan(work, version.replan);
 
   const current = saved ?? pendingPlan(drive) ?? state.contract?.approval;
-  const privatePlan = binds && current?.private ? (version ?? current) : undefined;
+  const privatePlan = task.parent === undefined && current?.private ? (version ?? current) : undefined;
   const crossing = !model.local && (proposed.private || privatePlan !== undefined || task.privateVariables.size > 0);
   const intent = crossing ? await releaseHandoff(work, seq, proposed, model, privatePlan) : proposed;
   if (!intent) return decline(work);

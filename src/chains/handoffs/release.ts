@@ -5,10 +5,11 @@ import { sha256, shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
 import type { ReleasePart } from '../../core/question';
+import { netChanges } from '../../journal/changes';
 import { tableText } from '../../tools/query-data';
 import { decodeText } from '../../workspace/encoding';
 import { agreed, ask } from '../questions';
-import type { Work } from '../work';
+import { stepOf, type Work } from '../work';
 
 const TABLE = /\.(?:csv|tsv)$/i;
 const PREVIEW_ROWS = 10;
@@ -51,7 +52,9 @@ export async function releaseHandoff(
   const { state, privacy } = drive;
   const inherited = [...task.privateVariables].map((name) => [name, task.variables[name] ?? ''] as const);
   const variables = { ...Object.fromEntries(inherited), ...(intent.private ? intent.variables : {}) };
-  const artifacts = [...state.artifacts.keys()].filter(
+  // A verified step hands on its diff, which is made of the files that it changed.
+  const edited = stepOf(task).verify ? netChanges(state).map(({ path }) => path) : [];
+  const artifacts = [...new Set([...state.artifacts.keys(), ...edited])].filter(
     (path) => privacy.why(path) === 'born' && drive.workspace.locate(path).kind === 'file',
   );
   const texts = intent.private

@@ -1,4 +1,5 @@
 import type { Route } from '../../core/definitions';
+import { currentVerdict } from '../../journal/changes';
 import { firstMatch } from '../../workspace/patterns';
 import { propose } from './handoff';
 import { record, stepOf, type Work } from '../work';
@@ -6,7 +7,7 @@ import { record, stepOf, type Work } from '../work';
 /** The first route that holds for `text`, the variables and the verdict. */
 export function firstRoute({ drive, task }: Work, routes: readonly Route[], text: string): Route | undefined {
   return routes.find(({ match, variable, verdict }) => {
-    if (verdict !== undefined && drive.state.verdict?.verdict.state !== verdict) return false;
+    if (verdict !== undefined && currentVerdict(drive.state)?.state !== verdict) return false;
     const subject = variable === undefined ? text : new Map(Object.entries(task.variables)).get(variable);
     if (subject === undefined) return false;
     return match === undefined || firstMatch(match.normalize(), 'i', [subject.normalize()]) === 0;

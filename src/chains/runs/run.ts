@@ -6,10 +6,11 @@ import type { PlanVersion } from '../../core/plan';
 import type { Answer } from '../../core/question';
 import type { RunState } from '../../core/state';
 import { findName, nameHint } from '../../definitions/names';
+import { currentVerdict } from '../../journal/changes';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
 import { unsettledChanges } from '../../plans/verdict';
-import { pendingPlan } from '../handoffs/approval';
+import { pendingPlan, saysTheSame } from '../handoffs/approval';
 import { capture } from './capture';
 import { verify } from '../effects/checks';
 import { cancelOpenWork } from '../drive';
@@ -81,6 +82,9 @@ export class LiveRun implements Run {
         if (asked.question.kind === 'human' && asked.task === this.state.main.id) continue;
         await this.recordAnswer(asked, meant.answer);
         consumed ||= meant.consumed;
+        // The conversation hears a message only when its delegates have ended, so a stuck one is told itself.
+        if (meant.answer.choice === 'yes' && asked.task !== this.state.main.id)
+          this.recorder.record({ type: 'note', text: `The user says: ${message.text}` }, asked.task);
       }
       if (!consumed || draft.references.length > 0 || draft.to !== undefined) this.recorder.record(draft);
       this.runner.start();
@@ -112,7 +116,11 @@ export class LiveRun implements Run {
   }
 
   async resume(): Promise<void> {
-    this.runner.start();
+    const { state } = this;
+    const { contract } = state;
+    // The user may have mended by hand what the checks found.
+    const failed = contract && this.isIdle() && currentVerdict(state)?.state === 'failed' && state.status === 'done';
+    this.runner.start(failed ? (work) => verify(work, contract, state.events.length) : undefined);
   }
 
   async stop(): Promise<void> {
@@ -194,12 +202,15 @@ export class LiveRun implements Run {
   async proposePlan(version: PlanVersion, to: string): Promise<void> {
     const { state, services } = this;
     await this.atRest((work) => {
+      // Approving the same plan again would start its limits afresh.
+      const binds = !pendingPlan(work.drive) && state.contract && saysTheSame(state.contract.plan, version.plan);
+      if (binds && state.main.step === to && !this.isIdle()) return;
       cancelOpenWork(work.drive);
       if (!state.latestMessage) {
         record(work, { type: 'user_message', text: t('Carry out the plan in {0}.', version.path), references: [] });
         record(work, { type: 'delivered', skipRoutes: true });
       }
-      if (pendingPlan(work.drive)?.text !== version.text) {
+      if (!binds && pendingPlan(work.drive)?.text !== version.text) {
         record(work, {
           type: 'plan_saved',
           ...version,
@@ -214,6 +225,10 @@ export class LiveRun implements Run {
 
   sent(seq: number): SentRequest {
     return sentRequest(this.state.events, seq);
+  }
+
+  private isIdle(): boolean {
+    return this.state.main.phase.kind === 'idle' && this.state.inbox.length === 0;
   }
 
   private handoffAt(seq: number): EventOf<'handoff'> {
@@ -290,7 +305,7 @@ export class LiveRun implements Run {
     if (
       contract &&
       verdict?.verdict.outside.length &&
-      state.main.phase.kind === 'idle' &&
+      this.isIdle() &&
       unsettledChanges(state, this.services.workspace).length === 0
     ) {
       this.runner.start((work) => verify(work, contract, state.changedAt));

@@ -61,7 +61,8 @@ async function handOff(session: Session, argument: unknown): Promise<void> {
   const path = asked ?? (await pickPlan(workspace));
   if (path === undefined) return;
   if (inEditor && open.document.isDirty) await open.document.save();
-  const next = await engine.implement(path, { chain: planningChain(engine, session.chain), approved: inEditor });
+  const chain = run?.state.plan?.path === path ? run.state.main.chain.name : session.chain;
+  const next = await engine.implement(path, { chain: planningChain(engine, chain), approved: inEditor });
   session.show(next);
   await next.resume();
   await focusChat();

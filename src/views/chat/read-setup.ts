@@ -36,12 +36,10 @@ export async function readSetup(session: Session): Promise<Setup> {
     const chain = state?.main.chain ?? resolveChain(catalog, session.chain);
     setup.description = chain.description;
     setup.buttons = Object.fromEntries([...catalog.agents.values()].map(({ name, buttons }) => [name, buttons]));
-    // A run that began elsewhere, or under other settings, keeps the models that it was given.
-    const ownDefault = state?.models.default === engine.settings().models.default ? undefined : state?.models.default;
     setup.agents = await Promise.all(
       agentsOf(chain, catalog).map(async (name) => ({
         name,
-        model: state?.models[name] ?? ownDefault ?? (await engine.modelFor(name)),
+        model: await engine.modelFor(name, state?.models),
       })),
     );
   } catch (error) {
