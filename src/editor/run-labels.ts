@@ -1,19 +1,21 @@
 import * as vscode from 'vscode';
-import type { RunSummary } from '../core/engine';
 import { t } from '../core/l10n';
+import { figure } from '../journal/report-tables';
+import type { ListedRun } from './run-list';
 
 export function costLabel(cost: number | null): string {
   if (cost === null) return t('cost unknown');
   if (cost === 0) return t('free');
-  return cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
+  return cost < 0.005 ? `<$${figure(0.01, 2)}` : `$${figure(cost, 2)}`;
 }
 
 export function tokensLabel(tokens: number): string {
-  return t('{0} tokens', tokens.toLocaleString(vscode.env.language));
+  return t('{0} tokens', figure(tokens));
 }
 
-function stateOf({ status, verdict, damage }: RunSummary): { word: string; icon: string; colour?: string } {
+function stateOf({ status, verdict, damage, interrupted }: ListedRun): { word: string; icon: string; colour?: string } {
   if (damage) return { word: t('damaged'), icon: 'warning', colour: 'list.warningForeground' };
+  if (interrupted) return { word: t('interrupted'), icon: 'debug-disconnect', colour: 'list.warningForeground' };
   if (status === 'running') return { word: t('working'), icon: 'play-circle', colour: 'progressBar.background' };
   if (status === 'paused') return { word: t('waits for you'), icon: 'bell-dot', colour: 'list.warningForeground' };
   if (status === 'stopped') return { word: t('stopped'), icon: 'stop-circle' };
@@ -24,13 +26,13 @@ function stateOf({ status, verdict, damage }: RunSummary): { word: string; icon:
   return { word: verdict === 'unverified' ? t('unverified') : t('done'), icon: 'comment-discussion' };
 }
 
-export function runIcon(summary: RunSummary): vscode.ThemeIcon {
+export function runIcon(summary: ListedRun): vscode.ThemeIcon {
   const { icon, colour } = stateOf(summary);
   return new vscode.ThemeIcon(icon, colour === undefined ? undefined : new vscode.ThemeColor(colour));
 }
 
 /** Such as `verified · $0.02 · 14:05`. */
-export function describeRun(summary: RunSummary): string {
+export function describeRun(summary: ListedRun): string {
   const updated = new Date(summary.updatedAt);
   const today = updated.toDateString() === new Date().toDateString();
   const when = updated.toLocaleString(vscode.env.language, today ? { timeStyle: 'short' } : { dateStyle: 'medium' });

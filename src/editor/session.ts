@@ -29,6 +29,10 @@ export interface Session {
   /** The run on show; undefined for a new conversation. */
   readonly run: Run | undefined;
   show(run: Run | undefined): void;
+  /** This window's runs that have a question open, on show or not. */
+  readonly waiting: readonly Run[];
+  /** Lets go of a run that has been deleted. */
+  forget(id: string): void;
   readonly onDidShowRun: vscode.Event<Run | undefined>;
   /** Events of the run on show. */
   readonly onEvent: vscode.Event<RunEvent | LiveEvent>;

@@ -29,6 +29,7 @@ async function refreshApproval(session: Session, run: Run): Promise<void> {
 /** Keeps a run that is at rest here in step with its plan file, and with another process that works on it. */
 async function followRun(session: Session): Promise<void> {
   const { run } = session;
+  for (const waiting of session.waiting) if (waiting !== run && !waiting.busy) waiting.sync();
   if (!run || run.busy) return;
   run.sync();
   await refreshApproval(session, run);

@@ -63,6 +63,10 @@ export class WindowSession implements Session {
     return this.gathered.items;
   }
 
+  get waiting(): readonly Run[] {
+    return [...this.followed.keys()].filter((run) => run.state.questions.size > 0);
+  }
+
   engine(): Promise<Engine> {
     this.loading ??= this.load().catch((error: unknown) => {
       this.loading = undefined;
@@ -82,6 +86,16 @@ export class WindowSession implements Session {
     if (run && !this.followed.has(run)) this.follow(run);
     void this.store.update('run', run?.state.id);
     this.shown.fire(run);
+    this.notifyChange();
+  }
+
+  forget(id: string): void {
+    if (this.run?.state.id === id) this.show(undefined);
+    for (const [run, unsubscribe] of this.followed) {
+      if (run.state.id !== id) continue;
+      unsubscribe();
+      this.followed.delete(run);
+    }
     this.notifyChange();
   }
 
@@ -166,7 +180,7 @@ export class WindowSession implements Session {
   private follow(run: Run): void {
     const unsubscribe = run.subscribe((event) => {
       if (run === this.run) this.events.fire(event);
-      if (event.type === 'status' || event.type === 'renamed') this.notifyChange();
+      if (['status', 'renamed', 'asked', 'answered'].includes(event.type)) this.notifyChange();
     });
     this.followed.set(run, unsubscribe);
   }

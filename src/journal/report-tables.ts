@@ -14,19 +14,36 @@ export interface Dearest {
 }
 
 const NONE = '–';
-const WHOLE = new Intl.NumberFormat('en-US');
-const count = (value: number | null): string => (value === null ? NONE : WHOLE.format(value));
+const formats = new Map<string, Intl.NumberFormat>();
+
+/** A number as it is written in the language of the words around it, whose tag each translation gives. */
+export function figure(value: number, decimals: number | 'compact' = 0): string {
+  const language = t('en-US');
+  const key = `${language} ${decimals}`;
+  const format =
+    formats.get(key) ??
+    new Intl.NumberFormat(
+      language,
+      decimals === 'compact'
+        ? { notation: 'compact', maximumFractionDigits: 1 }
+        : { minimumFractionDigits: decimals, maximumFractionDigits: decimals },
+    );
+  formats.set(key, format);
+  return format.format(value);
+}
+
+const count = (value: number | null): string => (value === null ? NONE : figure(value));
 
 export function money(cost: number | null): string {
   if (cost === null) return t('unknown');
-  if (cost > 0 && cost < 0.0001) return '<$0.0001';
-  return `$${cost.toFixed(cost === 0 || cost >= 1 ? 2 : 4)}`;
+  if (cost > 0 && cost < 0.0001) return `<$${figure(0.0001, 4)}`;
+  return `$${figure(cost, cost === 0 || cost >= 1 ? 2 : 4)}`;
 }
 
 export function duration(ms: number | null): string {
   if (ms === null) return NONE;
   if (ms < 999.5) return t('{0} ms', Math.round(ms));
-  if (ms < 59_950) return t('{0} s', (ms / 1000).toFixed(1));
+  if (ms < 59_950) return t('{0} s', figure(ms / 1000, 1));
   const seconds = Math.round(ms / 1000);
   if (seconds < 3600) return t('{0} min {1} s', Math.floor(seconds / 60), seconds % 60);
   return t('{0} h {1} min', Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60);

@@ -5,6 +5,7 @@ import { type Mention, Source } from '../definitions/source';
 import { targetChoices } from '../definitions/targets';
 import { BUILT_IN_TOOLS } from '../definitions/tool-names';
 import { scalar } from '../plans/plan-file-header';
+import { localDescription } from './preset-descriptions';
 import { type Draft, PARSERS, type Project } from './project';
 
 const MOST_PATHS = 200;
@@ -60,7 +61,7 @@ export async function complete(
             detail:
               label === HUMAN
                 ? t('Pauses the run for a person')
-                : (agents.get(label) ?? chains.get(label))?.description,
+                : localDescription((agents.get(label) ?? chains.get(label))?.description ?? ''),
           }));
       }
     }

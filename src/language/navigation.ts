@@ -8,6 +8,7 @@ import { findName } from '../definitions/names';
 import type { Mention, Source, Span } from '../definitions/source';
 import { outlinePlan } from '../plans/plan-file';
 import { globMatcher, isGlob } from '../workspace/globs';
+import { localDescription } from './preset-descriptions';
 import { type Draft, PARSERS, type Project } from './project';
 
 const PREVIEW_LINES = 20;
@@ -78,7 +79,7 @@ export async function hoverAt(draft: Draft, offset: number, project: Project): P
 
 function describe(agent: Agent): string {
   return [
-    agent.description === '' ? agent.name : `${agent.name}: ${agent.description.slice(0, 500)}`,
+    agent.description === '' ? agent.name : `${agent.name}: ${localDescription(agent.description).slice(0, 500)}`,
     agent.tools.length > 0 ? t('Tools: {0}', agent.tools.join(', ')) : t('No tools'),
     ...(agent.model === undefined ? [] : [t('Model: {0}', agent.model)]),
   ].join('\n\n');

@@ -97,7 +97,8 @@ describeEditor('the chat', () => {
     await chat.page.locator('.tab.active', { hasText: /sent/i }).waitFor();
     await chat.button('Undo to here').click();
     await chat.page.getByRole('dialog').getByRole('button', { name: 'Undo' }).click();
-    await chat.sees('Files have changed since this verdict.');
+    await chat.sees('These changes have been undone.');
+    await plan.getByRole('img', { name: 'Not ticked' }).waitFor();
     assert.doesNotMatch(read('src/cart.js'), /Math\.round/);
     await chat.button(/^Carried:/).click();
     await chat.screenshot('chat-handoff');

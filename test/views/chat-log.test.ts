@@ -1,12 +1,16 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import type { Verdict } from '../../src/core/plan';
+import { foldAll } from '../../src/journal/fold';
 import { ChatLog } from '../../src/views/chat/chat-log';
 import type { Item } from '../../src/views/chat/items';
 import { chainOf, type Draft, journalOf, longRun, PLAN, reply, request, result, said } from '../support/chat-events';
 
 function logOf(drafts: Draft[]): ChatLog {
   const log = new ChatLog();
-  for (const event of journalOf('Run', drafts)) log.apply(event);
+  const events = journalOf('Run', drafts);
+  for (const event of events) log.apply(event);
+  log.align(foldAll('run', events)!);
   return log;
 }
 
@@ -115,6 +119,52 @@ describe('the chat log', () => {
         ['draft', [false, false]],
       ],
     );
+  });
+
+  it('calls only a repair a repair', () => {
+    const notes: Draft[] = [
+      { type: 'note', text: 'The user took back changes.', undo: true },
+      { type: 'note', text: 'The user says: try again' },
+    ];
+    assert.deepEqual(logOf(notes).window.all, []);
+    assert.equal(only(logOf([{ type: 'note', text: 'Repair this.', repair: true }]), 'notice').length, 1);
+  });
+
+  describe('after a failed verdict', () => {
+    const lists = { steps: [], changed: [], untouched: [], outside: [], rules: [], checks: [], newErrors: [] };
+    const verdict: Verdict = { state: 'failed', ...lists, refused: [], unchecked: [] };
+    const wrote = (path: string): Draft => ({
+      type: 'effect_ended',
+      id: path,
+      changes: [{ path, before: null, after: 'hash' }],
+    });
+    const judged: Draft[] = [
+      { type: 'plan_approved', quick: false, rules: '', errors: [], path: 'plan.md', text: '', plan: PLAN },
+      wrote('a.js'),
+      { type: 'step_ticked', step: 1 },
+      { type: 'verdict', verdict },
+    ];
+    const shown = (...later: Draft[]) => {
+      const log = logOf([...judged, ...later]);
+      const [{ standing, repeatable }] = only(log, 'verdict');
+      return [standing, repeatable, only(log, 'plan')[0].plan.steps[0].done];
+    };
+
+    it('offers the checks again only while the run is at rest', () => {
+      assert.deepEqual(shown(), ['current', true, true]);
+      assert.deepEqual(shown({ type: 'status', status: 'running' }), ['current', false, true]);
+    });
+
+    it('is outdated by an edit, and not by an artifact', () => {
+      const saved: Draft = { type: 'artifact_saved', path: 'notes.md', hash: 'hash', step: 'planner' };
+      assert.deepEqual(shown(saved, wrote('notes.md')), ['current', true, true]);
+      assert.deepEqual(shown(wrote('b.js')), ['outdated', false, true]);
+    });
+
+    it('loses its ticks once everything is undone', () => {
+      const undo: Draft = { type: 'reverted', changes: [], paths: ['a.js'], undone: [3], conflicts: [] };
+      assert.deepEqual(shown(undo), ['undone', false, false]);
+    });
   });
 
   it('drops an edited message and all that followed', () => {

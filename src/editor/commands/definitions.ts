@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { t } from '../../core/l10n';
+import { localDescription } from '../../language/preset-descriptions';
 import { uriOf } from '../paths';
 import type { Session } from '../session';
 import { focusChat, registerCommands } from './command';
@@ -12,7 +13,7 @@ async function pickChain(session: Session): Promise<void> {
   const row = ({ name, description }: { name: string; description: string }): vscode.QuickPickItem => ({
     label: name,
     description: name === session.chain ? t('in use') : undefined,
-    detail: description,
+    detail: localDescription(description),
   });
   const separator = (label: string): vscode.QuickPickItem => ({ label, kind: vscode.QuickPickItemKind.Separator });
   const alone = [...agents.values()].filter((agent) => !agent.hidden && !chains.has(agent.name));

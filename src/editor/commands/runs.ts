@@ -3,6 +3,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Run } from '../../core/engine';
 import { t } from '../../core/l10n';
 import { describeRun, runIcon } from '../run-labels';
+import { listRuns } from '../run-list';
 import type { Session } from '../session';
 import { confirm, focusChat, registerCommands, shownRun, textOf } from './command';
 
@@ -24,7 +25,7 @@ async function openRun(session: Session, id: unknown): Promise<void> {
 }
 
 async function searchRuns(session: Session): Promise<void> {
-  const rows = (await session.engine()).runs().map((summary) => ({
+  const rows = listRuns(await session.engine()).map((summary) => ({
     id: summary.id,
     label: summary.title,
     iconPath: runIcon(summary),
@@ -73,8 +74,7 @@ async function deleteRun(session: Session, argument: unknown): Promise<void> {
   );
   if (!(await confirm(t('Delete the run "{0}"?', summary.title), detail, t('Delete')))) return;
   await engine.delete(id);
-  if (session.run?.state.id === id) session.show(undefined);
-  session.notifyChange();
+  session.forget(id);
 }
 
 export function registerRunCommands(session: Session): vscode.Disposable {

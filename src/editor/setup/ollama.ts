@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
+import { figure } from '../../journal/report-tables';
 import { addressOf, DEFAULT_URLS } from '../../models/http/endpoint';
 import { pullModel } from '../../models/ollama-pull';
 import { showFailure, withoutLinks } from '../commands/command';
@@ -80,7 +81,7 @@ async function pull(session: Session, url: string): Promise<string | undefined> 
         name,
         ({ status, completed, total }) => {
           const percent = total > 0 ? Math.floor((100 * completed) / total) : 0;
-          const message = total > 0 ? t('{0}% of {1} GB', percent, (total / 1e9).toFixed(1)) : withoutLinks(status);
+          const message = total > 0 ? t('{0}% of {1} GB', percent, figure(total / 1e9, 1)) : withoutLinks(status);
           progress.report({ message, increment: Math.max(0, percent - shown) });
           shown = Math.max(shown, percent);
         },

@@ -3,6 +3,7 @@ import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { Models } from '../../core/model';
 import { loadCatalog } from '../../definitions/catalog';
+import { localDescription } from '../../language/preset-descriptions';
 import { withoutLinks } from '../commands/command';
 import type { Session } from '../session';
 import { setEntries } from '../settings';
@@ -99,7 +100,7 @@ async function chooseAgent(session: Session): Promise<string | undefined> {
     value: name,
     label: name,
     description: models[name] ?? model ?? t('Default model'),
-    detail: description,
+    detail: localDescription(description),
   }));
   return choose(t('Choose a model for an agent'), t('Choose an agent'), [
     {

@@ -143,6 +143,7 @@ export class ChatHost implements vscode.Disposable {
     this.frame = undefined;
     const { run } = this.session;
     const log = this.currentLog();
+    if (run) log.align(run.state);
     this.post({ type: 'run', run: run && runView(run, log), patch: log.window.takePatch() });
   }
 

@@ -1,6 +1,9 @@
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
 import type { Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
+import type { RunState } from '../../core/state';
+import { hasChanges } from '../../editor/run-facts';
+import { currentVerdict } from '../../journal/changes';
 import { ItemWindow } from './item-window';
 import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
 import { noticesOf } from './notices';
@@ -92,15 +95,27 @@ export class ChatLog {
         task.apply(event);
         break;
       default:
-        if ((event.type === 'effect_ended' || event.type === 'reverted') && event.changes.length > 0) {
-          this.window.change(this.verdict, { standing: 'outdated' });
-        }
         for (const notice of noticesOf(event)) {
           const item = this.place<NoticeItem>({ kind: 'notice', ...notice }, task);
           if (notice.call) this.sideCalls.set(notice.call.seq, item);
         }
         task.apply(event);
     }
+  }
+
+  /** Whether ticks and the verdict still hold is for the engine's fold to say. */
+  align(state: RunState): void {
+    const { approved, verdict, window } = this;
+    if (state.contract?.ticks.size === 0 && approved?.plan.steps.some(({ done }) => done)) {
+      const steps = approved.plan.steps.map((step) => ({ ...step, done: false }));
+      window.change(approved, { plan: { ...approved.plan, steps } });
+    }
+    if (!verdict || verdict.standing === 'replaced') return;
+    const current = state.verdict?.seq === verdict.seq && currentVerdict(state) !== undefined;
+    const standing = current ? 'current' : hasChanges(state) ? 'outdated' : 'undone';
+    const repeatable = current && verdict.verdict.state === 'failed' && state.status === 'done';
+    if (standing !== verdict.standing || repeatable !== verdict.repeatable)
+      window.change(verdict, { standing, repeatable });
   }
 
   private place<Each extends Item>(draft: Unplaced<Each>, task?: TaskLog): Each {
@@ -158,6 +173,7 @@ export class ChatLog {
       }
       if (event.type === 'plan_saved') return;
       window.change(approved, { state: 'replaced' });
+      window.change(this.verdict, { standing: 'replaced' });
       window.change(this.plan, { path, plan, state: 'approved' });
       this.approved = this.plan;
     } else if (approved && event.type === 'plan_amended') {

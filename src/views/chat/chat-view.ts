@@ -20,8 +20,6 @@ class ChatView implements vscode.WebviewViewProvider {
       void view.webview.postMessage(message);
       if (message.type === 'draft') this.release(view);
       if (message.type !== 'run') return;
-      const value = message.run?.questions.length ?? 0;
-      if (value !== (view.badge?.value ?? 0)) view.badge = { value, tooltip: t('A run is waiting for you') };
       if (view.description !== message.run?.title) view.description = message.run?.title;
     });
     const messages = view.webview.onDidReceiveMessage((raw) => host.receive(raw));

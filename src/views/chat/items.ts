@@ -101,8 +101,10 @@ export interface PlanItem extends Placed {
 export interface VerdictItem extends Placed {
   kind: 'verdict';
   verdict: Verdict;
-  /** `outdated`: files have changed since. */
-  standing: 'current' | 'outdated' | 'replaced';
+  /** `outdated`: files have changed since. `undone`: none of the run's changes is left. */
+  standing: 'current' | 'outdated' | 'undone' | 'replaced';
+  /** Resuming the run would run the checks again. */
+  repeatable?: boolean;
 }
 
 export interface AnswerItem extends Placed {

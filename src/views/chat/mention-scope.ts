@@ -4,6 +4,7 @@ import type { Engine, Run } from '../../core/engine';
 import type { Reference } from '../../core/reference';
 import { findName } from '../../definitions/names';
 import { linesOf } from '../../editor/commands/context';
+import { localDescription } from '../../language/preset-descriptions';
 import type { MentionScope } from './typed-mentions';
 
 /** Whom a message can be handed to, with a word on each. */
@@ -11,8 +12,10 @@ export function addressees(engine: Engine, run: Run | undefined): Map<string, st
   const { agents } = engine.catalog();
   const steps = Object.entries(run?.state.main.chain.steps ?? {});
   return new Map([
-    ...steps.map(([name, step]) => [name, agents.get(step.agent)?.description ?? ''] as const),
-    ...[...agents.values()].filter((agent) => !agent.hidden).map((agent) => [agent.name, agent.description] as const),
+    ...steps.map(([name, step]) => [name, localDescription(agents.get(step.agent)?.description ?? '')] as const),
+    ...[...agents.values()]
+      .filter((agent) => !agent.hidden)
+      .map((agent) => [agent.name, localDescription(agent.description)] as const),
   ]);
 }
 

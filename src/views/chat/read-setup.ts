@@ -3,6 +3,7 @@ import { failureOf } from '../../core/baton-error';
 import type { Catalog, Chain } from '../../core/definitions';
 import { resolveChain } from '../../definitions/chains';
 import type { Session } from '../../editor/session';
+import { localDescription } from '../../language/preset-descriptions';
 import type { Setup } from './protocol';
 
 /** The chain's own agents, then those that they delegate to. */
@@ -34,7 +35,7 @@ export async function readSetup(session: Session): Promise<Setup> {
     const catalog = engine.catalog();
     setup.localOnly = engine.settings().localOnly;
     const chain = state?.main.chain ?? resolveChain(catalog, session.chain);
-    setup.description = chain.description;
+    setup.description = localDescription(chain.description);
     setup.buttons = Object.fromEntries([...catalog.agents.values()].map(({ name, buttons }) => [name, buttons]));
     setup.agents = await Promise.all(
       agentsOf(chain, catalog).map(async (name) => ({

@@ -43,7 +43,7 @@ export function runView(run: Run, log: ChatLog): RunView {
     retry: activity === 'working' ? log.retry : undefined,
     baseline: activity === 'working' && log.baselineRunning,
     steps: underWay
-      ? contract.plan.steps.map(({ text, done }, index) => ({ text, done: done || contract.ticks.has(index + 1) }))
+      ? contract.plan.steps.map(({ text }, index) => ({ text, done: contract.ticks.has(index + 1) }))
       : undefined,
     changedFiles: new Set(changes.filter((change) => !change.undone).map((change) => change.path)).size,
   };

@@ -1,9 +1,11 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import type { Engine, Run } from '../../core/engine';
 import { showFailure } from '../../editor/commands/command';
 import { logError } from '../../editor/log';
+import { listRuns } from '../../editor/run-list';
 import type { Session } from '../../editor/session';
 import { findDearest, measureOverall } from '../../journal/report';
 import { dearestSentence } from '../../journal/report-tables';
@@ -97,8 +99,11 @@ export class MonitorHost implements vscode.Disposable {
     // Another process, such as the CLI, may be the one at work.
     if (run?.state.status === 'running' && !run.busy) run.sync();
     const stale = this.agents === undefined;
-    this.agents ??= engine.catalog().agents;
-    const shown = run && runView(run, this.agents, vscode.env.language);
+    const agents = (this.agents ??= engine.catalog().agents);
+    await breathe();
+    const shown = run && (await runView(run, agents, vscode.env.language));
+    // Another run has come on show meanwhile, and has asked for its own picture.
+    if (run !== this.session.run) return;
     if (run && shown) {
       const known = this.dearest?.run === run && this.dearest.calls === shown.statistics.callCount;
       if (known) shown.view.dearest = this.dearest?.sentence;
@@ -109,9 +114,10 @@ export class MonitorHost implements vscode.Disposable {
     if (!stale) return;
 
     const turn = ++this.turn;
+    await breathe();
     const overall = await measureOverall(engine, shown && { id: shown.view.id, agents: shown.statistics.agents });
     if (turn === this.turn) {
-      this.post({ type: 'overall', overall: overallView(overall, engine.runs(), vscode.env.language) });
+      this.post({ type: 'overall', overall: overallView(overall, listRuns(engine), vscode.env.language) });
     }
   }
 

@@ -1,6 +1,8 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { Agent } from '../../core/definitions';
-import type { Run, RunSummary } from '../../core/engine';
+import type { Run } from '../../core/engine';
 import { t } from '../../core/l10n';
+import type { ListedRun } from '../../editor/run-list';
 import {
   agentTable,
   callTable,
@@ -20,14 +22,18 @@ import { timelineOf } from './timeline';
 const MAX_ROWS = 100;
 const MAX_RECENT_RUNS = 10;
 
-export function runView(
+/** In stages, so that a long run does not hold up the editor's other extensions. */
+export async function runView(
   { state, busy }: Pick<Run, 'state' | 'busy'>,
   agents: ReadonlyMap<string, Agent>,
   language: string,
-): { view: RunView; statistics: RunStatistics } {
+): Promise<{ view: RunView; statistics: RunStatistics }> {
   const { statistics, spans } = measureRun(state.events, busy ? Date.now() : undefined);
+  await breathe();
   const format = new Intl.DateTimeFormat(language, { timeStyle: 'medium' });
   const clock = (time: number): string => format.format(time);
+  const timeline = timelineOf(spans, clock);
+  await breathe();
   const handoffs = statistics.handoffs.slice(-MAX_ROWS);
   const calls = statistics.calls.slice(-MAX_ROWS);
   const view: RunView = {
@@ -40,7 +46,7 @@ export function runView(
       dateFormat(language).format(statistics.startedAt),
     ],
     headlines: headlines(statistics),
-    timeline: timelineOf(spans, clock),
+    timeline,
     graph: graphOf(state, agents),
     handoffs: {
       ...handoffTable(handoffs, clock),
@@ -58,7 +64,7 @@ function dateFormat(language: string): Intl.DateTimeFormat {
   return new Intl.DateTimeFormat(language, { dateStyle: 'medium', timeStyle: 'short' });
 }
 
-export function overallView(overall: OverallStatistics, runs: readonly RunSummary[], language: string): OverallView {
+export function overallView(overall: OverallStatistics, runs: readonly ListedRun[], language: string): OverallView {
   const recent = runs.slice(0, MAX_RECENT_RUNS);
   const format = dateFormat(language);
   return {
@@ -67,12 +73,12 @@ export function overallView(overall: OverallStatistics, runs: readonly RunSummar
     agents: agentTable(overall.agents),
     recent: {
       ids: recent.map(({ id }) => id),
-      header: [t('Run'), t('Chain'), t('Started'), t('Status'), t('Cost')],
+      header: [t('Title'), t('Chain'), t('Started'), t('Status'), t('Cost')],
       rows: recent.map((run) => [
         run.title,
         run.chain,
         format.format(run.createdAt),
-        statusLabel(run.status),
+        run.interrupted ? t('Interrupted') : statusLabel(run.status),
         money(run.cost),
       ]),
     },

@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/baton-error';
-import type { RunSummary } from '../../core/engine';
 import { t } from '../../core/l10n';
 import { batched } from '../../editor/batched';
 import { openRoots } from '../../editor/paths';
 import { costOf, isStored } from '../../editor/run-facts';
 import { describeRun, runIcon, tokensLabel } from '../../editor/run-labels';
+import { type ListedRun, listRuns } from '../../editor/run-list';
 import type { ContextItem, Session } from '../../editor/session';
 import type { Changes } from '../review/changes';
 import { details, type Node, onClick, Row, referenceLook } from './row';
@@ -37,7 +37,7 @@ function contextRow(items: readonly ContextItem[]): Row {
 class BatonTree implements vscode.TreeDataProvider<Node> {
   readonly changed = new vscode.EventEmitter<Node | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
-  private summaries = new Map<string, RunSummary>();
+  private summaries = new Map<string, ListedRun>();
 
   constructor(
     private readonly session: Session,
@@ -79,7 +79,7 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
   private async roots(): Promise<Node[]> {
     if (openRoots().length === 0) return [];
     await this.session.restored();
-    const runs = (await this.session.engine()).runs();
+    const runs = listRuns(await this.session.engine());
     this.summaries = new Map(runs.map((summary) => [summary.id, summary]));
     const { context, run } = this.session;
     const listed = runs.filter(({ id }, index) => index < RUNS_SHOWN || id === run?.state.id).map(({ id }) => id);
@@ -94,14 +94,20 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
 
 export function registerTree(session: Session, changes: Changes): vscode.Disposable {
   const tree = new BatonTree(session, changes);
-  const refresh = batched(100, () => tree.changed.fire(undefined));
+  const view = vscode.window.createTreeView('baton.tree', { treeDataProvider: tree, showCollapseAll: true });
+  const refresh = batched(100, () => {
+    tree.changed.fire(undefined);
+    // The tree holds the badge, as the chat's view does not exist until it has been opened.
+    const value = session.waiting.length;
+    if (value !== (view.badge?.value ?? 0)) view.badge = { value, tooltip: t('A run is waiting for you') };
+  });
   // Only the run's own rows, and not too often: a click on a row that is being replaced is lost.
   const refreshRun = batched(500, () => tree.changed.fire(session.run?.state.id));
   return vscode.Disposable.from(
     refresh,
     refreshRun,
     tree.changed,
-    vscode.window.createTreeView('baton.tree', { treeDataProvider: tree, showCollapseAll: true }),
+    view,
     session.onDidChange(refresh.request),
     session.onEvent((event) => isStored(event) && refreshRun.request()),
     changes.onDidChange(refreshRun.request),

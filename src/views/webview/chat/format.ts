@@ -1,17 +1,16 @@
 import { t } from '../../../core/l10n';
 import type { Usage } from '../../../core/model';
+import { figure } from '../../../journal/report-tables';
 import type { Attachment } from '../../chat/items';
 
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
-
 export function count(value: number): string {
-  return compact.format(value);
+  return figure(value, 'compact');
 }
 
 export function dollars(cost: number | null | undefined): string {
   if (cost === null || cost === undefined) return t('cost unknown');
   if (cost === 0) return t('free');
-  return cost < 0.0001 ? '<$0.0001' : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+  return cost < 0.0001 ? `<$${figure(0.0001, 4)}` : `$${figure(cost, cost < 0.1 ? 4 : 2)}`;
 }
 
 export function tokens({ input, output, cacheRead, cacheWrite, estimated }: Usage): string {
@@ -20,7 +19,8 @@ export function tokens({ input, output, cacheRead, cacheWrite, estimated }: Usag
 }
 
 export function tokenDetail({ input, output, cacheRead, cacheWrite }: Usage): string {
-  return t('Input {0}, output {1}, cache read {2}, cache write {3}', input, output, cacheRead, cacheWrite);
+  const counts = [input, output, cacheRead, cacheWrite].map((value) => figure(value));
+  return t('Input {0}, output {1}, cache read {2}, cache write {3}', ...counts);
 }
 
 export function withoutProvider(model: string): string {

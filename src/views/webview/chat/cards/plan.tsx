@@ -52,12 +52,20 @@ export function PlanFiles({ files }: { files: PlanFile[] }): JSX.Element {
   );
 }
 
+/** A verdict names a rule as the plan's header does, such as `protect: package.json`. */
+export function ruleInWords(rule: string): string {
+  const [, field, value = ''] = /^(\w+): (.*)$/s.exec(rule) ?? [];
+  if (field === 'protect') return t('Never change {0}', value);
+  if (field === 'forbid') return t('No added line may match {0}', value);
+  return field === 'max_changed_lines' ? t('At most {0} changed lines', value) : rule;
+}
+
 function rulesOf({ protect, forbid, maxChangedLines }: Plan): string[] {
   return [
-    ...protect.map((glob) => t('Never change {0}', glob)),
-    ...forbid.map((pattern) => t('No added line may match {0}', pattern)),
-    ...(maxChangedLines === undefined ? [] : [t('At most {0} changed lines', maxChangedLines)]),
-  ];
+    ...protect.map((glob) => `protect: ${glob}`),
+    ...forbid.map((pattern) => `forbid: ${pattern}`),
+    ...(maxChangedLines === undefined ? [] : [`max_changed_lines: ${maxChangedLines}`]),
+  ].map(ruleInWords);
 }
 
 function PlanBody({ plan }: { plan: Plan }): JSX.Element {

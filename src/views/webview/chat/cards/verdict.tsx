@@ -7,7 +7,7 @@ import { Output } from '../code';
 import { Button, FileLink, Fold } from '../controls';
 import { does, runs } from '../host';
 import { Bullets, Card, Part, Rows } from './card';
-import { Steps } from './plan';
+import { ruleInWords, Steps } from './plan';
 
 function lookOf(state: Verdict['state']): { icon: string; tone: 'good' | 'bad' | 'warn'; title: string } {
   if (state === 'clean') return { icon: 'verified-filled', tone: 'good', title: t('Verdict: clean') };
@@ -43,7 +43,11 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
   return (
     <>
       {verdict.state === 'unverified' && (
-        <p class="muted">{t('The plan has no checks, so nothing was run to test it.')}</p>
+        <p class="muted">
+          {verdict.checks.length === 0
+            ? t('The plan has no checks, so nothing was run to test it.')
+            : t('A check was not allowed to run, so the change is not fully tested.')}
+        </p>
       )}
       <Rows title={t('Outside the plan')} of={verdict.outside}>
         {({ path, command }) => (
@@ -102,7 +106,7 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
           <>
             <Icon name={held ? 'pass' : 'error'} tone={held ? 'good' : 'bad'} label={held ? t('Held') : t('Broken')} />
             <span>
-              {rule} <span class="meta why">{detail}</span>
+              {ruleInWords(rule)} <span class="meta why">{detail}</span>
             </span>
           </>
         )}
@@ -118,7 +122,7 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
   );
 }
 
-export function VerdictCard({ item: { verdict, standing } }: { item: VerdictItem }): JSX.Element {
+export function VerdictCard({ item: { verdict, standing, repeatable } }: { item: VerdictItem }): JSX.Element {
   const look = lookOf(verdict.state);
   if (standing === 'replaced') {
     const summary = (
@@ -133,19 +137,29 @@ export function VerdictCard({ item: { verdict, standing } }: { item: VerdictItem
       </Fold>
     );
   }
-  const outdated = standing === 'outdated';
+  const reviewable = standing !== 'undone' && verdict.changed.length + verdict.outside.length > 0;
   return (
-    <Card {...look} tone={outdated ? undefined : look.tone}>
-      {outdated && <p class="warn">{t('Files have changed since this verdict.')}</p>}
-      <Findings verdict={verdict} open />
-      {verdict.changed.length + verdict.outside.length > 0 && (
+    <Card {...look} tone={standing === 'current' ? look.tone : undefined}>
+      {standing === 'undone' && <p class="warn">{t('These changes have been undone.')}</p>}
+      {standing === 'outdated' && <p class="warn">{t('Files have changed since this verdict.')}</p>}
+      <Findings verdict={verdict} open={standing !== 'undone'} />
+      {(reviewable || repeatable) && (
         <div class="actions">
-          <Button kind="primary" icon="diff-multiple" onClick={runs('baton.reviewChanges')}>
-            {t('Review changes')}
-          </Button>
-          <Button icon="discard" onClick={runs('baton.undo')}>
-            {t('Undo')}
-          </Button>
+          {reviewable && (
+            <>
+              <Button kind="primary" icon="diff-multiple" onClick={runs('baton.reviewChanges')}>
+                {t('Review changes')}
+              </Button>
+              <Button icon="discard" onClick={runs('baton.undo')}>
+                {t('Undo')}
+              </Button>
+            </>
+          )}
+          {repeatable && (
+            <Button icon="refresh" onClick={does({ type: 'resume' })}>
+              {t('Check again')}
+            </Button>
+          )}
         </div>
       )}
     </Card>
