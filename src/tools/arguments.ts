@@ -55,7 +55,10 @@ export function parseArguments(tool: Tool, json: string): unknown {
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues
     .slice(0, 5)
-    .map((issue) => `${issue.path.join('.') || 'arguments'}: ${issue.message}`);
+    .map(
+      (issue) =>
+        `${issue.path.join('.') || 'arguments'}: ${issue.message.endsWith('received undefined') ? 'missing' : issue.message}`,
+    );
   const names = Object.keys((specOf(tool).parameters as Shape).properties ?? {});
   throw new BatonError(
     'tool',

@@ -15,21 +15,24 @@ import { submitPlan } from './submit-plan';
 import type { Tool } from './tool';
 import { writeFile } from './write-file';
 
-/** The tools that an agent file can name, in the editor and the terminal alike. */
+/**
+ * The tools that an agent file can name, in the editor and the terminal alike. Small models favour the last
+ * tools that they were shown, so those that get the work done come last.
+ */
 export const builtInTools: readonly Tool[] = [
-  readFile,
+  recall,
+  askUser,
+  requestScope,
+  completeStep,
+  saveArtifact,
   listFiles,
   search,
-  editFile,
-  writeFile,
-  deleteFile,
-  runCommand,
-  submitPlan,
-  completeStep,
-  requestScope,
-  askUser,
-  saveArtifact,
-  recall,
-  queryData,
+  readFile,
   fetchUrl,
+  queryData,
+  runCommand,
+  deleteFile,
+  writeFile,
+  editFile,
+  submitPlan,
 ];

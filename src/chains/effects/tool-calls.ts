@@ -2,7 +2,7 @@ import { Audience } from '../../context/audience';
 import { BatonError, messageOf } from '../../core/baton-error';
 import type { EventOf } from '../../core/events';
 import type { ToolCall } from '../../core/model';
-import type { Phase } from '../../core/state';
+import type { Phase, TaskState } from '../../core/state';
 import { findName } from '../../definitions/names';
 import { parseArguments } from '../../tools/arguments';
 import type { Tool, ToolOutput } from '../../tools/tool';
@@ -17,6 +17,7 @@ import { agentOf, isTainted, record, type Work } from '../work';
 type Acting = Extract<Phase, { kind: 'acting' }>;
 type Result = Omit<EventOf<'tool_result'>, 'type' | 'seq' | 'time' | 'task' | 'step' | 'callId' | 'name'>;
 
+const REPEATED = '\n[You have just made this same call. Use its result, and go on to the next step.]';
 const RESULT_SHARE = 0.3;
 const MAX_RESULT_TOKENS = 20_000;
 
@@ -99,12 +100,23 @@ async function runCall(
       output = effectOutput(audience, finished.started.intent.kind, finished.ended);
     }
     const { failed, ...result } = output;
+    if (tool.nature === 'looks' && repeatsLastCall(task, call)) result.text += REPEATED;
     return { ...result, outcome: failed ? 'error' : 'ok', private: audience.tainted };
   } catch (error) {
     if (endsTheDrive(work.drive.signal, error)) throw error;
     const outcome = error instanceof BatonError && error.code === 'refused' ? 'refused' : 'error';
     return { text: messageOf(error), outcome, private: audience.tainted };
   }
+}
+
+/** Small models go round on a call that succeeds, which no guard counts as a rut. */
+function repeatsLastCall({ history }: TaskState, call: ToolCall): boolean {
+  const [earlier, result] = history.slice(-3).map(({ event }) => event);
+  return (
+    result?.type === 'tool_result' &&
+    earlier?.type === 'reply' &&
+    earlier.calls.some((each) => each.name === call.name && each.arguments === call.arguments)
+  );
 }
 
 function noSuchTool(name: string, tools: readonly Tool[]): string {

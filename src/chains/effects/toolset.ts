@@ -23,7 +23,7 @@ export async function toolsOf(work: Work): Promise<Tool[]> {
   const known = drive.tools.get(turnKey(work));
   if (known) return known;
   const agent = agentOf(work);
-  const available = drive.services.host.intelligence ? [...builtInTools, ...editorTools] : builtInTools;
+  const available = drive.services.host.intelligence ? [...editorTools, ...builtInTools] : builtInTools;
   const targets = handoffTargets(work).map(
     (name) =>
       [name, name === HUMAN ? 'a person' : drive.catalog.agents.get(stepOf(task, name).agent)?.description] as const,
@@ -33,9 +33,9 @@ export async function toolsOf(work: Work): Promise<Tool[]> {
   );
   const granted = isFollowUpOnOutput(drive.state, task) ? [...agent.tools, 'save_artifact'] : agent.tools;
   const tools = [
+    ...withChoices(handoff, targets),
     // A delegate is bound by the plan, so it cannot write a new one.
     ...available.filter(({ name }) => granted.includes(name) && !(name === 'submit_plan' && task.parent !== undefined)),
-    ...withChoices(handoff, targets),
     ...withChoices(delegate, helpers),
     ...(await mcpTools(work, agent)),
   ].filter((tool) => !(task.readOnly && tool.nature === 'changes'));
