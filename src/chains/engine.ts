@@ -13,6 +13,7 @@ import { approvalKey } from './handoffs/approval';
 import { batchJob } from './delegation/batch-run';
 import { capture, measure } from './runs/capture';
 import { chooseModel, mergeChoices, requireModel } from './calling/model-choice';
+import { proposePlan } from './runs/implement';
 import { OpenRuns } from './runs/open-runs';
 import type { LiveRun } from './runs/run';
 import { createServices, type Services, serverKey } from './services/services';
@@ -104,7 +105,7 @@ export function createEngine(host: Host): Engine {
         );
       const run = goesOn ? earlier : await create({ ...options, title: version.plan.title }, chain);
       if (goesOn) run.configure(options);
-      await run.proposePlan(version, to);
+      await run.atRest((work) => proposePlan(work, version, to));
       const { phase } = run.state.main;
       if (options.approved && phase.kind === 'handing')
         run.runner.foregone.set(approvalKey(phase.seq, version.text), { choice: 'yes' });

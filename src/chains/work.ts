@@ -75,6 +75,8 @@ export function agentOf({ drive, task }: Work, step: string = task.step): Agent 
 export const isTainted = ({ task }: Work): boolean =>
   task.tainted.has(task.step) && task.threads.get(task.step)?.start.local !== false;
 
+export const isIdle = ({ main, inbox }: RunState): boolean => main.phase.kind === 'idle' && inbox.length === 0;
+
 export const turnKey = ({ task }: Work): string => `${task.id} ${task.step}`;
 
 export const plans = (agent: Agent): boolean => agent.tools.includes('submit_plan');

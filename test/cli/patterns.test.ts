@@ -3,6 +3,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { calls, handoff } from '../chains/rig';
 import { PROJECT, presetScript } from '../crash/jobs';
+import { call } from '../support/script';
 import { ended, useScene } from './scene';
 
 const HELP_DESK = join(__dirname, '../../examples/help-desk');
@@ -63,5 +64,63 @@ describe('each pattern in the CLI', () => {
       Array.from({ length: 10 }, (_, index) => ({ id: `${index + 1}`, result: `label ${index + 1}` })),
     );
     assert.equal(scene.server.requests.length, 2);
+  });
+
+  it('pauses for a person, and goes on from their answer', async () => {
+    scene.server.script = presetScript;
+    ended(
+      await scene.baton('run', 'My lawyer will call', '--chain', 'triage', '--json', '--model', 'openai/model'),
+      3,
+      { waiting_for: 'human' },
+    );
+    assert.deepEqual(handoffs(ended(await scene.baton('resume', 'It is only a bug', '--json'), 0).events), [
+      'support',
+      'writer',
+    ]);
+  });
+
+  it('fetches a private address only with --allow-host', async () => {
+    const url = `${scene.server.url}/api/tags`;
+    scene.server.script = ({ turn }) => (turn === 0 ? calls(call('fetch_url', { url })) : { text: 'Done.' });
+    for (const [flags, outcome] of [
+      [[], 'refused'],
+      [['--allow-host', '127.0.0.1'], 'ok'],
+    ] as const) {
+      const { events } = ended(
+        await scene.baton('run', 'Go', '--chain', 'gather', '--json', '--model', 'openai/model', ...flags),
+        0,
+      );
+      assert.equal(events.find(({ type }) => type === 'tool_result')?.outcome, outcome);
+    }
+  });
+
+  it('undoes back to a handoff, and then reports no outdated verdict', async () => {
+    for (const [name, text] of Object.entries(PROJECT)) scene.write(name, text);
+    scene.server.script = presetScript;
+    const { events } = await scene.baton(
+      'run',
+      'Go',
+      '--chain',
+      'code-review',
+      '--json',
+      '--yes',
+      '--model',
+      'openai/model',
+    );
+    ended(
+      await scene.baton(
+        'undo',
+        '--to',
+        String(events.find(({ type, from }) => type === 'handoff' && from === 'reviewer')!.seq),
+      ),
+      0,
+    );
+    assert.deepEqual([scene.read('a.ts').includes('once'), scene.read('b.ts')], [true, PROJECT['b.ts']]);
+    ended(await scene.baton('resume', '--json'), 0, { verdict: undefined });
+  });
+
+  it('does not exit 0 from plan when the planner only replied', async () => {
+    scene.server.script = () => ({ text: 'Which cart?' });
+    ended(await scene.baton('plan', 'Go', '--json', '--model', 'openai/model'), 3, { waiting_for: 'question' });
   });
 });

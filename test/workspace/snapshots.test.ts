@@ -7,7 +7,7 @@ import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { gitDiff } from '../../src/workspace/git';
 import { currentHash } from '../../src/workspace/revert';
-import { createSnapshots } from '../../src/workspace/snapshots';
+import { createSnapshots } from '../../src/workspace/snapshots/snapshots';
 import { commitAll, contents, git, memoryBlobs, open, posixOnly, undo, useFolders, writeFiles } from './project';
 
 describe('snapshots', () => {

@@ -14,6 +14,8 @@ import { serverKey } from '../services/services';
 import { agentOf, stepOf, tell, turnKey, type Work } from '../work';
 
 const DESCRIPTION_LENGTH = 200;
+/** The same object for the same choices, as sizes and wire forms are cached by identity. */
+const described = new Map<string, Tool>();
 
 export const handoffTargets = (work: Work): string[] => stepOf(work.task).handoffs ?? agentOf(work).handoffs;
 
@@ -48,13 +50,10 @@ function withChoices(tool: Tool, choices: readonly (readonly [string, string | u
   const list = choices.map(([name, about]) =>
     about ? `- ${name}: ${about.slice(0, DESCRIPTION_LENGTH)}` : `- ${name}`,
   );
-  return [
-    {
-      ...tool,
-      description: `${tool.description} "to" is one of:\n${list.join('\n')}`,
-      parameters: specOf(tool).parameters,
-    },
-  ];
+  const description = `${tool.description} "to" is one of:\n${list.join('\n')}`;
+  const made = described.get(description) ?? { ...tool, description, parameters: specOf(tool).parameters };
+  described.set(description, made);
+  return [made];
 }
 
 async function mcpTools(work: Work, agent: Agent): Promise<Tool[]> {

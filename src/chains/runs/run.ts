@@ -2,44 +2,21 @@ import { BatonError } from '../../core/baton-error';
 import type { ChangedFile, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
 import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { PlanVersion } from '../../core/plan';
 import type { Answer } from '../../core/question';
 import type { RunState } from '../../core/state';
-import { findName, nameHint } from '../../definitions/names';
 import { currentVerdict } from '../../journal/changes';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
 import { unsettledChanges } from '../../plans/verdict';
-import { pendingPlan, saysTheSame } from '../handoffs/approval';
-import { capture } from './capture';
+import { answerIn, checkedMessage } from './messages';
 import { verify } from '../effects/checks';
 import { cancelOpenWork } from '../drive';
-import { propose } from '../handoffs/handoff';
 import { mergeChoices } from '../calling/model-choice';
 import { recordAnswer } from '../questions';
 import { changedFiles, keep, revert, revertHunk, undo } from './review';
 import { Runner } from './runner';
 import type { Services } from '../services/services';
-import { record, type Work } from '../work';
-
-const MAX_MESSAGE_LENGTH = 2_000_000;
-
-/** What a typed message means for a question that is open. Other questions are overtaken by it, or stay. */
-function answerIn(
-  { question, task }: EventOf<'asked'>,
-  text: string,
-  state: RunState,
-): { answer: Answer; consumed: boolean } | undefined {
-  if (question.kind === 'question' || question.kind === 'human')
-    return { answer: { choice: 'text', text }, consumed: true };
-  if (question.kind === 'limit' && (question.limit === 'cost' || question.limit === 'price')) return undefined;
-  if (question.kind === 'limit' || question.kind === 'circle' || question.kind === 'rut')
-    return { answer: { choice: 'yes' }, consumed: false };
-  const inCall = state.tasks.get(task)?.phase.kind === 'acting';
-  return inCall && question.kind !== 'unknown' && question.kind !== 'trust'
-    ? { answer: { choice: 'no' }, consumed: false }
-    : undefined;
-}
+import { isIdle, record, type Work } from '../work';
 
 /** A run as views and the CLI use it: it turns their intents into events, and sets the work going. */
 export class LiveRun implements Run {
@@ -72,7 +49,7 @@ export class LiveRun implements Run {
   }
 
   async send(message: UserMessage): Promise<void> {
-    const draft = await this.checked(message);
+    const draft = await checkedMessage(this.services, this.state, message);
     await this.writing(async () => {
       let consumed = false;
       for (const asked of Array.from(this.state.questions.values())) {
@@ -94,7 +71,7 @@ export class LiveRun implements Run {
   async resend(seq: number, message: UserMessage): Promise<void> {
     const old = this.state.events[seq - 1];
     if (old?.type !== 'user_message') throw new BatonError('usage', t('Only a message of yours can be sent again.'));
-    const draft = await this.checked(message);
+    const draft = await checkedMessage(this.services, this.state, message);
     await this.atRest((work) => {
       cancelOpenWork(work.drive);
       record(work, { type: 'rewound', message: seq });
@@ -119,7 +96,7 @@ export class LiveRun implements Run {
     const { state } = this;
     const { contract } = state;
     // The user may have mended by hand what the checks found.
-    const failed = contract && this.isIdle() && currentVerdict(state)?.state === 'failed' && state.status === 'done';
+    const failed = contract && isIdle(state) && currentVerdict(state)?.state === 'failed' && state.status === 'done';
     this.runner.start(failed ? (work) => verify(work, contract, state.events.length) : undefined);
   }
 
@@ -198,37 +175,8 @@ export class LiveRun implements Run {
     return run;
   }
 
-  /** Leaves the run about to hand this plan file to the step `to`. */
-  async proposePlan(version: PlanVersion, to: string): Promise<void> {
-    const { state, services } = this;
-    await this.atRest((work) => {
-      // Approving the same plan again would start its limits afresh.
-      const binds = !pendingPlan(work.drive) && state.contract && saysTheSame(state.contract.plan, version.plan);
-      if (binds && state.main.step === to && !this.isIdle()) return;
-      cancelOpenWork(work.drive);
-      if (!state.latestMessage) {
-        record(work, { type: 'user_message', text: t('Carry out the plan in {0}.', version.path), references: [] });
-        record(work, { type: 'delivered', skipRoutes: true });
-      }
-      if (!binds && pendingPlan(work.drive)?.text !== version.text) {
-        record(work, {
-          type: 'plan_saved',
-          ...version,
-          by: 'user',
-          private: services.privacy.isPrivate(version.path) || undefined,
-        });
-      }
-      const { phase } = state.main;
-      if (phase.kind !== 'handing' || phase.intent.to !== to) propose(work, to, 'user');
-    });
-  }
-
   sent(seq: number): SentRequest {
     return sentRequest(this.state.events, seq);
-  }
-
-  private isIdle(): boolean {
-    return this.state.main.phase.kind === 'idle' && this.state.inbox.length === 0;
   }
 
   private handoffAt(seq: number): EventOf<'handoff'> {
@@ -243,43 +191,6 @@ export class LiveRun implements Run {
     );
   }
 
-  private async checked({
-    text,
-    references = [],
-    quick,
-    to,
-  }: UserMessage): Promise<Omit<EventOf<'user_message'>, 'seq' | 'time' | 'task'>> {
-    if (!text.trim() && references.length === 0 && to === undefined)
-      throw new BatonError('usage', t('The message is empty. Say what you want done.'));
-    if (text.length > MAX_MESSAGE_LENGTH)
-      throw new BatonError('usage', t('The message is over 2 million characters. Attach it as a file instead.'));
-    await this.services.keys.refresh();
-    this.services.privacy.refresh();
-    const captured = await Promise.all(references.map((reference) => capture(this.services, reference)));
-    return {
-      type: 'user_message',
-      text,
-      references: captured,
-      quick: quick || undefined,
-      to: to === undefined ? undefined : this.stepFor(to),
-    };
-  }
-
-  private stepFor(name: string): string {
-    const steps = Object.entries(this.state.main.chain.steps);
-    const agents = [...this.services.catalog().agents.keys()];
-    const agent = findName(name, agents);
-    const found =
-      findName(
-        name,
-        steps.map(([step]) => step),
-      ) ??
-      steps.find(([, step]) => step.agent === agent)?.[0] ??
-      agent;
-    if (found !== undefined) return found;
-    throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, agents)}`);
-  }
-
   private async recordAnswer(asked: EventOf<'asked'>, answer: Answer): Promise<void> {
     await recordAnswer(this.services, this.recorder, asked, answer);
     this.runner.drive?.waiters.get(asked.seq)?.(answer);
@@ -290,7 +201,8 @@ export class LiveRun implements Run {
     await act().finally(release);
   }
 
-  private async atRest<Value>(act: (work: Work) => Promise<Value> | Value): Promise<Value> {
+  /** Stops the work first, if there is any. */
+  async atRest<Value>(act: (work: Work) => Promise<Value> | Value): Promise<Value> {
     await this.runner.abort();
     return this.runner.whileIdle(act);
   }
@@ -305,7 +217,7 @@ export class LiveRun implements Run {
     if (
       contract &&
       verdict?.verdict.outside.length &&
-      this.isIdle() &&
+      isIdle(state) &&
       unsettledChanges(state, this.services.workspace).length === 0
     ) {
       this.runner.start((work) => verify(work, contract, state.changedAt));

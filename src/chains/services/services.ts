@@ -13,7 +13,7 @@ import { RunStore } from '../../journal/store';
 import { createModels } from '../../models/models';
 import { createMcpHub, type McpHub } from '../../tools/mcp/hub';
 import { workspaceHome } from '../../workspace/home';
-import { createSnapshots } from '../../workspace/snapshots';
+import { createSnapshots } from '../../workspace/snapshots/snapshots';
 import { createWorkspace } from '../../workspace/workspace';
 import { Consents } from './consents';
 import { KeyRing } from './key-ring';

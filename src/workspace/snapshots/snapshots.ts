@@ -1,11 +1,11 @@
 import type { Stats } from 'node:fs';
-import { BatonError, messageOf, systemCode } from '../core/baton-error';
-import { sha256 } from '../core/hash';
-import { t } from '../core/l10n';
-import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '../core/workspace';
-import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from './file-bytes';
-import { literalPath } from './literal-path';
-import { statOf } from './locate';
+import { BatonError, messageOf, systemCode } from '../../core/baton-error';
+import { sha256 } from '../../core/hash';
+import { t } from '../../core/l10n';
+import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '../../core/workspace';
+import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
+import { literalPath } from '../literal-path';
+import { statOf } from '../locate';
 import {
   type Entry,
   emptyState,
@@ -16,9 +16,9 @@ import {
   type State,
   saveState,
   stampOf,
-} from './snapshot-state';
-import { SnapshotStore } from './snapshot-store';
-import { pacer } from './walk';
+} from './state';
+import { SnapshotStore } from './store';
+import { pacer } from '../walk';
 import { FrozenRules, readRules, type WatchedFile, WatchedFiles } from './watched-files';
 
 interface SnapshotLimits {

@@ -1,14 +1,14 @@
 import { join, sep } from 'node:path';
 import * as z from 'zod';
-import type { Root } from '../core/workspace';
-import { trackedButIgnored } from './git';
-import { globMatcher, tidyGlob } from './globs';
-import { realFolder } from './home';
-import { type FolderRules, IgnoreRules, readOuterRules } from './ignore-rules';
-import { statOf } from './locate';
-import { foreignFolders, prefixOf } from './roots';
-import { isUnchanged, type Stamp, stampOf } from './snapshot-state';
-import { DEPENDENCY_FOLDERS, entriesOf, pacer, walk } from './walk';
+import type { Root } from '../../core/workspace';
+import { trackedButIgnored } from '../git';
+import { globMatcher, tidyGlob } from '../globs';
+import { realFolder } from '../home';
+import { type FolderRules, IgnoreRules, readOuterRules } from '../ignore-rules';
+import { statOf } from '../locate';
+import { foreignFolders, prefixOf } from '../roots';
+import { isUnchanged, type Stamp, stampOf } from './state';
+import { DEPENDENCY_FOLDERS, entriesOf, pacer, walk } from '../walk';
 
 const Texts = z.array(z.string());
 

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import * as z from 'zod';
-import type { SnapshotStore } from './snapshot-store';
+import type { SnapshotStore } from './store';
 
 /** What `lstat` said, which tells without reading whether something can have changed. */
 export interface Stamp {

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { sha256 } from '../core/hash';
-import { writeAtomic } from './atomic';
-import { statOf } from './locate';
-import { entriesOf } from './walk';
+import { sha256 } from '../../core/hash';
+import { writeAtomic } from '../atomic';
+import { statOf } from '../locate';
+import { entriesOf } from '../walk';
 
 const PACK_BYTES = 64 * 2 ** 20;
 const WRITE_BYTES = 2 ** 20;

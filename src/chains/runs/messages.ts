@@ -1,0 +1,65 @@
+import { BatonError } from '../../core/baton-error';
+import type { UserMessage } from '../../core/engine';
+import type { EventOf } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { Answer } from '../../core/question';
+import type { RunState } from '../../core/state';
+import { findName, nameHint } from '../../definitions/names';
+import type { Services } from '../services/services';
+import { capture } from './capture';
+
+const MAX_MESSAGE_LENGTH = 2_000_000;
+
+/** What a typed message means for a question that is open. Other questions are overtaken by it, or stay. */
+export function answerIn(
+  { question, task }: EventOf<'asked'>,
+  text: string,
+  state: RunState,
+): { answer: Answer; consumed: boolean } | undefined {
+  if (question.kind === 'question' || question.kind === 'human')
+    return { answer: { choice: 'text', text }, consumed: true };
+  if (question.kind === 'limit' && (question.limit === 'cost' || question.limit === 'price')) return undefined;
+  if (question.kind === 'limit' || question.kind === 'circle' || question.kind === 'rut')
+    return { answer: { choice: 'yes' }, consumed: false };
+  const inCall = state.tasks.get(task)?.phase.kind === 'acting';
+  return inCall && question.kind !== 'unknown' && question.kind !== 'trust'
+    ? { answer: { choice: 'no' }, consumed: false }
+    : undefined;
+}
+
+/** The event for a message, its attachments captured. Throws for one that cannot be sent. */
+export async function checkedMessage(
+  services: Services,
+  state: RunState,
+  { text, references = [], quick, to }: UserMessage,
+): Promise<Omit<EventOf<'user_message'>, 'seq' | 'time' | 'task'>> {
+  if (!text.trim() && references.length === 0 && to === undefined)
+    throw new BatonError('usage', t('The message is empty. Say what you want done.'));
+  if (text.length > MAX_MESSAGE_LENGTH)
+    throw new BatonError('usage', t('The message is over 2 million characters. Attach it as a file instead.'));
+  await services.keys.refresh();
+  services.privacy.refresh();
+  const captured = await Promise.all(references.map((reference) => capture(services, reference)));
+  return {
+    type: 'user_message',
+    text,
+    references: captured,
+    quick: quick || undefined,
+    to: to === undefined ? undefined : stepFor(services, state, to),
+  };
+}
+
+function stepFor(services: Services, state: RunState, name: string): string {
+  const steps = Object.entries(state.main.chain.steps);
+  const agents = [...services.catalog().agents.keys()];
+  const agent = findName(name, agents);
+  const found =
+    findName(
+      name,
+      steps.map(([step]) => step),
+    ) ??
+    steps.find(([, step]) => step.agent === agent)?.[0] ??
+    agent;
+  if (found !== undefined) return found;
+  throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, agents)}`);
+}
