@@ -7,11 +7,15 @@ const MAX_ITEMS = 5;
 
 export const recall = defineTool({
   name: 'recall',
-  description: 'Find earlier messages and results of this run by keywords.',
+  description: 'Get back text that was left out of this conversation.',
   schema: z.object({ query: z.string().trim().min(1) }),
   nature: 'looks',
   effect: noEffect,
   async run({ query }, { task, audience, room }) {
+    // Small models take it for a search of the project, and ask again and again.
+    if (task.compactions.size === 0 && !task.history.some(({ event }) => event.type === 'handoff')) {
+      return { text: 'Nothing has been left out of this conversation, so there is nothing to recall. Use another tool.', failed: true };
+    }
     const words = query.toLowerCase().split(/\s+/).slice(0, 20);
     const scoreOf = (text: string): number => {
       const lower = text.toLowerCase();
