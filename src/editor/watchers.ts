@@ -5,6 +5,7 @@ import type { Run } from '../core/engine';
 import { batched } from './batched';
 import { logError } from './log';
 import { pendingApproval } from './run-facts';
+import { isWorkingElsewhere } from './run-list';
 import type { Session } from './session';
 
 const DEFINITIONS = '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.github/agents/*,.claude/agents/**}';
@@ -48,8 +49,13 @@ export function registerWatchers(session: Session): vscode.Disposable {
   const report = (error: unknown): void => logError(session, error);
   const notify = batched(100, () => session.notifyChange());
   let wasFocused = true;
+  let wasElsewhere = false;
   let lastFailure = '';
   const following = setInterval(() => {
+    // A process that dies leaves no event to say so.
+    const elsewhere = session.run !== undefined && isWorkingElsewhere(session.run);
+    if (elsewhere !== wasElsewhere) notify.request();
+    wasElsewhere = elsewhere;
     followRun(session).catch((error: unknown) => {
       if (messageOf(error) !== lastFailure) report(error);
       lastFailure = messageOf(error);

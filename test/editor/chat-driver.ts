@@ -22,8 +22,8 @@ export function gate() {
 }
 
 /** The real editor on the cart example, its chat open, with a cloud model and a local one that play a script. */
-export async function startChat(options: EditorOptions = {}) {
-  const server = await startModelServer();
+export async function startChat({ models, ...options }: EditorOptions & { models?: string[] } = {}) {
+  const server = await startModelServer({ models });
   const editor = await startEditor({
     copyOf: resolve(__dirname, '../../examples/cart'),
     ...options,

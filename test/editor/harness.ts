@@ -45,6 +45,8 @@ export interface Editor {
   /** The chat's page. Run `Baton: Open chat` first. */
   chat(): FrameLocator;
   reload(): Promise<void>;
+  /** The same folder in another window, which has an extension host of its own. Close its `page`. */
+  secondWindow(): Promise<Editor>;
   /** Saves a picture in `BATON_SCREENSHOTS`, by default `.vscode-test/screenshots`, and gives its path. */
   screenshot(name: string): Promise<string>;
   close(): Promise<void>;
@@ -245,14 +247,23 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     await options.prepare?.(page, address);
 
     // The status bar item shows that Baton has been activated.
-    const ready = () => page.locator('.statusbar-item[id="baton.baton.status"]').waitFor({ timeout: 90_000 });
+    const ready = (window = page) =>
+      window.locator('.statusbar-item[id="baton.baton.status"]').waitFor({ timeout: 90_000 });
     await page.goto(address.href);
     await ready();
     const reload = async () => {
       await page.reload();
       await ready();
     };
-    return { page, folder, home: env.BATON_HOME!, userData, ...drive(page), reload, close };
+    const shared = { folder, home: env.BATON_HOME!, userData, reload, close };
+    const secondWindow = async (): Promise<Editor> => {
+      const second = await browser.newPage({ viewport: page.viewportSize() });
+      second.setDefaultTimeout(60_000);
+      await second.goto(address.href);
+      await ready(second);
+      return { ...shared, page: second, ...drive(second), secondWindow };
+    };
+    return { ...shared, page, ...drive(page), secondWindow };
   } catch (error) {
     await close();
     throw error;

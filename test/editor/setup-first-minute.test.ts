@@ -39,11 +39,8 @@ describeEditor('the first minute, from an empty profile', () => {
   });
 
   it('looks for Ollama only once Baton is opened, and offers its models', async () => {
-    // Just after its very first start, the editor may answer with its own walkthrough instead.
-    await eventually(async () => {
-      await editor.command('Baton: Get started');
-      await step('models').waitFor({ timeout: 5000 });
-    }, 60_000);
+    await editor.command('Baton: Get started');
+    await step('models').waitFor();
     assert.deepEqual(server.traffic, []);
     await editor.page.getByRole('tab', { name: /^Baton/ }).click();
     const offer = ui.toast('Ollama is running, with small:1b, coder:14b');

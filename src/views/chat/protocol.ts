@@ -27,8 +27,8 @@ export interface RetryView {
 export interface RunView {
   id: string;
   title: string;
-  /** `interrupted`: the journal says running, and this window is not at work on it. */
-  activity: 'idle' | 'working' | 'waiting' | 'stopped' | 'failed' | 'interrupted';
+  /** `interrupted`: the journal says running, and no process is at work on it. `elsewhere`: another one is. */
+  activity: 'idle' | 'working' | 'waiting' | 'stopped' | 'failed' | 'interrupted' | 'elsewhere';
   agent: string;
   usage: Usage;
   /** USD for the calls whose price is known. */

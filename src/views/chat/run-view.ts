@@ -1,5 +1,6 @@
 import type { OpenQuestion, Run } from '../../core/engine';
 import { activeAgent, isWorking } from '../../editor/run-facts';
+import { isWorkingElsewhere } from '../../editor/run-list';
 import { unifiedDiff } from '../../workspace/line-diff';
 import type { ChatLog } from './chat-log';
 import type { QuestionView, RunView } from './protocol';
@@ -21,6 +22,7 @@ function activityOf(run: Run): RunView['activity'] {
   if (isWorking(run)) return 'working';
   if (state.status === 'failed') return 'failed';
   if (state.questions.size > 0) return 'waiting';
+  if (isWorkingElsewhere(run)) return 'elsewhere';
   if (state.status === 'stopped') return 'stopped';
   return state.status === 'done' ? 'idle' : 'interrupted';
 }

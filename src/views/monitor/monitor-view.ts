@@ -2,7 +2,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { Agent } from '../../core/definitions';
 import type { Run } from '../../core/engine';
 import { t } from '../../core/l10n';
-import type { ListedRun } from '../../editor/run-list';
+import { isWorkingElsewhere, type ListedRun } from '../../editor/run-list';
 import {
   agentTable,
   callTable,
@@ -22,6 +22,12 @@ import { timelineOf } from './timeline';
 const MAX_ROWS = 100;
 const MAX_RECENT_RUNS = 10;
 
+function statusOf(run: Pick<Run, 'state' | 'busy'>): string {
+  const { status, questions } = run.state;
+  if (run.busy) return statusLabel(questions.size > 0 ? 'paused' : status);
+  return status === 'running' && !isWorkingElsewhere(run) ? t('Interrupted') : statusLabel(status);
+}
+
 /** In stages, so that a long run does not hold up the editor's other extensions. */
 export async function runView(
   { state, busy }: Pick<Run, 'state' | 'busy'>,
@@ -39,7 +45,7 @@ export async function runView(
   const view: RunView = {
     id: state.id,
     title: state.title,
-    status: state.questions.size > 0 && busy ? statusLabel('paused') : statusLabel(state.status),
+    status: statusOf({ state, busy }),
     facts: [
       ...(statistics.verdict ? [verdictLabel(statistics.verdict)] : []),
       t('Chain: {0}', statistics.chain),

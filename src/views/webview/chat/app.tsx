@@ -26,10 +26,12 @@ function patched(items: Item[], patch: ItemPatch): Item[] {
   return [...new Map(all.map((item) => [item.id, item])).values()].sort((a, b) => a.id - b.id);
 }
 
+const isGoing = (run: RunView | undefined): boolean => run?.activity === 'working' || run?.activity === 'elsewhere';
+
 function announcement(run: RunView | undefined): string {
   if (!run) return '';
   if (run.questions.length > 0) return t('A run is waiting for you');
-  if (run.activity === 'working') return t('{0} is working', run.agent);
+  if (isGoing(run)) return t('{0} is working', run.agent);
   return run.activity === 'idle' ? t('{0} has finished', run.agent) : t('Stopped.');
 }
 
@@ -51,7 +53,7 @@ export function App(): JSX.Element {
 
   const run = shown?.run;
   return (
-    <Working.Provider value={run?.activity === 'working'}>
+    <Working.Provider value={isGoing(run)}>
       <main class={dropping ? 'dropping' : undefined}>
         <h1 class="screen-reader-only">{t('Baton chat')}</h1>
         {shown && run ? (

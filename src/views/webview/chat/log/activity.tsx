@@ -67,6 +67,13 @@ export function Activity({ run, buttons }: { run: RunView; buttons: HandoffButto
           </div>
         </div>
       );
+    case 'elsewhere':
+      return (
+        <div class="notice muted activity">
+          <Icon name="loading" spin />
+          <div>{t('{0} is working in another window or terminal', run.agent)}</div>
+        </div>
+      );
     case 'failed':
       if (!run.error)
         return (
@@ -83,11 +90,7 @@ export function Activity({ run, buttons }: { run: RunView; buttons: HandoffButto
     case 'interrupted':
       return (
         <div class="card halted">
-          <p>
-            {run.activity === 'stopped'
-              ? t('Stopped.')
-              : t('This run was interrupted, or is going on in another window. Nothing is lost.')}
-          </p>
+          <p>{run.activity === 'stopped' ? t('Stopped.') : t('This run was interrupted. Nothing is lost.')}</p>
           <GoOn />
         </div>
       );
