@@ -6,31 +6,64 @@ import { CART_REQUEST, cartScript } from '../test/support/cart-job';
 const folder = resolve(__dirname, '../docs/images');
 
 async function shoot({ page }: Chat, name: string): Promise<void> {
-  await page.mouse.move(900, 700);
+  await page.mouse.move(200, 15);
   // Nothing tells when the editor has finished colouring and laying out.
   await page.waitForTimeout(3000);
+  await page
+    .locator('.statusbar')
+    .getByText(/Activating|Analyzing|Initializing/)
+    .waitFor({ state: 'hidden' });
   await page.screenshot({ path: join(folder, `${name}.png`) });
 }
 
 /** Plays the cart job on the scripted model in the real editor. */
 async function main(): Promise<void> {
   mkdirSync(folder, { recursive: true });
-  const models = { planner: 'cloud/planner', default: 'ollama/implementer' };
-  const chat = await startChat({ settings: { 'baton.models': models, 'editor.wordWrap': 'on' } });
+  const chat = await startChat({
+    models: ['scripted-large', 'scripted-small'],
+    settings: {
+      'baton.models': { planner: 'cloud/scripted-large', default: 'ollama/scripted-small' },
+      'baton.prices': { 'cloud/scripted-large': { input: 3, output: 15 } },
+      'editor.wordWrap': 'on',
+      'editor.fontSize': 13,
+      'editor.lightbulb.enabled': 'off',
+      'editor.stickyScroll.enabled': false,
+      'editor.scrollBeyondLastLine': false,
+      'breadcrumbs.enabled': false,
+    },
+  });
   try {
-    await chat.resize(480);
+    // Tall enough for the whole conversation, from the request to the approval.
+    await chat.page.setViewportSize({ width: 1500, height: 1110 });
+    await chat.resize(540);
     await chat.page.getByRole('button', { name: /Context and runs/i }).click();
     await chat.begin('code', cartScript);
     await chat.send(CART_REQUEST);
     await chat.button('Hand off to implementer').waitFor();
     await chat.open('.baton/plans/round-totals-to-cents.md');
+    await chat.command('View: New Editor Group Below');
+    await chat.button('src/cart.js:15-18').click();
+    for (const file of ['.md', '.js']) {
+      await chat.page
+        .locator(`.monaco-editor[data-uri$="${file}"] .view-line [class^=mtk]:not(.mtk1)`)
+        .first()
+        .waitFor();
+    }
     await shoot(chat, 'plan');
+    await chat.page.setViewportSize({ width: 1500, height: 940 });
     await chat.button('Hand off to implementer').click();
     await chat.card('Verdict: clean').waitFor();
     await chat.command('View: Close All Editors');
     await chat.card('Verdict: clean').getByRole('button', { name: 'Review changes' }).click();
+    await chat.page.locator('.multiDiffEditor').getByText('Keep', { exact: true }).first().waitFor();
     await shoot(chat, 'verdict');
+    await chat.command('View: Close All Editors');
     await chat.command('Baton: Show monitor');
+    await chat.command('View: Toggle Primary Side Bar Visibility');
+    const monitor = chat.page
+      .frameLocator('iframe.webview.ready:not([src*="webviewView"])')
+      .frameLocator('#active-frame');
+    await monitor.getByText('dearest model').waitFor();
     await shoot(chat, 'monitor');
   } finally {
     await chat.close();

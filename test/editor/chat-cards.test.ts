@@ -14,7 +14,7 @@ const VERDICT: Verdict = {
   changed: [{ path: 'src/cart.js', added: 3, removed: 1 }],
   untouched: ['test/cart.test.js'],
   outside: [{ path: 'package-lock.json', command: 'npm install' }],
-  rules: [{ rule: 'At most 2 changed lines', held: false, detail: '4 changed' }],
+  rules: [{ rule: 'max_changed_lines: 2', held: false, detail: '4 changed' }],
   checks: [
     { command: 'npm test', exitCode: 1, output: '1 failing', failedBefore: true },
     { command: 'npm run lint', exitCode: null, output: '', refused: true },
@@ -151,7 +151,11 @@ const MARKDOWN = [
 const GALLERY: Draft[] = [
   ...said('Show me everything'),
   request(),
-  reply(MARKDOWN, [['c1', 'write_file', { path: 'package.json', content: '{}' }]]),
+  reply(MARKDOWN, [
+    ['c1', 'write_file', { path: 'package.json', content: '{}' }],
+    ['c2', 'issue_tracker__list_pull_request_review_comments', { number: 12 }],
+  ]),
+  result('c2', 'Not allowed.', 'refused'),
   result('c1', 'package.json is protected.', 'refused'),
   { type: 'notice', level: 'warning', text: 'A credential was masked.' },
   { type: 'verdict', verdict: VERDICT },
