@@ -82,6 +82,7 @@ describeEditor('when a run does not go straight through', () => {
     writeFiles(chat.folder, { 'stale.txt': 'old\nmine\n' });
     await handOff();
     await chat.card('Files have changed since the plan was made').getByText('+mine').waitFor();
+    assert.equal(await chat.button('Hand off to implementer').count(), 0);
     await chat.screenshot('recovery-stale');
     await chat.button('Go on with the current text').click();
     await user.verdict('unverified');
@@ -92,8 +93,11 @@ describeEditor('when a run does not go straight through', () => {
     await handOff();
     await chat.button('Plan again').click();
     await eventually(() => assert.match(chat.server.requests.at(-1)!.text, /submit a revised plan.*\+mine/s));
-    await chat.card('replan').getByRole('button', { name: 'Not now' }).waitFor();
+    await chat.button('Not now').click();
+    await chat.button('Not now').waitFor({ state: 'detached' });
     assert.equal(user.read('replan.txt'), 'old\nmine\n');
+    await handOff();
+    await chat.button('Not now').waitFor();
     await handOff();
     await user.verdict('unverified');
     assert.equal(user.read('replan.txt'), 'new\nmine\n');

@@ -103,9 +103,11 @@ export class ChatLog {
     }
   }
 
-  /** Whether ticks and the verdict still hold is for the engine's fold to say. */
+  /** What the plan and the verdict still show and offer is for the engine's fold to say. */
   align(state: RunState): void {
-    const { approved, verdict, window } = this;
+    const { plan, approved, verdict, window } = this;
+    const offered = plan?.state === 'draft' && state.status !== 'running' && state.questions.size === 0;
+    if (offered !== plan?.offered) window.change(plan, { offered });
     if (state.contract?.ticks.size === 0 && approved?.plan.steps.some(({ done }) => done)) {
       const steps = approved.plan.steps.map((step) => ({ ...step, done: false }));
       window.change(approved, { plan: { ...approved.plan, steps } });

@@ -96,6 +96,8 @@ export interface PlanItem extends Placed {
   path: string;
   plan: Plan;
   state: 'draft' | 'approved' | 'replaced';
+  /** A draft can be handed off while its run neither works nor asks. */
+  offered?: boolean;
 }
 
 export interface VerdictItem extends Placed {

@@ -14,7 +14,10 @@ let lastId = 0;
 let shownRun: string | undefined;
 
 window.addEventListener('message', ({ data }: MessageEvent<HostMessage>) => {
-  if (data.type === 'run') shownRun = data.run?.id;
+  if (data.type === 'run' && data.run?.id !== shownRun) {
+    shownRun = data.run?.id;
+    showFailure(undefined);
+  }
   if (data.type === 'done') {
     waiting.get(data.id)?.(data.failure);
     waiting.delete(data.id);

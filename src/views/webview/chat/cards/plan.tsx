@@ -117,7 +117,7 @@ export function PlanView(props: {
   );
 }
 
-export function PlanCard({ item: { path, plan, state } }: { item: PlanItem }): JSX.Element {
+export function PlanCard({ item: { path, plan, state, offered } }: { item: PlanItem }): JSX.Element {
   if (state === 'replaced') {
     const summary = (
       <>
@@ -134,7 +134,7 @@ export function PlanCard({ item: { path, plan, state } }: { item: PlanItem }): J
   }
   return (
     <PlanView path={path} plan={plan}>
-      {state === 'draft' && (
+      {offered && (
         <div class="actions">
           <Button icon="arrow-right" onClick={does({ type: 'handOff', path })}>
             {t('Hand off to implementer')}
