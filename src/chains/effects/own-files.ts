@@ -58,14 +58,16 @@ export async function savePlan(work: Work, draft: Plan): Promise<string> {
   const { state, workspace, privacy, services } = drive;
   const text = renderPlan({ ...draft, files: await stampFiles(draft.files, workspace, services.seenFolder) });
   const newJob = state.verdict !== undefined && state.plan?.plan.title !== draft.title;
-  const path = state.plan && !newJob ? state.plan.path : freePlanPath(drive, planSlug(draft.title));
+  const tainted = isTainted(work);
+  // Private work chose a private plan's file name too, so a public revision gets a file of its own.
+  const revises = !newJob && (tainted || !state.plan?.private);
+  const path = state.plan && revises ? state.plan.path : freePlanPath(drive, planSlug(draft.title));
   const { plan, problems } = parsePlan(text, path);
   if (!plan)
     throw new BatonError(
       'tool',
       `The plan was not saved. Mend this and submit it again: ${problems.map((each) => each.message).join(' ')}`,
     );
-  const tainted = isTainted(work);
   if (tainted) privacy.markBorn(path);
   // Journalled first, so that a second attempt after a crash finds this path and makes no second file.
   record(work, { type: 'plan_saved', path, text, plan, by: 'agent', private: tainted || undefined });
