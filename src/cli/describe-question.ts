@@ -14,7 +14,7 @@ function approval({
   previous,
   estimate,
 }: Extract<Question, { kind: 'approval' }>): string {
-  const ask = `Hand off from ${from} to ${to} on ${model}? About ${count(estimate.tokens, 'token')} to start, cost ${money(estimate.cost)}.`;
+  const ask = `Hand off from ${from} to ${to} on ${model}? About ${count(estimate.tokens, 'token')} in all, cost ${money(estimate.cost)}.`;
   if (!plan) return `${indent(brief)}\n${ask}`;
   const revision =
     previous === undefined

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { t } from '../core/l10n';
-import { figure } from '../journal/report-tables';
+import { figure } from '../journal/statistics/report-tables';
 import type { ListedRun } from './run-list';
 
 export function costLabel(cost: number | null): string {

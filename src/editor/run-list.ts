@@ -1,7 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemCode } from '../core/baton-error';
 import type { Engine, Run, RunSummary } from '../core/engine';
+import { isLocked } from '../journal/lock';
 import { batonHome, workspaceHome } from '../workspace/home';
 import { openRoots } from './paths';
 
@@ -10,22 +9,7 @@ export interface ListedRun extends RunSummary {
   interrupted: boolean;
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return systemCode(error) === 'EPERM';
-  }
-}
-
-/** A glance at the run's lock. Taking it would be exact, but could turn away a process that is about to go on. */
-function isHeld(id: string): boolean {
-  const folder = join(workspaceHome(batonHome(), openRoots()), 'runs', id);
-  return (existsSync(folder) ? readdirSync(folder) : []).some((name) => {
-    const pid = /^lock\.(\d+)\./.exec(name)?.[1];
-    return pid !== undefined && isAlive(Number(pid));
-  });
-}
+const isHeld = (id: string): boolean => isLocked(join(workspaceHome(batonHome(), openRoots()), 'runs', id));
 
 /** Another window or a terminal is at work on it. */
 export function isWorkingElsewhere({ state, busy }: Pick<Run, 'state' | 'busy'>): boolean {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
@@ -13,6 +13,19 @@ function fingerprint(pid: number): string | undefined {
   return identity === undefined ? undefined : shortHash(identity);
 }
 
+/** The claims in a run's folder, and whether the process behind each still lives. */
+function claimsIn(folder: string): { name: string; pid: string; alive: () => boolean }[] {
+  return readdirSync(folder).flatMap((name) => {
+    const [prefix, pid = '', identity] = name.split('.');
+    return prefix === 'lock' ? { name, pid, alive: () => fingerprint(Number(pid)) === identity } : [];
+  });
+}
+
+/** Only looks: taking the lock to find out could turn away a process that is about to go on. */
+export function isLocked(folder: string): boolean {
+  return existsSync(folder) && claimsIn(folder).some(({ alive }) => alive());
+}
+
 /**
  * Each claimant creates an empty file that names its process, then looks for another living claimant. Two
  * can never both miss each other, and a dead holder is known at once. Lock libraries go by a file's age,
@@ -23,16 +36,15 @@ export function acquireLock(folder: string): () => void {
   const own = `lock.${process.pid}.${ownIdentity}.${randomBytes(4).toString('hex')}`;
   const release = (): void => rmSync(join(folder, own), { force: true });
   closeSync(openSync(join(folder, own), 'wx', 0o600));
-  for (const name of readdirSync(folder)) {
-    const [prefix, pid, identity] = name.split('.');
-    if (prefix !== 'lock' || name === own) continue;
-    if (fingerprint(Number(pid)) === identity) {
+  for (const { name, pid, alive } of claimsIn(folder)) {
+    if (name === own) continue;
+    if (alive()) {
       release();
       throw new BatonError(
         'locked',
         t(
           'Another window or terminal (process {0}) is working on this run. Stop it there, or wait for it to end.',
-          String(pid),
+          pid,
         ),
       );
     }

@@ -14,7 +14,10 @@ export const recall = defineTool({
   async run({ query }, { task, audience, room }) {
     // Small models take it for a search of the project, and ask again and again.
     if (task.compactions.size === 0 && !task.history.some(({ event }) => event.type === 'handoff')) {
-      return { text: 'Nothing has been left out of this conversation, so there is nothing to recall. Use another tool.', failed: true };
+      return {
+        text: 'Nothing has been left out of this conversation, so there is nothing to recall. Use another tool.',
+        failed: true,
+      };
     }
     const words = query.toLowerCase().split(/\s+/).slice(0, 20);
     const scoreOf = (text: string): number => {

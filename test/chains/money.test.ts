@@ -54,7 +54,7 @@ describe('models and money', () => {
     rig.script({ planner: [calls(plan())] });
     assert.equal(open(await rig.run('Go')).estimate.cost, null);
     const { estimate } = open(await rig.run('Go', { prices: { 'openai/implementer': prices['chat/a'] } }));
-    assert.ok(estimate.tokens > 1100 && estimate.cost > estimate.tokens * 1e-5);
+    assert.ok(estimate.tokens > 3 * 1100 && estimate.cost > estimate.tokens * 1e-5);
   });
 
   for (const [model, fallback, status] of [

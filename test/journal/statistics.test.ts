@@ -4,9 +4,9 @@ import MarkdownIt from 'markdown-it';
 import type { Engine } from '../../src/core/engine';
 import { RunEvent } from '../../src/core/events';
 import { foldAll } from '../../src/journal/fold';
-import { buildReport, reportMarkdown } from '../../src/journal/report';
-import { measureRun, overallStatistics, runStatistics } from '../../src/journal/statistics';
-import { transcriptMarkdown } from '../../src/journal/transcript';
+import { buildReport, reportMarkdown } from '../../src/journal/statistics/report';
+import { measureRun, overallStatistics, runStatistics } from '../../src/journal/statistics/statistics';
+import { transcriptMarkdown } from '../../src/journal/statistics/transcript';
 import { graphOf } from '../../src/views/monitor/graph';
 import { timelineOf } from '../../src/views/monitor/timeline';
 

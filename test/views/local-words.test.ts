@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { MESSAGES, readBundle } from '../../scripts/strings';
 import { setTranslator } from '../../src/core/l10n';
 import { loadCatalog } from '../../src/definitions/catalog';
-import { duration, figure, money } from '../../src/journal/report-tables';
+import { duration, figure, money } from '../../src/journal/statistics/report-tables';
 import { localDescription } from '../../src/language/preset-descriptions';
 
 function speak(language: string): void {

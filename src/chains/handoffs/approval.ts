@@ -82,7 +82,7 @@ export async function askApproval(
       model: model.id,
       plan: shown,
       previous,
-      estimate: { tokens, cost },
+      estimate: { tokens: (tokens + OUTPUT_TOKENS_A_CALL) * calls, cost },
     }),
   );
 }

@@ -1,4 +1,4 @@
-import { buildReport, reportMarkdown } from '../../journal/report';
+import { buildReport, reportMarkdown } from '../../journal/statistics/report';
 import { type Context, findRun } from '../context';
 import { masked } from '../redact';
 import { print, printJson } from '../terminal';

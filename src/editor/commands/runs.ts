@@ -58,7 +58,7 @@ async function exportRun(session: Session, id: unknown): Promise<void> {
     filters: { Markdown: ['md'] },
   });
   if (!uri) return;
-  const { transcriptMarkdown } = await import('../../journal/transcript');
+  const { transcriptMarkdown } = await import('../../journal/statistics/transcript');
   await vscode.workspace.fs.writeFile(uri, Buffer.from(transcriptMarkdown(state)));
   await vscode.window.showTextDocument(uri);
 }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
-import { figure } from '../../journal/report-tables';
+import { figure } from '../../journal/statistics/report-tables';
 import { addressOf, DEFAULT_URLS } from '../../models/http/endpoint';
 import { pullModel } from '../../models/ollama-pull';
 import { showFailure, withoutLinks } from '../commands/command';

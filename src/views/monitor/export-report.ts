@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { Session } from '../../editor/session';
-import { buildReport, reportMarkdown } from '../../journal/report';
+import { buildReport, reportMarkdown } from '../../journal/statistics/report';
 
 type Format = 'json' | 'md';
 

@@ -11,9 +11,9 @@ import {
   money,
   statusLabel,
   verdictLabel,
-} from '../../journal/report-tables';
-import { measureRun } from '../../journal/statistics';
-import type { OverallStatistics, RunStatistics } from '../../journal/statistics-types';
+} from '../../journal/statistics/report-tables';
+import { measureRun } from '../../journal/statistics/statistics';
+import type { OverallStatistics, RunStatistics } from '../../journal/statistics/types';
 import { graphOf } from './graph';
 import type { OverallView, RunView } from './protocol';
 import { timelineOf } from './timeline';

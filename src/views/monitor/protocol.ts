@@ -1,5 +1,5 @@
-import type { Table } from '../../journal/report-tables';
-import type { HandoffRecord, Span } from '../../journal/statistics-types';
+import type { Table } from '../../journal/statistics/report-tables';
+import type { HandoffRecord, Span } from '../../journal/statistics/types';
 
 /** Positions are fractions of the timeline's width. */
 export interface Bar {

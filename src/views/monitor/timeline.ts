@@ -1,6 +1,6 @@
 import { t } from '../../core/l10n';
-import { duration } from '../../journal/report-tables';
-import type { Span } from '../../journal/statistics-types';
+import { duration } from '../../journal/statistics/report-tables';
+import type { Span } from '../../journal/statistics/types';
 import type { Bar, Lane, Timeline } from './protocol';
 
 /** A row is drawn in at most about this many bars, however long the run. */

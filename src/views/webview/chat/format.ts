@@ -1,6 +1,6 @@
 import { t } from '../../../core/l10n';
 import type { Usage } from '../../../core/model';
-import { figure } from '../../../journal/report-tables';
+import { figure } from '../../../journal/statistics/report-tables';
 import type { Attachment } from '../../chat/items';
 
 export function count(value: number): string {

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Table } from '../../../journal/report-tables';
+import type { Table } from '../../../journal/statistics/report-tables';
 
 export function Headlines({ pairs }: { pairs: [string, string][] }): JSX.Element {
   return (

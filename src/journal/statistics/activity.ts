@@ -1,6 +1,6 @@
-import type { Chain } from '../core/definitions';
-import { type EventOf, MAIN_TASK, type RunEvent } from '../core/events';
-import type { Span } from './statistics-types';
+import type { Chain } from '../../core/definitions';
+import { type EventOf, MAIN_TASK, type RunEvent } from '../../core/events';
+import type { Span } from './types';
 
 interface Task {
   id: string;

@@ -1,7 +1,7 @@
-import { type EventOf, MAIN_TASK, type RunEvent } from '../core/events';
-import { t } from '../core/l10n';
+import { type EventOf, MAIN_TASK, type RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
 import { type Activity, agentOf } from './activity';
-import type { HandoffRecord } from './statistics-types';
+import type { HandoffRecord } from './types';
 
 const MAX_EXCERPT = 160;
 

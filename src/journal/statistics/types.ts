@@ -1,5 +1,5 @@
-import type { Verdict } from '../core/plan';
-import type { RunStatus } from '../core/state';
+import type { Verdict } from '../../core/plan';
+import type { RunStatus } from '../../core/state';
 
 /** The four counts do not overlap. `estimated`: some service reported no usage. */
 export interface Tokens {

@@ -1,5 +1,5 @@
-import type { EventOf, RunEvent } from '../core/events';
-import type { Usage } from '../core/model';
+import type { EventOf, RunEvent } from '../../core/events';
+import type { Usage } from '../../core/model';
 import { Activity } from './activity';
 import { HandoffRecords, privateEvents } from './handoff-records';
 import type {
@@ -12,7 +12,7 @@ import type {
   Sums,
   Tokens,
   Totals,
-} from './statistics-types';
+} from './types';
 
 const COUNTS = [
   'handoffCount',

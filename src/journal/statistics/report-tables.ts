@@ -1,6 +1,6 @@
-import { t } from '../core/l10n';
-import type { RunStatus } from '../core/state';
-import type { AgentFigures, CallRecord, Figures, HandoffRecord, Tokens, Totals } from './statistics-types';
+import { t } from '../../core/l10n';
+import type { RunStatus } from '../../core/state';
+import type { AgentFigures, CallRecord, Figures, HandoffRecord, Tokens, Totals } from './types';
 
 /** Figures in words, the same in the monitor and in the Markdown report. */
 export interface Table {

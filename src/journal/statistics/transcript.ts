@@ -1,8 +1,8 @@
-import type { EventOf, RunEvent } from '../core/events';
-import { t } from '../core/l10n';
-import type { ToolCall } from '../core/model';
-import type { Verdict } from '../core/plan';
-import type { RunState } from '../core/state';
+import type { EventOf, RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { ToolCall } from '../../core/model';
+import type { Verdict } from '../../core/plan';
+import type { RunState } from '../../core/state';
 import { agentOf } from './activity';
 import { privateEvents } from './handoff-records';
 import { fenced, inline } from './markdown';

@@ -1,10 +1,10 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { BatonError } from '../core/baton-error';
-import type { Chain, Settings } from '../core/definitions';
-import type { Engine } from '../core/engine';
-import type { RunEvent } from '../core/events';
-import { t } from '../core/l10n';
-import type { ModelInfo, Price } from '../core/model';
+import { BatonError } from '../../core/baton-error';
+import type { Chain, Settings } from '../../core/definitions';
+import type { Engine } from '../../core/engine';
+import type { RunEvent } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { ModelInfo, Price } from '../../core/model';
 import { inline, table } from './markdown';
 import {
   agentTable,
@@ -18,7 +18,7 @@ import {
   verdictLabel,
 } from './report-tables';
 import { overallStatistics, runStatistics } from './statistics';
-import type { AgentFigures, CallRecord, OverallStatistics, RunStatistics, Totals } from './statistics-types';
+import type { AgentFigures, CallRecord, OverallStatistics, RunStatistics, Totals } from './types';
 
 export interface Report extends RunStatistics {
   id: string;
