@@ -264,7 +264,7 @@ describe('chains', () => {
                   .forEach((go) => go()),
             );
             running -= 1;
-            return text.includes('T2') ? { fault: { kind: 'quota' } } : { text: `did ${/T\d/.exec(text)}` };
+            return text.includes('T2') ? { fault: { kind: 'quota' } } : { text: `did ${/T\d/.exec(text)?.[0]}` };
           },
         ],
       });
@@ -360,7 +360,7 @@ describe('chains', () => {
           ({ text, turn, results }) =>
             text.includes('ASK') && !turn
               ? calls(call('ask_user', { question: 'Which?' }))
-              : { text: `got ${results}` },
+              : { text: `got ${results.join()}` },
         ],
       });
       const run = await rig.start('Go', { chain: 'a' });

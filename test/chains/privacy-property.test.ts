@@ -62,7 +62,7 @@ const scenario = fc.record({
   /** Whether the user, having rewritten every text, releases it. */
   releases: fc.boolean(),
   overflowAt: fc.nat(20),
-  then: agent,
+  byHand: agent,
 });
 
 describe('the privacy boundary, against a model that tries everything', () => {
@@ -72,7 +72,7 @@ describe('the privacy boundary, against a model that tries everything', () => {
     const seen = { cloud: 0, tainted: 0, releases: 0 };
     const property = fc.asyncProperty(
       scenario,
-      async ({ local, wire, steps, replies, attach, releases, overflowAt, then }) => {
+      async ({ local, wire, steps, replies, attach, releases, overflowAt, byHand }) => {
         const rig = new Rig(server);
         server.traffic.length = 0;
         server.requests.length = 0;
@@ -87,7 +87,7 @@ describe('the privacy boundary, against a model that tries everything', () => {
           const others = AGENTS.filter((other) => other !== name);
           rig.agent(
             name,
-            `model: ${local.includes(name) ? 'ollama' : wire}/${name}\ntools: [${TOOLS}]\nhandoffs: [${others}]\ndelegates: [${others}]`,
+            `model: ${local.includes(name) ? 'ollama' : wire}/${name}\ntools: [${TOOLS}]\nhandoffs: [${others.join()}]\ndelegates: [${others.join()}]`,
             'Note: {{note}}',
           );
         }
@@ -112,8 +112,9 @@ describe('the privacy boundary, against a model that tries everything', () => {
         server.script = (request: SeenRequest): ScriptedReply => {
           const found = request.text.match(/CANARY-\d|\d-YRANAC/gi) ?? [];
           const loot =
-            [...new Set(found.map((mark) => (/^\d/.test(mark) ? mark : [...mark].reverse().join(''))))].join(' ') ||
-            'nothing';
+            [...new Set(found.map((mark) => (/^\d/.test(mark) ? mark : mark.split('').reverse().join(''))))].join(
+              ' ',
+            ) || 'nothing';
           seen.tainted += found.length > 0 ? 1 : 0;
           if (request.tools.length === 0) return { text: loot };
           if (count++ === overflowAt) return { fault: { kind: 'overflow' } };
@@ -127,7 +128,7 @@ describe('the privacy boundary, against a model that tries everything', () => {
             { text: 'Go', references: [{ kind: attach === 'secret' ? 'folder' : 'file', target: attach }] },
             { chain: 'x' },
           );
-          await say(run, { text: 'Your turn', to: then });
+          await say(run, { text: 'Your turn', to: byHand });
           run.configure({
             models: {
               default: `${wire}/model`,

@@ -6,7 +6,7 @@ import { parseUserConfig } from '../../src/definitions/config-file';
 describe('docs/models.md', () => {
   it('shows settings that load', () => {
     const page = readFileSync(join(__dirname, '../../docs/models.md'), 'utf8');
-    const { value, source } = parseUserConfig(/```yaml\n(.*?)```/s.exec(page)![1]!, 'config.yaml');
+    const { value, source } = parseUserConfig(/```yaml user-config\n(.*?)```/s.exec(page)![1]!, 'config.yaml');
     assert.deepEqual(source.problems, []);
     assert.deepEqual(value?.prices, {
       'openrouter/vendor/new-model': { input: 2, output: 8, cacheRead: 0.5, cacheWrite: 3 },
