@@ -219,7 +219,7 @@ describe('snapshots', () => {
     const source = join(dirname(__dirname), '../src/workspace');
     const script = `
       const workspace = require(${JSON.stringify(join(source, 'workspace.ts'))}).createWorkspace({ roots: [{ name: 'p', path: process.argv[1] }] });
-      const snapshots = require(${JSON.stringify(join(source, 'snapshots.ts'))}).createSnapshots({ workspace, folder: process.argv[2] });
+      const snapshots = require(${JSON.stringify(join(source, 'snapshots/snapshots.ts'))}).createSnapshots({ workspace, folder: process.argv[2] });
       snapshots.freezeRules().then((rules) => {
         require('node:fs').fsyncSync = () => process.kill(process.pid, 'SIGKILL');
         return snapshots.take({ rules, always: [] });
