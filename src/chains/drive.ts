@@ -51,6 +51,7 @@ export function createDrive(services: Services, recorder: Recorder, signal: Abor
 export async function prepareDrive(work: Work): Promise<void> {
   const { drive, task } = work;
   const { services, state } = drive;
+  services.forgetSettings();
   drive.catalog = services.catalog();
   drive.tools.clear();
   drive.guardIsStale = true;

@@ -1,3 +1,4 @@
+import { DEFAULT_CHAIN } from '../core/constants';
 import { pointsAtPath } from '../context/references';
 import { BatonError } from '../core/baton-error';
 import type { Chain } from '../core/definitions';
@@ -18,7 +19,6 @@ import { OpenRuns } from './runs/open-runs';
 import type { LiveRun } from './runs/run';
 import { createServices, type Services, serverKey } from './services/services';
 
-const DEFAULT_CHAIN = 'code';
 const TITLE_LENGTH = 80;
 const LISTING_MS = 10_000;
 

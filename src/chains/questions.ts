@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { unlessAborted } from '../core/abort';
 import { BatonError } from '../core/baton-error';
 import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
 import type { Answer, Question } from '../core/question';
 import type { Recorder } from '../journal/recorder';
 import type { Services } from './services/services';
-import { Pause, unlessAborted } from './unwinding';
+import { Pause } from './unwinding';
 import { record, type Work } from './work';
 
 /** In `RunState.waived`: the user has set a cap in person, which the workspace's own no longer lowers. */

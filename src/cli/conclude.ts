@@ -1,10 +1,10 @@
+import { currentVerdict, runCost } from '../core/state-facts';
 import { MAIN_TASK } from '../core/events';
 import type { Verdict } from '../core/plan';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
-import { currentVerdict } from '../journal/changes';
 import type { Context } from './context';
-import { costOf, describePlan, describeSpending, describeVerdict } from './describe';
+import { describePlan, describeSpending, describeVerdict } from './describe';
 import { answerHint, describeQuestion } from './describe-question';
 import type { Result } from './outcome';
 import { isDelicate, masked, publicVerdict } from './redact';
@@ -52,7 +52,7 @@ function printReply({ flags, startedAt }: Context, state: RunState): void {
 export async function conclude(context: Context, state: RunState): Promise<Result> {
   const { command, flags, guard } = context;
   const question = state.status === 'paused' ? state.questions.values().next().value?.question : undefined;
-  const result: Result = { status: statusOf(state), run: state.id, seq: state.events.length, cost: costOf(state) };
+  const result: Result = { status: statusOf(state), run: state.id, seq: state.events.length, cost: runCost(state) };
   result.plan = state.plan?.path ?? state.contract?.approval.path;
   const verdict = currentVerdict(state);
   if (verdict) result.verdict = await masked(flags.json ? publicVerdict(verdict, state) : verdict, guard);

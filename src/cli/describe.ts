@@ -1,3 +1,4 @@
+import { runCost } from '../core/state-facts';
 import type { PlanVersion, Verdict } from '../core/plan';
 import type { RunState } from '../core/state';
 import { count, grouped, indent } from './terminal';
@@ -9,11 +10,9 @@ export function money(usd: number | null): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }
 
-export const costOf = (state: RunState): number | null => (state.unpriced ? null : state.spent);
-
 export function describeSpending(state: RunState): string {
   const { input, output, cacheRead, cacheWrite } = state.usage;
-  return `${count(input + cacheRead + cacheWrite, 'token')} in, ${grouped(output)} out, cost ${money(costOf(state))}`;
+  return `${count(input + cacheRead + cacheWrite, 'token')} in, ${grouped(output)} out, cost ${money(runCost(state))}`;
 }
 
 const section = (title: string, items: readonly string[]): string[] =>

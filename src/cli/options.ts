@@ -1,7 +1,7 @@
+import { mergeChoices } from '../chains/calling/model-choice';
 import type { Endpoint, Settings } from '../core/definitions';
 import type { Engine, RunOptions } from '../core/engine';
 import type { Price } from '../core/model';
-import { findName } from '../definitions/names';
 import { type Flags, usage } from './arguments';
 
 /** Splits `NAME=VALUE` at the first `=`. */
@@ -54,10 +54,7 @@ export async function modelWith(
   engine: Engine,
   agent: string,
 ): Promise<string | undefined> {
-  const own = findName(agent, Object.keys(models));
-  if (own) return models[own];
-  if (models.default) return engine.catalog().agents.get(agent)?.model ?? models.default;
-  return (await engine.modelFor(agent)) ?? Object.values(models)[0];
+  return engine.modelFor(agent, mergeChoices(engine.settings().models, models));
 }
 
 function priceChoice(text: string): [string, Price] {

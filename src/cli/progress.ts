@@ -1,23 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
-import * as z from 'zod';
+import { subjectOf } from '../core/call-subject';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../core/events';
-import type { ToolCall } from '../core/model';
 import type { Flags } from './arguments';
 import { describePlan } from './describe';
 import { count, endLine, oneLine, rewriteLine, say, stream } from './terminal';
-
-const SUBJECTS = ['path', 'command', 'pattern', 'glob', 'url', 'to', 'title', 'name', 'query', 'step'];
-const Arguments = z.record(z.string(), z.unknown());
-
-function subjectOf(call: ToolCall): string {
-  try {
-    const values = Arguments.parse(JSON.parse(call.arguments));
-    const subject = SUBJECTS.map((key) => values[key]).find((value) => value !== undefined);
-    return typeof subject === 'string' || typeof subject === 'number' ? oneLine(String(subject)) : '';
-  } catch {
-    return '';
-  }
-}
 
 /** Tells on stderr what a run is doing. */
 export class Progress {
@@ -48,7 +34,7 @@ export class Progress {
         this.streamed = true;
         return stream(event.text);
       case 'reply':
-        for (const call of event.calls) this.subjects.set(call.id, hidden ? '' : subjectOf(call));
+        for (const call of event.calls) this.subjects.set(call.id, hidden ? '' : oneLine(subjectOf(call)));
         if (main && !hidden && !this.streamed) stream(event.text);
         return endLine();
       case 'output':

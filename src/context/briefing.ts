@@ -1,9 +1,9 @@
+import { currentVerdict } from '../core/state-facts';
 import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
 import type { Reference } from '../core/reference';
 import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';
-import { currentVerdict } from '../journal/changes';
 import type { Audience } from './audience';
 import { bullets, clip, labelled } from './material';
 import { diffText, planText, verdictText } from './plan-text';
@@ -92,28 +92,27 @@ function handoffText(audience: Audience, event: Arrival['event']): string {
 
 /** The results of the steps named by `context`: what each last handed on. */
 function namedResults(audience: Audience, { task, event }: Arrival, room: number): string[] {
-  const names = event.type === 'handoff' ? task.chain.steps[event.to]?.context : undefined;
-  if (!names || event.type !== 'handoff') return [];
+  // Any other `carry` brings these results with the conversation.
+  if (event.type !== 'handoff' || event.carry !== 'brief') return [];
+  const names = task.chain.steps[event.to]?.context ?? [];
   const earlier = task.history.filter((entry) => entry.event.seq < event.seq);
   const results = names.flatMap((name) => {
     const source = earlier
       .map((entry) => entry.event)
       .findLast((each) => each.type === 'handoff' && each.from === name);
-    if (name === event.from || source?.type !== 'handoff' || event.carry !== 'brief') return [];
+    if (name === event.from || source?.type !== 'handoff') return [];
     if (!audience.admits(source.private)) return `The result of ${name} is private.`;
     const text = clip(source.brief, room / names.length);
     if (text !== source.brief) audience.shortened.push(name);
     return labelled('result', { of: name }, text);
   });
-  return event.carry === 'brief'
-    ? [
-        ...results,
-        sourcesText(
-          audience,
-          earlier.filter(({ step }) => names.includes(step)),
-        ),
-      ]
-    : results;
+  return [
+    ...results,
+    sourcesText(
+      audience,
+      earlier.filter(({ step }) => names.includes(step)),
+    ),
+  ];
 }
 
 /** Work that comes from a verified step brings its diff and its verdict. */

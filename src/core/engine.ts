@@ -120,7 +120,7 @@ export interface Run {
   /** Takes back every change, or those after the `handoff` event at `seq`. */
   undo(seq?: number): Promise<UndoResult>;
   /** Undoes back to the `handoff` at `seq`, and goes on from there in a new run, its receiver on `model`. */
-  retry(seq: number, model: string): Promise<Run>;
+  retry(seq: number, model: string, options?: RunOptions): Promise<Run>;
   /** The call of a `request` or `side_call` event. */
   sent(seq: number): SentRequest;
 }

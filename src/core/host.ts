@@ -37,8 +37,8 @@ export interface CodeLocation {
 /** What the editor's language extensions know. */
 export interface CodeIntelligence {
   symbols(query: string): Promise<CodeLocation[]>;
-  definitions(absolute: string, symbol: string, line?: number): Promise<CodeLocation[]>;
-  usages(absolute: string, symbol: string, line?: number): Promise<CodeLocation[]>;
+  definitions(absolute: string, symbol: string): Promise<CodeLocation[]>;
+  usages(absolute: string, symbol: string): Promise<CodeLocation[]>;
   /** Errors, with absolute paths: in these files once their analysis has settled, else all that are known. */
   errors(absolutes?: readonly string[]): Promise<Diagnostic[]>;
 }

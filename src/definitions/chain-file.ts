@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isDeviceName } from '../workspace/locate';
 import { Carry, type Chain, HUMAN, Route, type Step } from '../core/definitions';
 import { t } from '../core/l10n';
 import { nameOfFile } from './agent-file';
@@ -110,9 +111,4 @@ function readOutput(output: Field): string | undefined {
   const plain = /^[^\p{Cc}<>:"/\\|?*.][^\p{Cc}<>:"/\\|?*]{0,119}$/u.test(name) && !name.endsWith('.');
   if (plain && !isDeviceName(name)) return name;
   return output.fail(t('"output" is a plain file name, such as report.md. It is saved under .baton/artifacts.'));
-}
-
-/** Windows keeps these names for devices, whatever extension follows. */
-export function isDeviceName(name: string): boolean {
-  return /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(name);
 }

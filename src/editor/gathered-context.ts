@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type * as vscode from 'vscode';
+import { referenceKey } from '../core/state-facts';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { Engine } from '../core/engine';
 import { t } from '../core/l10n';
@@ -18,7 +19,7 @@ export function referenceLabel({ kind, target, lines, label }: Reference): strin
 }
 
 function itemOf(reference: Reference): ContextItem {
-  const key = `${reference.kind}:${reference.target}:${reference.lines ?? ''}`;
+  const key = referenceKey(reference);
   return { key, reference, label: referenceLabel(reference), private: false };
 }
 

@@ -32,11 +32,3 @@ export function pendingApproval(
   }
   return undefined;
 }
-
-export function unapprovedPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
-  return plan && plan.seq > (contract?.approval.seq ?? 0) ? plan : undefined;
-}
-
-export function costOf({ unpriced, spent }: RunState): number | null {
-  return unpriced ? null : spent;
-}

@@ -3,8 +3,6 @@ import type { Engine, Run, UserMessage } from '../core/engine';
 import type { LiveEvent, RunEvent } from '../core/events';
 import type { Reference } from '../core/reference';
 
-export const DEFAULT_CHAIN = 'code';
-
 /** Something that the user has added for the next message. */
 export interface ContextItem {
   key: string;

@@ -8,7 +8,8 @@ import { pendingApproval } from './run-facts';
 import { isWorkingElsewhere } from './run-list';
 import type { Session } from './session';
 
-const DEFINITIONS = '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.github/agents/*,.claude/agents/**}';
+const DEFINITIONS =
+  '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.baton/config.yml,.github/chatmodes/*,.github/agents/*,.claude/agents/**}';
 const FOLLOW_MS = 500;
 
 const planStamps = new WeakMap<Run, number | undefined>();

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
+import { DEFAULT_CHAIN } from '../core/constants';
 import { BatonError } from '../core/baton-error';
 import type { Engine, Run, UserMessage } from '../core/engine';
 import type { LiveEvent, RunEvent } from '../core/events';
@@ -9,7 +10,7 @@ import { GatheredContext } from './gathered-context';
 import { logError } from './log';
 import { openRoots } from './paths';
 import { createEngineHere } from './ports/load-engine';
-import { type ContextItem, DEFAULT_CHAIN, type Session } from './session';
+import { type ContextItem, type Session } from './session';
 
 const TITLE_LENGTH = 60;
 /** After a reload the window's last process may hold its run for a moment more. */

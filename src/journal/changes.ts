@@ -1,4 +1,3 @@
-import type { Verdict } from '../core/plan';
 import type { RecordedChange, RunState } from '../core/state';
 import type { Blobs } from '../core/workspace';
 import { decodeText } from '../workspace/encoding';
@@ -25,11 +24,6 @@ export function netChanges(state: RunState, since = 0): NetChange[] {
   return [...byPath.values()].filter(
     ({ before, after, steps }) => before !== after || steps[0]?.beforeMode !== steps.at(-1)?.afterMode,
   );
-}
-
-/** The last verdict, unless the files or the plan have changed since. */
-export function currentVerdict({ verdict, changedAt }: RunState): Verdict | undefined {
-  return verdict && verdict.seq > changedAt ? verdict.verdict : undefined;
 }
 
 /** Empty for no file, and for one that is binary or was too big to keep. */

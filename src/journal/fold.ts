@@ -1,13 +1,10 @@
+import { referenceKey } from '../core/state-facts';
 import { type EventOf, MAIN_TASK, type RunEvent } from '../core/events';
 import type { Usage } from '../core/model';
 import type { Reference } from '../core/reference';
 import type { RunState } from '../core/state';
 import { foldContract } from './fold-contract';
 import { adoptChain, foldTask, newTask } from './fold-task';
-
-export function referenceKey({ kind, target, lines }: Reference): string {
-  return `${kind}:${target}:${lines ?? ''}`;
-}
 
 export function startState(id: string, start: EventOf<'run_started'>): RunState {
   const main = newTask(MAIN_TASK, start.chain, { ...start.chain.variables, ...start.variables });

@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { currentVerdict, runCost } from '../core/state-facts';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { RunSummary } from '../core/engine';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
-import { currentVerdict } from './changes';
 import { foldAll } from './fold';
 import { Journal, journalFile } from './journal';
 import { acquireLock } from './lock';
@@ -36,7 +36,7 @@ export function summarise(state: RunState, damage?: string): RunSummary {
     createdAt: state.createdAt,
     updatedAt: state.events.at(-1)?.time ?? state.createdAt,
     status: state.status,
-    cost: state.unpriced ? null : state.spent,
+    cost: runCost(state),
     verdict: currentVerdict(state)?.state,
     plan: state.plan?.path,
     parent: state.parent,

@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { DocumentLink, Hover, Range } from 'vscode-languageserver';
+import { codeFence } from '../core/code-fence';
 import { type Agent, HUMAN } from '../core/definitions';
 import { t } from '../core/l10n';
 import { nameOfFile } from '../definitions/agent-file';
@@ -113,6 +114,5 @@ function codeBlock(lines: readonly string[], language: string): string | undefin
   if (lines.length === 0) return undefined;
   const shown = lines.slice(0, PREVIEW_LINES).map((line) => line.slice(0, PREVIEW_COLUMNS));
   const code = [...shown, ...(lines.length > PREVIEW_LINES ? ['…'] : [])].join('\n');
-  const fence = '`'.repeat(Math.max(2, ...(code.match(/`+/g) ?? []).map((run) => run.length)) + 1);
-  return `${fence}${language}\n${code}\n${fence}`;
+  return codeFence(code, language);
 }

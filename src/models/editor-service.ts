@@ -1,3 +1,4 @@
+import { unlessAborted } from '../core/abort';
 import { BatonError } from '../core/baton-error';
 import type { CallOptions, ModelInfo, ModelReply, ModelRequest, Provider } from '../core/model';
 import { Draft } from './draft';
@@ -6,15 +7,6 @@ import { createFitter } from './fitting';
 import { withRetries } from './retry';
 
 export const EDITOR = 'vscode';
-
-/** The editor may be waiting for the user's consent, which no signal ends. */
-function untilAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', onAbort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
-  });
-}
 
 /** The editor's own models, with the same ids, repairs and retries as the others. */
 export class EditorService {
@@ -51,7 +43,8 @@ export class EditorService {
   private async attempt(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
     options.signal.throwIfAborted();
     try {
-      return await untilAborted(options.signal, this.provider.complete(request, options));
+      // The editor may be waiting for the user's consent, which no signal ends.
+      return await unlessAborted(this.provider.complete(request, options), options.signal);
     } catch (error) {
       throw error instanceof BatonError && error.code === 'outage' ? new Setback(error.message, error) : error;
     }

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
+import { isDeviceName } from '../workspace/locate';
 import { BatonError } from '../core/baton-error';
 import type { Problem } from '../core/definitions';
 import { t } from '../core/l10n';
 import type { Plan, PlanFile, PlanVersion } from '../core/plan';
 import type { Workspace } from '../core/workspace';
-import { isDeviceName } from '../definitions/chain-file';
 import { splitFrontMatter } from '../definitions/front-matter';
 import { findName } from '../definitions/names';
 import { MOST_FILE_BYTES, tooLarge } from '../definitions/parse-file';

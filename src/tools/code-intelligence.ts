@@ -1,19 +1,10 @@
 import * as z from 'zod';
+import { workspacePath } from '../workspace/workspace-path';
 import { BatonError } from '../core/baton-error';
 import type { CodeIntelligence, CodeLocation } from '../core/host';
-import type { Workspace } from '../core/workspace';
 import { defineTool, noEffect, type Tool, type ToolContext, type ToolOutput } from './tool';
 
 const MAX_LOCATIONS = 100;
-
-/** Undefined for a file outside the workspace. */
-export function workspacePath(workspace: Workspace, absolute: string): string | undefined {
-  try {
-    return workspace.locate(absolute).path;
-  } catch {
-    return undefined;
-  }
-}
 
 async function report(
   context: ToolContext,

@@ -1,15 +1,10 @@
 import * as z from 'zod';
 import { shortHash } from '../core/hash';
 import { defineTool, type Tool } from './tool';
-
-interface Listed {
-  name: string;
-  description: string;
-  inputSchema: Record<string, unknown>;
-}
+import type { McpTool } from './mcp/hub';
 
 /** An MCP server's tool, under a name that every provider accepts. */
-export function mcpTool(server: string, listed: Listed): Tool {
+export function mcpTool(server: string, listed: McpTool): Tool {
   const wanted = `${server}__${listed.name}`;
   const safe = wanted.replace(/[^\w-]/g, '_');
   const { $schema: _dialect, ...parameters } = listed.inputSchema;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { checkedEntry } from '../plans/entry';
 import { BatonError } from '../core/baton-error';
 import { FileAction } from '../core/plan';
-import { checkedEntry } from './submit-plan';
 import { defineTool, noEffect } from './tool';
 
 export const requestScope = defineTool({

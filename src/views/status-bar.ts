@@ -1,8 +1,9 @@
 import * as vscode from 'vscode';
+import { runCost } from '../core/state-facts';
 import type { Run } from '../core/engine';
 import { t } from '../core/l10n';
 import { batched } from '../editor/batched';
-import { activeAgent, costOf, isStored, isWorking } from '../editor/run-facts';
+import { activeAgent, isStored, isWorking } from '../editor/run-facts';
 import { costLabel } from '../editor/run-labels';
 import type { Session } from '../editor/session';
 
@@ -16,7 +17,7 @@ function activity(run: Run): { icon: string; words: string } {
 function draw(item: vscode.StatusBarItem, run: Run | undefined): void {
   const localOnly = vscode.workspace.getConfiguration('baton').get<boolean>('localOnly') === true;
   const { icon, words } = run ? activity(run) : { icon: 'arrow-swap', words: 'Baton' };
-  const cost = run && costLabel(costOf(run.state));
+  const cost = run && costLabel(runCost(run.state));
   const label = [words, cost, localOnly && t('local only')].filter(Boolean).join(' · ');
   item.text = `$(${icon}) ${label}`;
   item.tooltip = run ? t('Baton: {0}', run.state.title) : t('Open the Baton chat');

@@ -10,6 +10,9 @@ const MAX_NAME_BYTES = 255;
 const MAX_LINKS = 40;
 const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
+/** Windows keeps these names for devices, whatever extension follows. */
+export const isDeviceName = (name: string): boolean => WINDOWS_DEVICE.test(name);
+
 export function locate(roots: readonly Root[], spelling: string): Located {
   const asked = anchor(roots, tidySpelling(spelling));
   const spelled = placeIn(roots, asked, ({ path }) => path) ?? placeIn(roots, asked, ({ path }) => realFolder(path));
@@ -56,7 +59,7 @@ export function tidySpelling(spelling: string, paths: PlatformPath = nodePath): 
     if (name === '.' || name === '..') continue;
     if (/[<>:"|?*]/.test(name)) throw invalid('a name on Windows cannot hold any of < > : " | ? *');
     if (/[. ]$/.test(name)) throw invalid('a name on Windows cannot end in a dot or a space');
-    if (WINDOWS_DEVICE.test(name)) throw invalid(`Windows keeps the name ${name} for a device`);
+    if (isDeviceName(name)) throw invalid(`Windows keeps the name ${name} for a device`);
   }
   return tidy;
 }

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { SHORTEST_KEY } from '../core/constants';
 import { BatonError, messageOf } from '../core/baton-error';
 import { CommandOutput } from './command-output';
 import { endProcess, processIdentity, signalGroup, signalTree } from './process-tree';
@@ -25,8 +26,6 @@ interface CommandResult {
 }
 
 const MODEL_KEY_NAME = /_API_KEY$|^ANTHROPIC_AUTH_TOKEN$|^OPENAI_ADMIN_KEY$/i;
-/** Shorter keys are stand-ins for local servers, such as "none", and occur in innocent text. */
-const MIN_SECRET_LENGTH = 8;
 /** Time for a stopped command to remove its lock files. */
 const STOP_GRACE_MS = 500;
 /** Time for the last output to arrive while a background process holds the pipe open. */
@@ -126,5 +125,5 @@ function waitAtMost(milliseconds: number, event: Promise<unknown>): Promise<void
 }
 
 function maskable(secrets: readonly string[]): string[] {
-  return secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+  return secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= SHORTEST_KEY);
 }

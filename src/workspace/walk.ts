@@ -49,7 +49,7 @@ interface WalkOptions {
   signal?: AbortSignal;
 }
 
-/** The ordinary files under a folder, as paths from it. Symlinks are not followed. */
+/** The ordinary files under a folder, as paths from it. Symlinks are not followed. With `onRules`, only rules are gathered. */
 export async function walk(root: string, { ignoring, skip, signal }: WalkOptions): Promise<string[]> {
   const pace = pacer(signal);
   const files: string[] = [];

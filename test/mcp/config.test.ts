@@ -30,10 +30,10 @@ describe('MCP files', () => {
     assert.deepEqual(
       hub()
         .servers()
-        .map(({ name, detail, remote }) => [name, detail, remote]),
+        .map(({ name, detail }) => [name, detail]),
       [
-        ['files', `npx -y "a b" 8 ${scratch.path}\ncwd: ${scratch.path}`, false],
-        ['docs', 'https://example.com/mcp', true],
+        ['files', `npx -y "a b" 8 ${scratch.path}\ncwd: ${scratch.path}`],
+        ['docs', 'https://example.com/mcp'],
       ],
     );
     assert.deepEqual(hub().problems(), []);

@@ -64,7 +64,6 @@ describe('MCP hub', () => {
     open(node(FILESYSTEM, '${workspaceFolder}/docs'));
     const note = scratch.write('docs/note.txt', 'high tide');
     const tools = new Map((await hub.tools('app', signal)).map((tool) => [tool.name, tool]));
-    assert.deepEqual([tools.get('read_text_file')?.readOnly, tools.get('write_file')?.readOnly], [true, false]);
     assert.deepEqual(tools.get('write_file')?.inputSchema.required, ['path', 'content']);
     assert.equal(await call('read_text_file', { path: note }), 'high tide');
     await call('write_file', { path: note, content: 'low tide' });

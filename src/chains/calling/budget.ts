@@ -1,7 +1,7 @@
+import { unlessAborted } from '../../core/abort';
 import { t } from '../../core/l10n';
 import type { ModelInfo, Usage } from '../../core/model';
 import { limitOf, pauseFor } from '../limits';
-import { unlessAborted } from '../unwinding';
 import { type Drive, type Work } from '../work';
 
 const LEAST_OUTPUT = 1024;

@@ -1,8 +1,8 @@
+import { workspacePath } from '../../workspace/workspace-path';
 import { t } from '../../core/l10n';
 import type { CheckResult, Diagnostic, Verdict } from '../../core/plan';
 import type { Contract } from '../../core/state';
 import { buildVerdict } from '../../plans/verdict';
-import { workspacePath } from '../../tools/code-intelligence';
 import { isAllowed, suggestPrefix } from '../../workspace/command-line';
 import { agreed, ask } from '../questions';
 import { mayRepeat, watchCommand } from './watched';

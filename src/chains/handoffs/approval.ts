@@ -1,3 +1,4 @@
+import { pendingPlan } from '../../core/state-facts';
 import { labelled } from '../../context/material';
 import { BatonError } from '../../core/baton-error';
 import type { EventOf, HandoffIntent } from '../../core/events';
@@ -13,17 +14,12 @@ import { currentHash } from '../../workspace/revert';
 import { costOf } from '../calling/budget';
 import { measure } from '../runs/capture';
 import { agreed, ask } from '../questions';
-import { agentOf, type Drive, plans, record, type Work } from '../work';
+import { agentOf, plans, record, type Work } from '../work';
 
 const FIXED_PROMPT_TOKENS = 1100;
 const OUTPUT_TOKENS_A_CALL = 500;
 
 export const approvalKey = (proposal: number, planText = ''): string => `approval:${proposal}:${shortHash(planText)}`;
-
-/** The newest plan, if it is not the one that binds. */
-export function pendingPlan({ state }: Drive): EventOf<'plan_saved'> | undefined {
-  return state.plan && state.plan.seq > (state.contract?.approval.seq ?? 0) ? state.plan : undefined;
-}
 
 /** Ticks aside. */
 export function saysTheSame(a: Plan, b: Plan): boolean {
@@ -35,7 +31,7 @@ export function saysTheSame(a: Plan, b: Plan): boolean {
 /** Takes in the user's edits of a plan that is not yet approved. */
 export async function rereadPlan(work: Work): Promise<EventOf<'plan_saved'> | undefined> {
   const { drive } = work;
-  const saved = pendingPlan(drive);
+  const saved = pendingPlan(drive.state);
   if (!saved) return undefined;
   const now = await readPlan(drive.workspace, saved.path);
   return now.text === saved.text

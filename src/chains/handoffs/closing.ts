@@ -1,3 +1,4 @@
+import { pendingPlan, currentVerdict } from '../../core/state-facts';
 import { Audience } from '../../context/audience';
 import { MARKER } from '../../context/guard/marker';
 import { isFollowUpOnOutput } from '../../context/instructions';
@@ -6,8 +7,7 @@ import { HUMAN } from '../../core/definitions';
 import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Contract, Phase } from '../../core/state';
-import { currentVerdict, netChanges } from '../../journal/changes';
-import { pendingPlan } from './approval';
+import { netChanges } from '../../journal/changes';
 import { verify } from '../effects/checks';
 import { propose } from './handoff';
 import { modelOf } from '../calling/model-choice';
@@ -57,7 +57,7 @@ export async function closeTurn(work: Work, { reply, handoff, submitted }: Closi
 /** A question about a waiting plan has been answered, so the plan waits again. */
 function approvalWasOvertaken({ drive, task }: Work): boolean {
   const { events, answers } = drive.state;
-  const plan = task.parent === undefined ? pendingPlan(drive) : undefined;
+  const plan = task.parent === undefined ? pendingPlan(drive.state) : undefined;
   const asked =
     plan &&
     events.findLast(

@@ -1,3 +1,4 @@
+import { pendingPlan, referenceKey } from '../../core/state-facts';
 import { isAction } from '../../context/record';
 import { BatonError } from '../../core/baton-error';
 import { HUMAN } from '../../core/definitions';
@@ -6,8 +7,7 @@ import { t } from '../../core/l10n';
 import type { PlanVersion } from '../../core/plan';
 import type { Reference } from '../../core/reference';
 import type { Phase } from '../../core/state';
-import { referenceKey } from '../../journal/fold';
-import { askApproval, pendingPlan, replan, rereadPlan, settleStaleness } from './approval';
+import { askApproval, replan, rereadPlan, settleStaleness } from './approval';
 import { withHash } from '../runs/capture';
 import { editorErrors } from '../effects/checks';
 import { guardHandoff } from '../limits';
@@ -51,7 +51,7 @@ export async function handOff(work: Work, { intent: proposed, seq }: Handing): P
   const version = saved && (await settleStaleness(work, seq, saved));
   if (version && 'replan' in version) return replan(work, version.replan);
 
-  const current = saved ?? pendingPlan(drive) ?? state.contract?.approval;
+  const current = saved ?? pendingPlan(drive.state) ?? state.contract?.approval;
   const privatePlan = task.parent === undefined && current?.private ? (version ?? current) : undefined;
   const crossing = !model.local && (proposed.private || privatePlan !== undefined || task.privateVariables.size > 0);
   const intent = crossing ? await releaseHandoff(work, seq, proposed, model, privatePlan) : proposed;
@@ -59,7 +59,7 @@ export async function handOff(work: Work, { intent: proposed, seq }: Handing): P
   if (version) await approve(work, version, quick, crossing ? undefined : saved.private);
   else if (crossing && privatePlan) record(work, { type: 'plan_released' });
 
-  const plan = pendingPlan(drive) ?? state.contract?.approval;
+  const plan = pendingPlan(drive.state) ?? state.contract?.approval;
   const visible = (path: string): boolean => model.local || drive.privacy.why(path) !== 'born';
   const references = await referencesFor(work, intent, plan?.private && !model.local ? undefined : plan);
   record(work, {

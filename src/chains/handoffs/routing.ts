@@ -1,5 +1,5 @@
+import { currentVerdict } from '../../core/state-facts';
 import type { Route } from '../../core/definitions';
-import { currentVerdict } from '../../journal/changes';
 import { firstMatch } from '../../workspace/patterns';
 import { propose } from './handoff';
 import { record, stepOf, type Work } from '../work';

@@ -1,5 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
+import { workspacePath } from '../../workspace/workspace-path';
+import { MAX_IMAGE_BYTES } from '../../core/constants';
 import { Audience, type Files } from '../../context/audience';
 import { Gate } from '../../context/gate';
 import { labelled } from '../../context/material';
@@ -10,12 +12,10 @@ import { shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { Reference } from '../../core/reference';
 import { estimateTokens } from '../../core/tokens';
-import { workspacePath } from '../../tools/code-intelligence';
 import { gitDiff } from '../../workspace/git';
 import { type Services, serverKey } from '../services/services';
 
 const IMAGE_TOKENS = 1600;
-const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const IMAGE_TYPES = new Map([
   ['.png', 'image/png'],
   ['.jpg', 'image/jpeg'],

@@ -1,3 +1,4 @@
+import { MAX_MESSAGE_LENGTH } from '../../core/constants';
 import { BatonError } from '../../core/baton-error';
 import type { UserMessage } from '../../core/engine';
 import type { EventOf } from '../../core/events';
@@ -7,8 +8,6 @@ import type { RunState } from '../../core/state';
 import { findName, nameHint } from '../../definitions/names';
 import type { Services } from '../services/services';
 import { capture } from './capture';
-
-const MAX_MESSAGE_LENGTH = 2_000_000;
 
 /** What a typed message means for a question that is open. Other questions are overtaken by it, or stay. */
 export function answerIn(

@@ -1,10 +1,10 @@
+import { currentVerdict } from '../../core/state-facts';
 import { BatonError } from '../../core/baton-error';
 import type { ChangedFile, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
 import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { RunState } from '../../core/state';
-import { currentVerdict } from '../../journal/changes';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
 import { unsettledChanges } from '../../plans/verdict';
@@ -158,12 +158,12 @@ export class LiveRun implements Run {
     return this.atRest((work) => undo(work, seq));
   }
 
-  async retry(seq: number, model: string): Promise<Run> {
+  async retry(seq: number, model: string, options: RunOptions = {}): Promise<Run> {
     const handoff = this.handoffAt(seq);
     await this.services.models.info(model);
     const { conflicts } = await this.undo(seq);
     const run = this.branch(this, seq);
-    run.configure({ models: { [handoff.to]: model } });
+    run.configure({ ...options, models: { [handoff.to]: model } });
     if (conflicts.length > 0) {
       const text = t(
         'Your later edits do not merge with the undo, so these files were left as they are: {0}',

@@ -1,8 +1,6 @@
+import { SHORTEST_KEY } from '../../core/constants';
 import { MARKER } from '../../context/guard/marker';
 import type { Keys } from '../../core/host';
-
-/** Shorter values are the dummies that local servers take, and would match ordinary words. */
-const SHORTEST_KEY = 10;
 
 /** The user's keys as last read, to keep them out of journals, views and child processes. */
 export class KeyRing {

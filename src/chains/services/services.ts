@@ -35,6 +35,7 @@ export interface Services {
   /** Holds the text that plans were written against. */
   seenFolder: string;
   settings(): Settings;
+  forgetSettings(): void;
   catalog(): Catalog;
 }
 
@@ -42,10 +43,16 @@ export function createServices(host: Host): Services {
   const { roots, home, documents, ripgrep } = host;
   const folder = workspaceHome(home, roots);
   const working = new Set<RunState>();
-  const settings = oncePerTurn(
-    () => loadSettings({ home, roots, overrides: host.settings() }),
-    () => working.size > 0,
-  );
+  // A working run asks many times between a reply and the next request, so the files are read once in that time.
+  let kept: Settings | undefined;
+  const forgetSettings = (): void => {
+    kept = undefined;
+  };
+  const settings = (): Settings => {
+    if (kept === undefined) setImmediate(forgetSettings);
+    if (kept === undefined || working.size === 0) kept = loadSettings({ home, roots, overrides: host.settings() });
+    return kept;
+  };
   const secrets = (): Promise<string[]> => host.keys.all();
   const workspace = createWorkspace({ roots, documents, ripgrep });
   const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
@@ -62,7 +69,8 @@ export function createServices(host: Host): Services {
     privacy,
     consents,
     settings,
-    snapshots: createSnapshots({ workspace, folder: join(folder, 'snapshots'), ripgrep }),
+    forgetSettings,
+    snapshots: createSnapshots({ workspace, folder: join(folder, 'snapshots') }),
     guard: createGuard({ workspace, privacy, keys: secrets, since }),
     models: createModels({ settings, keys: host.keys, editorModels: host.editorModels }),
     mcp: createMcpHub({ roots, secrets, input: host.input?.bind(host), log: (message) => host.log(message) }),
@@ -77,21 +85,3 @@ export function createServices(host: Host): Services {
 export const replacementKey = ({ kind, name, hash }: Catalog['withheld'][number]): string =>
   `trust:${kind}:${name}:${hash}`;
 export const serverKey = ({ name, hash }: { name: string; hash: string }): string => `trust:mcp:${name}:${hash}`;
-
-/** A working run asks many times between a reply and the next request, so the files are read once in that time. */
-function oncePerTurn<Value>(read: () => Value, worthKeeping: () => boolean): () => Value {
-  let kept: Value | undefined;
-  return () => {
-    if (!worthKeeping()) {
-      kept = undefined;
-      return read();
-    }
-    if (kept === undefined) {
-      kept = read();
-      setImmediate(() => {
-        kept = undefined;
-      });
-    }
-    return kept;
-  };
-}

@@ -15,13 +15,9 @@ async function retry(context: Context, run: Run, seq: number, { models, ...rest 
   if (!model || others.length > 0)
     throw usage('--retry needs one --model PROVIDER/MODEL, for the agent that takes over.');
   if (context.operands.length > 0 || context.flags.outside) throw usage('--retry takes no message and no --outside.');
-  // The branch starts at once, so a cap must be in place before it does.
-  if (Object.keys(rest).length > 0) run.configure(rest);
-  const branch = await run.retry(seq, model);
+  const branch = await run.retry(seq, model, rest);
   say(`Retrying from handoff #${seq} as run ${branch.state.id}.`);
-  await follow(context, branch, async () => {
-    if (Object.keys(rest).length > 0) branch.configure(rest);
-  });
+  await follow(context, branch, async () => {});
   return conclude(context, branch.state);
 }
 

@@ -3,7 +3,7 @@ import type { Privacy } from '../../core/privacy';
 import type { Located, Workspace } from '../../core/workspace';
 import type { Occurrence, TextIndex } from './index';
 import type { PrivateFile } from '../privacy/finder';
-import { identityOf, statOf } from '../privacy/stamp';
+import { identityOf, targetStatOf } from '../privacy/stamp';
 
 /** Past this many unknown lines, a text is a dump of private data, and the rest of them stay masked unasked. */
 const MAX_LOOKUPS = 300;
@@ -94,7 +94,7 @@ export class PublicText {
 
   /** The change time counts, as copying and unpacking can set the modification time back. */
   private vouches(file: Located): boolean {
-    const stats = statOf(file.absolute);
+    const stats = targetStatOf(file.absolute);
     if (!stats || Math.floor(stats.ctimeMs) > this.since()) return false;
     return !this.everPrivate.has(identityOf(stats, file.absolute)) && !this.privacy.isPrivate(file.path);
   }

@@ -5,7 +5,7 @@ import type { Privacy } from '../../core/privacy';
 import type { Workspace } from '../../core/workspace';
 import { commandWords } from '../../workspace/command-line';
 import { findPrivateFiles, type PrivateFile } from './finder';
-import { identityOf, statOf } from './stamp';
+import { identityOf, targetStatOf } from './stamp';
 
 const MAX_FOLDERS = 16;
 const MAX_STARS = 8;
@@ -75,7 +75,7 @@ export async function privateFileIn(
     let exists = false;
     for (const folder of Array.from(folders)) {
       const absolute = resolve(folder, spelling);
-      const stats = statOf(absolute);
+      const stats = targetStatOf(absolute);
       const named =
         (stats && byIdentity.get(identityOf(stats, absolute))) ??
         byPath.get(comparable(absolute)) ??

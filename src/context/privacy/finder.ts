@@ -5,7 +5,7 @@ import type { Workspace } from '../../core/workspace';
 import { globMatcher } from '../../workspace/globs';
 import { DEPENDENCY_FOLDERS, entriesOf, pacer } from '../../workspace/walk';
 import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
-import { identityOf, stampOf, statOf } from './stamp';
+import { identityOf, stampOf, targetStatOf } from './stamp';
 
 export interface PrivateFile {
   path: string;
@@ -31,7 +31,7 @@ function readFolder(folder: Place, stamp: string | undefined, mayBePrivate: (pat
     const place = { path, absolute: folder.absolute + sep + entry.name };
     if (entry.isDirectory()) {
       if (entry.name !== '.git' && !DEPENDENCY_FOLDERS.has(entry.name)) listing.folders.push(place);
-    } else if (entry.isSymbolicLink() && statOf(place.absolute)?.isDirectory()) {
+    } else if (entry.isSymbolicLink() && targetStatOf(place.absolute)?.isDirectory()) {
       // Private data often lives elsewhere, behind a link.
       if (mayBePrivate(`${path}/file`)) listing.folders.push(place);
     } else if (mayBePrivate(path)) listing.candidates.push(place);
@@ -72,7 +72,7 @@ export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): 
   const pending = rootsOf(workspace).map((place) => ({ place, above: [] as string[] }));
   const pace = pacer();
   for (let next = pending.pop(); next; next = pending.pop()) {
-    const stats = statOf(next.place.absolute);
+    const stats = targetStatOf(next.place.absolute);
     // A link back to a folder above would never end.
     if (!stats || next.above.includes(identityOf(stats, next.place.absolute))) continue;
     const stamp = stampOf(stats);
@@ -87,7 +87,7 @@ export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): 
   memory.set(privacy, { fingerprint, listings });
 
   return [...candidates.values()].flatMap((place) => {
-    const stats = statOf(place.absolute);
+    const stats = targetStatOf(place.absolute);
     return stats?.isFile() && privacy.isPrivate(place.path) ? [{ ...place, stats }] : [];
   });
 }

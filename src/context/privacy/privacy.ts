@@ -12,7 +12,7 @@ import { privateFileIn } from './commands';
 import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
 import { setIgnored } from './gitignore';
 import { openRecordLog, type PrivacyRecord } from './records';
-import { stampOf, statOf } from './stamp';
+import { stampOf, targetStatOf } from './stamp';
 
 interface PrivacyOptions {
   workspace: Workspace;
@@ -94,7 +94,7 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
   }
 
   function contentHash(file: string): string {
-    const stats = statOf(file);
+    const stats = targetStatOf(file);
     if (!stats?.isFile()) return 'none';
     const stamp = stampOf(stats);
     const known = hashes.get(file);

@@ -1,7 +1,7 @@
 import { type Stats, statSync } from 'node:fs';
 
 /** Follows links. Undefined for whatever cannot be reached. */
-export function statOf(absolute: string): Stats | undefined {
+export function targetStatOf(absolute: string): Stats | undefined {
   try {
     return statSync(absolute, { throwIfNoEntry: false });
   } catch {

@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
+import { pendingPlan } from '../../core/state-facts';
+import { DEFAULT_CHAIN } from '../../core/constants';
 import { BatonError } from '../../core/baton-error';
 import type { Engine } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { Workspace } from '../../core/workspace';
 import { findUri, locateUri } from '../paths';
-import { pendingApproval, unapprovedPlan } from '../run-facts';
-import { DEFAULT_CHAIN, type Session } from '../session';
+import { pendingApproval } from '../run-facts';
+import { type Session } from '../session';
 import { fieldsOf, focusChat, registerCommands, requireTrust } from './command';
 
 /** The chosen chain, if it implements plans. */
@@ -50,8 +52,7 @@ async function handOff(session: Session, argument: unknown): Promise<void> {
   const open = planInEditor(workspace);
   // A card that waits comes before an older plan that happens to be open.
   const asked =
-    namedPlan(workspace, argument) ??
-    (card ? card.plan?.path : (open?.path ?? (run && unapprovedPlan(run.state)?.path)));
+    namedPlan(workspace, argument) ?? (card ? card.plan?.path : (open?.path ?? (run && pendingPlan(run.state)?.path)));
   const inEditor = open !== undefined && open.path === asked;
 
   if (card && !inEditor && asked === card.plan?.path) {

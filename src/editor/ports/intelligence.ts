@@ -16,17 +16,16 @@ async function ask<Found>(command: string, ...args: unknown[]): Promise<Found[]>
   return (await Promise.race([answer, sleep(PROVIDER_WAIT_MS, undefined, { ref: false })])) ?? [];
 }
 
-function positionOf(document: vscode.TextDocument, symbol: string, line?: number): vscode.Position | undefined {
+function positionOf(document: vscode.TextDocument, symbol: string): vscode.Position | undefined {
   const name = (symbol.split('.').at(-1) ?? symbol).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const word = new RegExp(`(?<![\\p{L}\\p{N}_$])${name}(?![\\p{L}\\p{N}_$])`, 'gu');
-  const uses = [...document.getText().matchAll(word)].map((match) => document.positionAt(match.index));
-  const distance = (use: vscode.Position): number => Math.abs(use.line + 1 - (line ?? 1));
-  return uses.sort((a, b) => distance(a) - distance(b))[0];
+  const first = word.exec(document.getText());
+  return first ? document.positionAt(first.index) : undefined;
 }
 
-async function placesOf(command: string, absolute: string, symbol: string, line?: number): Promise<CodeLocation[]> {
+async function placesOf(command: string, absolute: string, symbol: string): Promise<CodeLocation[]> {
   const document = await vscode.workspace.openTextDocument(absolute);
-  const position = positionOf(document, symbol, line);
+  const position = positionOf(document, symbol);
   if (!position) return [];
   const found = await ask<vscode.Location | vscode.LocationLink>(command, document.uri, position);
   const places = found
@@ -79,7 +78,7 @@ async function errors(absolutes?: readonly string[]): Promise<Diagnostic[]> {
 
 export const intelligence: CodeIntelligence = {
   symbols,
-  definitions: (absolute, symbol, line) => placesOf('vscode.executeDefinitionProvider', absolute, symbol, line),
-  usages: (absolute, symbol, line) => placesOf('vscode.executeReferenceProvider', absolute, symbol, line),
+  definitions: (absolute, symbol) => placesOf('vscode.executeDefinitionProvider', absolute, symbol),
+  usages: (absolute, symbol) => placesOf('vscode.executeReferenceProvider', absolute, symbol),
   errors,
 };

@@ -1,3 +1,4 @@
+import { codeFence } from '../../core/code-fence';
 /** Control and direction characters could rewrite a terminal, or reorder what a reader sees. */
 function printable(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
@@ -14,12 +15,8 @@ export function inline(text: string): string {
     );
 }
 
-/** A block whose fence is longer than any run of backticks inside it. */
 export function fenced(text: string): string {
-  const body = printable(text).trimEnd();
-  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}text\n${body}\n${fence}`;
+  return codeFence(printable(text).trimEnd());
 }
 
 export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {

@@ -1,6 +1,7 @@
+import { subjectOf } from '../../core/call-subject';
+import { runCost } from '../../core/state-facts';
 import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { ToolCall } from '../../core/model';
 import type { Verdict } from '../../core/plan';
 import type { RunState } from '../../core/state';
 import { agentOf } from './activity';
@@ -8,20 +9,8 @@ import { privateEvents } from './handoff-records';
 import { fenced, inline } from './markdown';
 import { money, statusLabel, verdictLabel } from './report-tables';
 
-const SUBJECTS = new Set(['path', 'command', 'pattern', 'glob', 'url', 'query', 'question', 'title', 'name', 'to']);
-
 const heading = (text: string): string => `## ${inline(text)}`;
 const list = (lines: readonly string[]): string => lines.map((line) => `- ${inline(line)}`).join('\n');
-
-function subjectOf(call: ToolCall): string {
-  try {
-    const values: unknown = JSON.parse(call.arguments);
-    const subject: unknown = Object.entries(values ?? {}).find(([name]) => SUBJECTS.has(name))?.[1];
-    return typeof subject === 'string' ? subject : '';
-  } catch {
-    return '';
-  }
-}
 
 /** The events that are still part of the conversation: an edited message takes what followed it along. */
 function withoutRewound(events: readonly RunEvent[]): RunEvent[] {
@@ -98,10 +87,7 @@ export function transcriptMarkdown(state: RunState): string {
   }
 
   const facts = [state.id, state.main.chain.name, statusLabel(state.status)];
-  const blocks = [
-    `# ${inline(state.title)}`,
-    inline([...facts, t('Cost: {0}', money(state.unpriced ? null : state.spent))].join(' · ')),
-  ];
+  const blocks = [`# ${inline(state.title)}`, inline([...facts, t('Cost: {0}', money(runCost(state)))].join(' · '))];
   const omission = `*${t('Private work is left out here.')}*`;
   let speaker = '';
   for (const event of withoutRewound(state.events)) {

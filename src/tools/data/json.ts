@@ -1,3 +1,4 @@
+import { isRecord } from '../../models/json';
 import type { ParseError } from 'jsonc-parser';
 import { JsonCutter, type Piece } from './json-pieces';
 import { badFile, type Cell, isFilled, MAX_COLUMNS, type Row, type Sheet, textCell, tooManyColumns } from './sheet';
@@ -39,10 +40,6 @@ function cellOf(value: unknown): Cell {
   if (value === null || value === undefined) return null;
   if (typeof value === 'number') return value;
   return textCell(typeof value === 'string' ? value : JSON.stringify(value));
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** A file that is one object of objects holds records by key, or (as pandas writes it) columns by row number. */

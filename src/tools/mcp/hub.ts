@@ -1,4 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { unlessAborted } from '../../core/abort';
 import { BatonError } from '../../core/baton-error';
 import type { Problem } from '../../core/definitions';
 import type { Root } from '../../core/workspace';
@@ -18,16 +19,12 @@ interface McpServer {
   detail: string;
   /** Of all that decides what runs. */
   hash: string;
-  /** Reached by URL. Loopback counts too, as a gateway may forward. */
-  remote: boolean;
 }
 
-interface McpTool {
+export interface McpTool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
-  /** The server's own word. */
-  readOnly: boolean;
 }
 
 /** All but the first two start the server, so they need the user's consent. An abort fails with the signal's reason. */
@@ -60,14 +57,6 @@ interface Slot {
   ready: Promise<Connection>;
   launch?: Launch;
   connection?: Connection;
-}
-
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', onAbort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
-  });
 }
 
 async function allPages<Item>(
@@ -137,7 +126,6 @@ export function createMcpHub(options: HubOptions): McpHub {
         name: server.name,
         detail: detailOf(server),
         hash: hashOf(server),
-        remote: server.target.kind !== 'stdio',
       }));
     },
 
@@ -150,11 +138,10 @@ export function createMcpHub(options: HubOptions): McpHub {
           return [page?.tools ?? [], page?.nextCursor];
         }),
       );
-      return tools.map(({ name, description = '', inputSchema, annotations }) => ({
+      return tools.map(({ name, description = '', inputSchema }) => ({
         name,
         description: description.slice(0, MAX_DESCRIPTION_CHARS),
         inputSchema,
-        readOnly: annotations?.readOnlyHint === true,
       }));
     },
 

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { SHORTEST_KEY } from '../../core/constants';
 import { BatonError } from '../../core/baton-error';
 import type { Host } from '../../core/host';
 import { childEnvironment } from '../../workspace/process';
@@ -7,8 +8,6 @@ import { SECRET_NAME } from './consent';
 import { environmentValue, substitute } from './variables';
 
 const MODEL_KEY_NAMES = ['OPENAI_API_KEY', 'OPENAI_ADMIN_KEY', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
-/** Shorter keys are stand-ins for local servers, such as "ollama", and occur in innocent text. */
-const MIN_SECRET_LENGTH = 8;
 
 /** A server's definition with every variable filled in. */
 export type Launch = { name: string /** Values to keep out of logs and errors. */; hidden: string[] } & (
@@ -43,7 +42,7 @@ export async function prepareLaunch(server: ServerDefinition, options: LaunchOpt
   const { name, target } = server;
   const keys = [...(await options.secrets()), ...MODEL_KEY_NAMES.map((key) => process.env[key] ?? '')]
     .map((key) => key.trim())
-    .filter((key) => key.length >= MIN_SECRET_LENGTH);
+    .filter((key) => key.length >= SHORTEST_KEY);
   const answers = await askInputs(server, options.input);
   const hidden = [...keys, ...answers.values()];
 
@@ -111,6 +110,6 @@ export async function prepareLaunch(server: ServerDefinition, options: LaunchOpt
 
 export function redact(text: string, launch: Launch): string {
   return launch.hidden
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+    .filter((secret) => secret.length >= SHORTEST_KEY)
     .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
 }

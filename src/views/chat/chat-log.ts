@@ -1,9 +1,9 @@
+import { currentVerdict } from '../../core/state-facts';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
 import type { Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import type { RunState } from '../../core/state';
 import { hasChanges } from '../../editor/run-facts';
-import { currentVerdict } from '../../journal/changes';
 import { ItemWindow } from './item-window';
 import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
 import { noticesOf } from './notices';

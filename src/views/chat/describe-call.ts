@@ -1,11 +1,9 @@
-import * as z from 'zod';
+import { argumentsOf, subjectOf } from '../../core/call-subject';
 import type { ToolCall } from '../../core/model';
 import type { ToolItem } from './items';
 
 /** Characters of a call's input or output that the chat shows. */
 const MAX_SHOWN = 8000;
-const SUBJECTS = ['command', 'pattern', 'path', 'url', 'glob', 'query', 'title', 'question', 'name', 'symbol', 'to'];
-const Arguments = z.record(z.string(), z.unknown());
 
 export function head(text: string): string {
   return text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}\n…` : text;
@@ -13,14 +11,6 @@ export function head(text: string): string {
 
 export function tail(text: string): string {
   return text.length > MAX_SHOWN ? `…${text.slice(-MAX_SHOWN)}` : text;
-}
-
-function parseArguments(json: string): Record<string, unknown> | undefined {
-  try {
-    return Arguments.safeParse(JSON.parse(json)).data;
-  } catch {
-    return undefined;
-  }
 }
 
 function word(value: unknown): string | undefined {
@@ -55,12 +45,11 @@ function inputOf(name: string, values: Record<string, unknown>): ToolItem['input
 
 /** What a tool row shows of a call, whatever state its arguments are in. */
 export function describeCall(call: ToolCall): Pick<ToolItem, 'subject' | 'path' | 'lines' | 'input'> {
-  const values = parseArguments(call.arguments);
+  const values = argumentsOf(call);
   if (!values) return { subject: '', input: { format: 'text', text: head(call.arguments) } };
-  const subject = [...SUBJECTS, 'step'].map((key) => word(values[key])).find((value) => value !== undefined) ?? '';
   const range = [word(values.start_line), word(values.end_line)].filter((line) => line !== undefined);
   return {
-    subject: subject.slice(0, 300),
+    subject: subjectOf(call).slice(0, 300),
     path: word(values.path),
     lines: values.start_line ? range.join('-') : undefined,
     input: inputOf(call.name, values),

@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { MAX_IMAGE_BYTES, MAX_MESSAGE_LENGTH } from '../../core/constants';
 import { Answer } from '../../core/question';
 import { Reference } from '../../core/reference';
-import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_MESSAGE_LENGTH } from './protocol';
+import { IMAGE_TYPES } from './protocol';
 
 const Seq = z.number().int().positive();
 const Text = z.string().max(MAX_MESSAGE_LENGTH);

@@ -7,8 +7,6 @@ import type { Reference } from '../../core/reference';
 import type { Attachment, Item } from './items';
 
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
-export const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
-export const MAX_MESSAGE_LENGTH = 2_000_000;
 
 export interface QuestionView {
   seq: number;

@@ -1,24 +1,18 @@
+import { codeFence } from '../../core/code-fence';
 import type { SentRequest } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { Message } from '../../core/model';
 
-/** Fenced with more backticks than it holds, so that no sent text is taken for Markdown. */
-function verbatim(text: string, language = 'text'): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
-}
-
 function messageParts(message: Message, number: number): string[] {
   const heading = `## ${number}. ${message.role === 'tool' ? `tool (${message.name})` : message.role}`;
-  const parts = message.text ? [heading, verbatim(message.text)] : [heading];
+  const parts = message.text ? [heading, codeFence(message.text)] : [heading];
   if (message.role === 'user') {
     for (const { mediaType, base64 } of message.images ?? []) {
       parts.push(t('With an image ({0}, {1} bytes).', mediaType, Buffer.byteLength(base64, 'base64')));
     }
   }
   if (message.role === 'assistant') {
-    for (const call of message.calls) parts.push(verbatim(`${call.name} ${call.arguments}`));
+    for (const call of message.calls) parts.push(codeFence(`${call.name} ${call.arguments}`));
     if (message.replay) parts.push(t('With the signed reasoning that this model gave for the reply.'));
   }
   return parts;
@@ -30,9 +24,11 @@ export function sentMarkdown(request: SentRequest): string {
     `# ${t('What was sent')}`,
     facts.map((fact) => `- ${fact}`).join('\n'),
     `## ${t('Instructions')}`,
-    verbatim(request.system),
+    codeFence(request.system),
     ...request.messages.flatMap((message, index) => messageParts(message, index + 1)),
-    ...(request.tools.length > 0 ? [`## ${t('Tools')}`, verbatim(JSON.stringify(request.tools, null, 2), 'json')] : []),
+    ...(request.tools.length > 0
+      ? [`## ${t('Tools')}`, codeFence(JSON.stringify(request.tools, null, 2), 'json')]
+      : []),
   ];
   return `${parts.join('\n\n')}\n`;
 }

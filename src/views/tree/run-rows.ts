@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
+import { pendingPlan } from '../../core/state-facts';
 import type { ChangedFile, Run } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import { Target } from '../../editor/commands/command';
-import { activeAgent, handoffsOf, hasChanges, isWorking, unapprovedPlan } from '../../editor/run-facts';
+import { activeAgent, handoffsOf, hasChanges, isWorking } from '../../editor/run-facts';
 import { costLabel } from '../../editor/run-labels';
 import type { Changes } from '../review/changes';
 import { details, onClick, Row, referenceLook } from './row';
@@ -17,7 +18,7 @@ function group(state: RunState, name: string, label: string, icon: string, rows:
 
 function planRows(state: RunState): Row[] {
   const { id, contract } = state;
-  const draft = unapprovedPlan(state);
+  const draft = pendingPlan(state);
   const version = draft ?? contract?.approval;
   if (!version) return [];
   const approved = contract !== undefined && !draft;

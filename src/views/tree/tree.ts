@@ -1,9 +1,10 @@
 import * as vscode from 'vscode';
+import { runCost } from '../../core/state-facts';
 import { messageOf } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import { batched } from '../../editor/batched';
 import { openRoots } from '../../editor/paths';
-import { costOf, isStored } from '../../editor/run-facts';
+import { isStored } from '../../editor/run-facts';
 import { describeRun, runIcon, tokensLabel } from '../../editor/run-labels';
 import { type ListedRun, listRuns } from '../../editor/run-list';
 import type { ContextItem, Session } from '../../editor/session';
@@ -60,7 +61,7 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
     if (!listed) return { label: node };
     const state = this.session.run?.state;
     const onShow = node === state?.id;
-    const summary = onShow ? { ...listed, cost: costOf(state) } : listed;
+    const summary = onShow ? { ...listed, cost: runCost(state) } : listed;
     const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
     return {
       // A new id makes the editor forget whether the row was open, so that only the run on show is.

@@ -33,12 +33,7 @@ const LIMITS: SnapshotLimits = { snapshot: 2 ** 30, store: 2 * 2 ** 30 };
 const SMALL_FILE_BYTES = 256 * 2 ** 10;
 const SMALL_FILE_ALLOWANCE = 1.5;
 
-export function createSnapshots(options: {
-  workspace: Workspace;
-  folder: string;
-  ripgrep?: string;
-  limits?: SnapshotLimits;
-}): Snapshots {
+export function createSnapshots(options: { workspace: Workspace; folder: string; limits?: SnapshotLimits }): Snapshots {
   return new StoredSnapshots(options.workspace.roots, new SnapshotStore(options.folder), options.limits ?? LIMITS);
 }
 

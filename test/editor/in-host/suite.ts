@@ -132,7 +132,7 @@ describe('in the extension host', () => {
       const definition = { absolute: path, line: 2, text: 'function add() {}' };
       let definitions: unknown[] = [];
       for (let tries = 0; tries < 100 && definitions.length === 0; tries++) {
-        definitions = await intelligence.definitions(path, 'add', 3);
+        definitions = await intelligence.definitions(path, 'add');
         await sleep(200);
       }
       assert.deepEqual(definitions, [definition]);

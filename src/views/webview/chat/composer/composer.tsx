@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { MAX_MESSAGE_LENGTH } from '../../../../core/constants';
 import { t } from '../../../../core/l10n';
-import { type Chip, type Completion, MAX_MESSAGE_LENGTH, type RunView, type Setup } from '../../../chat/protocol';
+import { type Chip, type Completion, type RunView, type Setup } from '../../../chat/protocol';
 import { slashCommands, splitSlash } from '../../../chat/slash-commands';
 import { Icon } from '../../shared/icon';
 import { AttachmentChip, Button, focusComposer, IconButton, TextBox, useOnce } from '../controls';

@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
+import { MAX_IMAGE_BYTES } from '../../../../core/constants';
 import { t } from '../../../../core/l10n';
-import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../../chat/protocol';
+import { IMAGE_TYPES } from '../../../chat/protocol';
 import { ask, showFailure } from '../host';
 
 /** The editor's own list holds every dragged file; the standard one only the first. */

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import type { ToolCall } from './model';
+
+const SUBJECTS = [
+  'command',
+  'pattern',
+  'path',
+  'url',
+  'glob',
+  'query',
+  'title',
+  'question',
+  'name',
+  'symbol',
+  'to',
+  'step',
+];
+const Arguments = z.record(z.string(), z.unknown());
+
+export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined {
+  try {
+    return Arguments.safeParse(JSON.parse(call.arguments)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The argument that says most about a call, for a line that names it. */
+export function subjectOf(call: ToolCall): string {
+  const values = argumentsOf(call) ?? {};
+  return String(
+    SUBJECTS.map((name) => values[name]).find((value) => typeof value === 'string' || typeof value === 'number') ?? '',
+  );
+}
