@@ -9,6 +9,8 @@ export function prompts(editor: Editor) {
   const input = widget.locator('.quick-input-box input');
   const titled = (title: string | RegExp) => widget.locator('.quick-input-title').filter({ hasText: title }).waitFor();
   const toast = (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text }).last();
+  /** The editor shows three toasts in 800 ms at most, and files any further one away unseen. */
+  const awaitToastRoom = () => page.waitForTimeout(1000);
   return {
     input,
     titled,
@@ -18,11 +20,13 @@ export function prompts(editor: Editor) {
     async enter(title: string | RegExp, text: string) {
       await titled(title);
       await input.fill(text);
+      await awaitToastRoom();
       await input.press('Enter');
     },
     async dismiss() {
       if (await input.isVisible()) await input.press('Escape');
       await editor.command('Notifications: Clear All Notifications');
+      await awaitToastRoom();
     },
     async send(text: string) {
       const box = editor.chat().locator('textarea[aria-label="Message"]');
