@@ -6,20 +6,12 @@ import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '
 import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
-import {
-  type Entry,
-  emptyState,
-  entryAt,
-  isUnchanged,
-  loadState,
-  pathsToCompare,
-  type State,
-  saveState,
-  stampOf,
-} from './state';
-import { SnapshotStore } from './store';
 import { pacer } from '../walk';
-import { FrozenRules, readRules, type WatchedFile, WatchedFiles } from './watched-files';
+import { type Entry, EntryTable } from './entry-table';
+import { isUnchanged, stampOf } from './stamp';
+import { emptyState, entryAt, loadState, pathsToCompare, type State, saveState } from './state';
+import { SnapshotStore } from './store';
+import { FrozenRules, readRules, WatchedFiles } from './watched-files';
 
 interface SnapshotLimits {
   /** Bytes of content that one snapshot keeps. Past it, changes are still found, but cannot be reverted. */
@@ -32,6 +24,11 @@ const LIMITS: SnapshotLimits = { snapshot: 2 ** 30, store: 2 * 2 ** 30 };
 /** Source files are small, so they may go on past the limit that data and media have used up. */
 const SMALL_FILE_BYTES = 256 * 2 ** 10;
 const SMALL_FILE_ALLOWANCE = 1.5;
+
+function fileStats(absolute: string): Stats | undefined {
+  const stats = statOf(absolute);
+  return stats?.isFile() || stats?.isSymbolicLink() ? stats : undefined;
+}
 
 export function createSnapshots(options: { workspace: Workspace; folder: string; limits?: SnapshotLimits }): Snapshots {
   return new StoredSnapshots(options.workspace.roots, new SnapshotStore(options.folder), options.limits ?? LIMITS);
@@ -50,7 +47,9 @@ class StoredSnapshots implements Snapshots {
   ) {}
 
   freezeRules(): Promise<string> {
-    return this.inTurn(async () => this.store.putRecord(await readRules(this.roots, this.store.folder)));
+    return this.inTurn(async () =>
+      this.store.putRecord(JSON.stringify(await readRules(this.roots, this.store.folder))),
+    );
   }
 
   take(scope: WatchScope): Promise<string> {
@@ -95,7 +94,7 @@ class StoredSnapshots implements Snapshots {
     return this.inTurn(async () => {
       if (this.store.size() <= this.limits.store) return;
       const { base, changes } = this.lastState();
-      const packs = [...base.entries.values(), ...changes.values()].map((entry) => entry?.pack ?? '');
+      const packs = [...base.entries.packs, ...changes.packs];
       this.store.shrink(this.limits.store, new Set([...packs, base.id ?? '', this.store.latest() ?? '']));
     });
   }
@@ -127,7 +126,8 @@ class StoredSnapshots implements Snapshots {
     store.touch(scope.rules);
     if (this.watched?.key !== key) {
       // The rules of a long-finished approval may have been pruned.
-      const rules = store.record(scope.rules, FrozenRules) ?? (await readRules(roots, store.folder));
+      const frozen = store.record(scope.rules, (bytes) => FrozenRules.parse(JSON.parse(bytes.toString())));
+      const rules = frozen ?? (await readRules(roots, store.folder));
       this.watched = {
         key,
         trees: roots.map((root) => new WatchedFiles(roots, root, rules, scope.always, store.folder)),
@@ -140,46 +140,54 @@ class StoredSnapshots implements Snapshots {
     const { base } = last;
     const packs = this.store.packs().add('');
     const started = Date.now();
-    const changes: State['changes'] = new Map();
-    const seen: string[] = [];
-    const stale: { file: WatchedFile; stats: Stats; known: Entry | undefined }[] = [];
-    let inBase = 0;
+    const changes = new EntryTable();
+    const stale: { tree: WatchedFiles; path: string; size: number }[] = [];
+    const stillInBase: string[] = [];
     let keptBytes = 0;
-    const visit = (files: readonly WatchedFile[]): undefined => {
-      for (const file of files) {
-        const stats = statOf(file.absolute);
-        if (!stats || !(stats.isFile() || stats.isSymbolicLink())) continue;
-        const original = base.entries.get(file.path);
-        const known = last.changes.get(file.path) ?? original;
-        seen.push(file.path);
-        if (original) inBase++;
+    for (const tree of await this.trees(scope)) {
+      await tree.each((path) => {
+        const stats = fileStats(tree.absoluteOf(path));
+        if (!stats) return;
+        const [original, changed] = [base.entries.sighting(path), last.changes.sighting(path)];
+        if (original !== undefined) stillInBase.push(path);
+        const known = changed ?? original;
         if (!known || !isUnchanged(known, stats) || !packs.has(known.pack)) {
-          stale.push({ file, stats, known });
-          continue;
+          stale.push({ tree, path, size: stats.size });
+          return;
         }
-        if (known !== original) changes.set(file.path, known);
+        if (changed) changes.set(path, last.changes.get(path) ?? null);
         if (known.pack !== '') keptBytes += known.size;
-      }
-    };
-    for (const tree of await this.trees(scope)) await tree.each(visit);
-    if (inBase < base.entries.size) {
-      const present = new Set(seen);
-      for (const path of base.entries.keys()) if (!present.has(path)) changes.set(path, null);
+      });
+    }
+    if (stillInBase.length < base.entries.size) {
+      const present = new Set(stillInBase);
+      for (const path of base.entries.paths()) if (!present.has(path)) changes.set(path, null);
     }
 
     const pace = pacer();
     try {
-      for (const { file, stats, known } of stale.sort((a, b) => a.stats.size - b.stats.size)) {
+      for (const { tree, path } of stale.sort((a, b) => a.size - b.size)) {
+        await pace();
+        const absolute = tree.absoluteOf(path);
+        const stats = fileStats(absolute);
+        if (!stats) {
+          changes.set(path, null);
+          continue;
+        }
+        const known = last.changes.get(path) ?? base.entries.get(path) ?? undefined;
         const room = this.limits.snapshot * (stats.size <= SMALL_FILE_BYTES ? SMALL_FILE_ALLOWANCE : 1);
         // A file is judged as it was last time, or its hash would change although it has not.
         const read =
           (known?.pack !== '' || known.hash !== standInHash(stats)) &&
-          (file.always || Boolean(known?.pack) || known?.mtimeMs === stats.mtimeMs || keptBytes + stats.size <= room);
-        const reusable = known && packs.has(known.pack) ? known : undefined;
-        const entry = this.capture(file, stats, started, read, reusable);
-        changes.set(file.path, entry);
+          (keptBytes + stats.size <= room ||
+            Boolean(known?.pack) ||
+            known?.mtimeMs === stats.mtimeMs ||
+            tree.isAlwaysCovered(path));
+        changes.set(
+          path,
+          this.capture(absolute, stats, started, read, known && packs.has(known.pack) ? known : undefined),
+        );
         if (read && stats.size <= MAX_HASHED_BYTES) keptBytes += stats.size;
-        await pace();
       }
     } finally {
       this.store.sync();
@@ -187,11 +195,11 @@ class StoredSnapshots implements Snapshots {
     return { base, changes };
   }
 
-  private capture(file: WatchedFile, stats: Stats, started: number, read: boolean, known: Entry | undefined): Entry {
+  private capture(absolute: string, stats: Stats, started: number, read: boolean, known: Entry | undefined): Entry {
     const { mode, size, mtimeMs, ctimeMs, ino } = stampOf(stats, started);
-    const content = read ? contentOf(file.absolute, stats) : undefined;
+    const content = read ? contentOf(absolute, stats) : undefined;
     if (!content) {
-      const hash = read && size > MAX_FILE_BYTES ? hashOf(file.absolute, stats) : standInHash(stats);
+      const hash = read && size > MAX_FILE_BYTES ? hashOf(absolute, stats) : standInHash(stats);
       return { mode, size, mtimeMs, ctimeMs, ino, hash, pack: '', offset: 0 };
     }
     const hash = sha256(content);

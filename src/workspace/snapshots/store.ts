@@ -11,6 +11,8 @@ const PACK_BYTES = 64 * 2 ** 20;
 const WRITE_BYTES = 2 ** 20;
 const Id = z.string().regex(/^[0-9a-f]+$/);
 
+const recordId = (record: Buffer | string): string => sha256(record).slice(0, 24);
+
 /** Where a content lies in the store. */
 export interface Place {
   pack: string;
@@ -18,7 +20,7 @@ export interface Place {
 }
 
 /**
- * A folder of packs (file contents, end to end) and records (JSON, named by hash). Each pack has one writer and
+ * A folder of packs (file contents, end to end) and records (named by hash). Each pack has one writer and
  * nothing is ever rewritten, so processes share the folder without a lock, and a crash leaves at most unused bytes.
  */
 export class SnapshotStore {
@@ -78,17 +80,20 @@ export class SnapshotStore {
     }
   }
 
-  putRecord(record: unknown): string {
-    const text = JSON.stringify(record);
-    const id = sha256(text).slice(0, 24);
-    if (!this.touch(id)) writeAtomic(join(this.folder, `${id}.json`), text, 0o600);
+  putRecord(record: Buffer | string): string {
+    const id = recordId(record);
+    if (!this.touch(id)) writeAtomic(this.recordFile(id), record, 0o600);
     return id;
   }
 
   /** Undefined if it was pruned, damaged, or written in another format. */
-  record<Shape>(id: string, schema: z.ZodType<Shape>): Shape | undefined {
+  record<Shape>(id: string, decode: (bytes: Buffer) => Shape): Shape | undefined {
     try {
-      return schema.parse(JSON.parse(fs.readFileSync(join(this.folder, `${Id.parse(id)}.json`), 'utf8')));
+      const bytes = fs.readFileSync(this.recordFile(id));
+      if (recordId(bytes) === id) return decode(bytes);
+      // Left in place, it would pass for the same record when that is saved again.
+      fs.rmSync(this.recordFile(id));
+      return undefined;
     } catch {
       return undefined;
     }
@@ -98,7 +103,7 @@ export class SnapshotStore {
   touch(id: string): boolean {
     try {
       const now = new Date();
-      fs.utimesSync(join(this.folder, `${id}.json`), now, now);
+      fs.utimesSync(this.recordFile(id), now, now);
       return true;
     } catch {
       return false;
@@ -134,6 +139,10 @@ export class SnapshotStore {
       fs.rmSync(join(this.folder, name), { force: true });
       total -= size;
     }
+  }
+
+  private recordFile(id: string): string {
+    return join(this.folder, `${Id.parse(id)}.record`);
   }
 
   private files(): { id: string; name: string; size: number; time: number }[] {

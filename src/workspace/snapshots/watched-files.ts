@@ -7,7 +7,7 @@ import { realFolder } from '../home';
 import { type FolderRules, IgnoreRules, readOuterRules } from '../ignore-rules';
 import { statOf } from '../locate';
 import { foreignFolders, prefixOf } from '../roots';
-import { isUnchanged, type Stamp, stampOf } from './state';
+import { isUnchanged, type Stamp, stampOf } from './stamp';
 import { DEPENDENCY_FOLDERS, entriesOf, pacer, walk } from '../walk';
 
 const Texts = z.array(z.string());
@@ -27,13 +27,6 @@ export const FrozenRules = z.array(
 );
 export type FrozenRules = z.infer<typeof FrozenRules>;
 
-export interface WatchedFile {
-  path: string;
-  absolute: string;
-  /** Named by the scope, so its content is kept however large the workspace is. */
-  always: boolean;
-}
-
 interface Folder {
   /** From the root, ending in `/`; empty for the root. */
   relative: string;
@@ -41,7 +34,7 @@ interface Folder {
   /** Undefined in an ignored folder, where only what is always covered counts. */
   rules: IgnoreRules | undefined;
   stamp: Stamp | undefined;
-  files: WatchedFile[];
+  paths: string[];
   folders: Map<string, Folder>;
 }
 
@@ -89,8 +82,16 @@ export class WatchedFiles {
     this.top = this.folder('', realFolder(root.path), above);
   }
 
-  /** Calls `visit` with the files of each folder. */
-  async each(visit: (files: readonly WatchedFile[]) => Promise<void> | undefined): Promise<void> {
+  absoluteOf(path: string): string {
+    return this.top.absolute + sep + path.slice(this.prefix.length);
+  }
+
+  /** Whether the scope names it. Its content is then kept however large the workspace is. */
+  isAlwaysCovered(path: string): boolean {
+    return this.matches(path) || (this.prefix !== '' && this.matches(path.slice(this.prefix.length)));
+  }
+
+  async each(visit: (path: string) => void): Promise<void> {
     const pace = pacer();
     const pending = [this.top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
@@ -102,37 +103,36 @@ export class WatchedFiles {
         this.list(folder);
       }
       for (const child of folder.folders.values()) pending.push(child);
-      await visit(folder.files);
+      for (const path of folder.paths) visit(path);
       await pace();
     }
   }
 
   private folder(relative: string, absolute: string, above: IgnoreRules | undefined): Folder {
     const rules = above?.inside(relative, this.frozen.get(relative));
-    return { relative, absolute, rules, stamp: undefined, files: [], folders: new Map() };
+    return { relative, absolute, rules, stamp: undefined, paths: [], folders: new Map() };
   }
 
   private list(folder: Folder): void {
     const known = folder.folders;
-    folder.files = [];
+    folder.paths = [];
     folder.folders = new Map();
     for (const entry of entriesOf(folder.absolute)) {
       const { name } = entry;
       if (name === '.git') continue;
       const relative = folder.relative + name;
-      const path = this.prefix + relative;
-      const absolute = [folder.absolute, name].join(sep);
+      // Unlike `+`, this gives one flat string, which does not hold on to its parts.
+      const path = [this.prefix, folder.relative, name].join('');
       if (!entry.isDirectory()) {
-        const always = this.matches(path) || (this.prefix !== '' && this.matches(relative));
-        const watched = always || this.tracked.has(relative) || folder.rules?.ignores(relative) === false;
-        if (watched) folder.files.push({ path, absolute, always });
+        if (folder.rules?.ignores(relative) === false || this.tracked.has(relative) || this.isAlwaysCovered(path))
+          folder.paths.push(path);
         continue;
       }
       const dependency = DEPENDENCY_FOLDERS.has(name);
       const wanted = !dependency || [path, relative, `**/${name}`].some((spelling) => this.named.has(spelling));
       if (!wanted || this.foreign.includes(relative)) continue;
       const rules = dependency || folder.rules?.ignores(`${relative}/`) ? undefined : folder.rules;
-      folder.folders.set(name, known.get(name) ?? this.folder(`${relative}/`, absolute, rules));
+      folder.folders.set(name, known.get(name) ?? this.folder(`${relative}/`, join(folder.absolute, name), rules));
     }
   }
 }
