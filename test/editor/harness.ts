@@ -17,6 +17,7 @@ export interface EditorOptions {
   noFolder?: boolean;
   /** The user's own settings. */
   settings?: Record<string, unknown>;
+  keybindings?: object[];
   env?: Record<string, string>;
   /** False opens the folder in Restricted Mode. */
   trust?: boolean;
@@ -144,7 +145,10 @@ export async function closedPort(): Promise<number> {
   return port;
 }
 
-async function writeSettings(userData: string, { settings = {}, theme = 'dark' }: EditorOptions): Promise<void> {
+async function writeSettings(
+  userData: string,
+  { settings = {}, keybindings = [], theme = 'dark' }: EditorOptions,
+): Promise<void> {
   // Baton looks for Ollama unasked, and must not find the one of whoever runs the tests.
   const ollama = { url: `http://127.0.0.1:${await closedPort()}` };
   const all = Object.entries({
@@ -156,6 +160,7 @@ async function writeSettings(userData: string, { settings = {}, theme = 'dark' }
   const json = (entries: typeof all) => JSON.stringify(Object.fromEntries(entries), null, 2);
   writeFiles(userData, {
     'User/settings.json': json(all.filter(([key]) => !key.startsWith('baton.'))),
+    'User/keybindings.json': JSON.stringify(keybindings),
     // code-server is a remote workspace, where machine-scoped settings have a file of their own.
     'Machine/settings.json': json(all.filter(([key]) => key.startsWith('baton.'))),
   });
@@ -252,7 +257,8 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     await page.goto(address.href);
     await ready();
     const reload = async () => {
-      await page.reload();
+      // Unlike the browser's reload, the command waits until the workbench has stored its state.
+      await Promise.all([page.waitForEvent('load'), drive(page).command('Developer: Reload Window')]);
       await ready();
     };
     const shared = { folder, home: env.BATON_HOME!, userData, reload, close };

@@ -101,8 +101,9 @@ describeEditor('the main job, in the installed extension', function () {
       await editor.chat().locator('.chips').getByText(label.replace('/', '')).waitFor();
     }
     await editor.screenshot('context');
-    await user.rowAction('AGENTS.md', 'Remove from context');
-    await eventually(async () => assert.equal(await editor.chat().locator('.chips li').count(), 3));
+    await user.rowAction('AGENTS.md', 'Remove from context', async () =>
+      assert.equal(await editor.chat().locator('.chips li').count(), 3),
+    );
   });
 
   it('saves the plan, shows it as a card, and opens its references at their lines', async () => {

@@ -183,7 +183,7 @@ describeEditor('when a run does not go straight through', () => {
     // The editor stores what is on show a moment later.
     await chat.page.waitForTimeout(6000);
     process.kill(Number(basename(lock).split('.')[1]), 'SIGKILL');
-    await chat.reload();
+    await chat.page.reload();
     letGo();
     await chat.show();
     await user.treeRow(/^Change crash.*interrupted/).click();

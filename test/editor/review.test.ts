@@ -21,6 +21,8 @@ describeEditor('changes in the editor', () => {
     editor = await startEditor({
       settings,
       theme: 'light',
+      // It passes what a click on a vanished row does.
+      keybindings: [{ key: 'f7', command: 'baton.revertFile', args: null }],
       files: { 'typed.txt': 'a  \nb\n', 'racing.txt': 'a\nb\n' },
     });
     user = workbench(editor);
@@ -59,13 +61,26 @@ describeEditor('changes in the editor', () => {
     await becomes('old.txt', 'old\n');
 
     await user.withTree(async () => {
-      await user.rowAction(/^b.txt/, 'Keep changes to this file');
-      await user.treeRow(/^b.txt.*kept/).waitFor();
+      await user.rowAction(/^b.txt/, 'Keep changes to this file', () =>
+        user.treeRow(/^b.txt.*kept/).waitFor({ timeout: 1000 }),
+      );
       await editor.screenshot('tree-light');
-      await user.rowAction(/^new.txt/, 'Revert changes to this file');
-      await eventually(() => assert.equal(exists('new.txt'), false));
+      await user.rowAction(/^new.txt/, 'Revert changes to this file', () => assert.equal(exists('new.txt'), false));
     });
     assert.equal(user.read('b.txt'), 'B\n');
+  });
+
+  it('does not revert the open file when a click has lost its row', async () => {
+    writeFiles(editor.folder, { 'open.txt': 'old\n' });
+    server.script = job('Open', { 'open.txt': 'edit' }, [edit('open.txt', 'old', 'new')]);
+    await user.implement('Change the open file');
+    await editor.open('open.txt');
+    await eventually(async () => {
+      await editor.page.keyboard.press('F7');
+      await user.notice('The list changed as you clicked').waitFor({ timeout: 3000 });
+    });
+    assert.equal(user.read('open.txt'), 'new\n');
+    await editor.command('Notifications: Clear All Notifications');
   });
 
   it("keeps the user's later edits on undo, and names the file where they do not merge", async () => {

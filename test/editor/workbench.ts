@@ -81,10 +81,12 @@ export function workbench(editor: Editor) {
       });
     },
 
-    async rowAction(text: string | RegExp, name: string) {
+    /** Clicks until the effect shows, as the editor loses a click on a row that it is redrawing. */
+    async rowAction(text: string | RegExp, name: string, effect: () => unknown) {
       await eventually(async () => {
         await this.treeRow(text).hover({ timeout: 3000 });
         await this.treeRow(text).getByRole('button', { name }).click({ timeout: 2000 });
+        await eventually(effect, 10_000);
       });
     },
 

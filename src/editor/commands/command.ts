@@ -6,6 +6,8 @@ import { t } from '../../core/l10n';
 import { logError } from '../log';
 import type { Session } from '../session';
 
+type Handler = (session: Session, ...args: unknown[]) => unknown;
+
 /** What a row of the tree stands for. Commands get it in place of their plain arguments. */
 export class Target {
   constructor(
@@ -59,10 +61,7 @@ export async function showFailure(session: Session, error: unknown): Promise<voi
 }
 
 /** Registers `baton.NAME` for each handler. A failure is shown with the button that mends it. */
-export function registerCommands(
-  session: Session,
-  handlers: Record<string, (session: Session, ...args: unknown[]) => unknown>,
-): vscode.Disposable {
+export function registerCommands(session: Session, handlers: Record<string, Handler>): vscode.Disposable {
   const registered = Object.entries(handlers).map(([name, handler]) =>
     vscode.commands.registerCommand(`baton.${name}`, async (...args: unknown[]) => {
       try {
@@ -74,6 +73,17 @@ export function registerCommands(
     }),
   );
   return vscode.Disposable.from(...registered);
+}
+
+/**
+ * A click on a row that the tree is just redrawing arrives with an empty argument. Such a command must not fall
+ * back on the open file or the run on show, as it does from the palette, where it gets no argument at all.
+ */
+export function needingItsRow(handler: Handler): Handler {
+  return (session, ...args) => {
+    if (args.length === 0 || args[0]) return handler(session, ...args);
+    throw new BatonError('usage', t('The list changed as you clicked, so nothing was done. Try again.'));
+  };
 }
 
 /** The run on show, after bringing forward the one whose row was clicked. */

@@ -5,7 +5,7 @@ import { t } from '../../core/l10n';
 import { describeRun, runIcon } from '../run-labels';
 import { listRuns } from '../run-list';
 import type { Session } from '../session';
-import { confirm, focusChat, registerCommands, shownRun, textOf } from './command';
+import { confirm, focusChat, needingItsRow, registerCommands, shownRun, textOf } from './command';
 
 /** The run with that id, which need not be on show, else the one that is. */
 async function runFor(session: Session, id: unknown): Promise<Run> {
@@ -82,9 +82,9 @@ export function registerRunCommands(session: Session): vscode.Disposable {
     newRun,
     openRun,
     searchRuns,
-    renameRun,
+    renameRun: needingItsRow(renameRun),
     exportRun,
-    deleteRun,
+    deleteRun: needingItsRow(deleteRun),
     stop: () => session.run?.stop(),
     resume: async () => (await shownRun(session)).resume(),
   });

@@ -8,6 +8,7 @@ import {
   confirm,
   fieldsOf,
   focusChat,
+  needingItsRow,
   registerCommands,
   requireTrust,
   seqOf,
@@ -79,7 +80,6 @@ async function undo(session: Session, argument: unknown): Promise<void> {
   const question = seq === undefined ? t('Undo all changes of this run?') : t('Undo the changes since this handoff?');
   const detail = t('Files to restore: {0}. Your own later edits stay, where they merge.', paths.size);
   if (!(await confirm(question, detail, t('Undo')))) return;
-  if (run.busy) await run.stop();
   const result = await run.undo(seq);
   vscode.window.setStatusBarMessage(`$(discard) ${t('Files restored: {0}', result.restored.length)}`, 5000);
   reportConflicts(result);
@@ -97,18 +97,17 @@ async function retry(session: Session, argument: unknown): Promise<void> {
   const { chooseModel } = await import('../../editor/setup/pickers');
   const model = await chooseModel(session, t('Undo the changes since this handoff, and retry with'));
   if (model === undefined) return;
-  if (run.busy) await run.stop();
   session.show(await run.retry(seq, model));
   await focusChat();
 }
 
 export function registerDecisions(session: Session): vscode.Disposable {
   return registerCommands(session, {
-    keepFile: decide('keep', 'file'),
-    keepHunk: decide('keep', 'hunk'),
-    revertFile: decide('revert', 'file'),
-    revertHunk: decide('revert', 'hunk'),
-    undo,
-    retry,
+    keepFile: needingItsRow(decide('keep', 'file')),
+    keepHunk: needingItsRow(decide('keep', 'hunk')),
+    revertFile: needingItsRow(decide('revert', 'file')),
+    revertHunk: needingItsRow(decide('revert', 'hunk')),
+    undo: needingItsRow(undo),
+    retry: needingItsRow(retry),
   });
 }
