@@ -78,6 +78,20 @@ const loadOnFirstUse: Plugin = {
   },
 };
 
+/** A namespace import copies the editor's whole API, once for each file that has one, which slows activation. */
+const requireEditorApi: Plugin = {
+  name: 'require-editor-api',
+  setup(builder) {
+    builder.onLoad({ filter: /[\\/]src[\\/].*\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(
+        "import * as vscode from 'vscode'",
+        "const vscode = require('vscode')",
+      ),
+      loader: 'ts',
+    }));
+  },
+};
+
 const targets: Record<string, () => Promise<unknown>> = {
   cli: () =>
     Promise.all([
@@ -93,6 +107,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       supported: {},
       outfile: undefined,
       outdir: dist,
+      plugins: [loadOnFirstUse, requireEditorApi],
     }),
   language: () => forNode('src/language/server.ts', 'language-server'),
   workers: () => {

@@ -2,6 +2,7 @@ import { readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { vsix } from '../../test/editor/code-server';
 import { type Editor, eventually, startEditor } from '../../test/editor/harness';
+import { workbench } from '../../test/editor/workbench';
 import { type Line, MB, median, megabytes, spread, under } from '../figures';
 import { PROJECT, type Stage } from '../stage';
 
@@ -21,13 +22,17 @@ const PROBE = {
     require('node:fs').writeFileSync(__dirname + '/loaded.json', JSON.stringify(Object.keys(require.cache))));`,
 };
 
+/** It starts in the same instant as Baton, and first, so the editor counts its loading as Baton's too. */
+const NEIGHBOUR = 'Merge Conflict';
+
+const rowOf = (editor: Editor, extension: string) =>
+  editor.page.locator('.runtime-extensions-editor .monaco-list-row', { hasText: extension });
+
 /** The editor's own figure: loading the code, and the call of `activate`. */
-async function activationMs(editor: Editor): Promise<number> {
-  await editor.command('Developer: Show Running Extensions');
-  const row = editor.page.locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Baton' });
+function activationMs(editor: Editor, extension: string): Promise<number> {
   return eventually(async () => {
-    const ms = /(\d+)\s*ms/.exec(await row.locator('.activation-time').innerText())?.[1];
-    if (ms === undefined) throw new Error('The editor shows no activation time for Baton.');
+    const ms = /(\d+)\s*ms/.exec(await rowOf(editor, extension).locator('.activation-time').innerText())?.[1];
+    if (ms === undefined) throw new Error(`The editor shows no activation time for ${extension}.`);
     return Number(ms);
   });
 }
@@ -52,19 +57,35 @@ export async function activation(stage: Stage): Promise<Line[]> {
       address.searchParams.set('payload', JSON.stringify(payload));
     },
   });
-  const times: number[] = [];
+  const [together, neighbour, alone]: [number[], number[], number[]] = [[], [], []];
   const bundles = new Set<string>();
+  const restart = async (): Promise<void> => {
+    await editor.reload();
+    for (const bundle of await loadedBundles(editor, probe)) bundles.add(bundle);
+    await editor.command('Developer: Show Running Extensions');
+  };
   try {
-    for (let round = 0; round < stage.size(7, 2); round++) {
-      if (round > 0) await editor.reload();
-      times.push(await activationMs(editor));
-      for (const bundle of await loadedBundles(editor, probe)) bundles.add(bundle);
+    for (let round = 0; round < stage.size(5, 1); round++) {
+      await restart();
+      together.push(await activationMs(editor, 'Baton'));
+      neighbour.push(await activationMs(editor, NEIGHBOUR));
+    }
+    await workbench(editor).menu(rowOf(editor, NEIGHBOUR), 'Disable (Workspace)');
+    for (let round = 0; round < stage.size(5, 1); round++) {
+      await restart();
+      alone.push(await activationMs(editor, 'Baton'));
+      if ((await rowOf(editor, NEIGHBOUR).count()) > 0) throw new Error(`${NEIGHBOUR} was not disabled.`);
     }
   } finally {
     await editor.close();
   }
   return [
-    { what: 'activation, as the editor reports it', figure: spread(times), ...under(50, 'ms', median(times)) },
+    { what: 'activation, as the editor reports it', figure: spread(alone), ...under(50, 'ms', median(alone)) },
+    {
+      what: `that, with the built-in ${NEIGHBOUR} counted in`,
+      figure: spread(together),
+      peers: `${NEIGHBOUR} ${spread(neighbour)}`,
+    },
     {
       what: 'bundles loaded by activation',
       figure: [...bundles].join(', '),
