@@ -5,8 +5,8 @@ import { isGlob } from '../workspace/globs';
 import { parseUserConfig, parseWorkspaceConfig } from './config-file';
 import { defined } from './field';
 import { LIMIT_NAMES } from './limits-field';
-import { type ParseCache, parseFile } from './parse-file';
-import { badFile, type Parsed } from './source';
+import { type ParseCache, type Parser, parseFile } from './parse-file';
+import { badFile } from './source';
 
 type Layer = Partial<Settings>;
 
@@ -25,11 +25,10 @@ export function configFiles(folder: string): string[] {
 export function loadSettings(options: { home: string; roots: readonly Root[]; overrides: Layer }): Settings {
   const { home, roots, overrides } = options;
   const layers = [
-    ...configFiles(home).map((file) => layerOf(parseFile(file, parseUserConfig, userFiles))),
+    ...layersIn(home, parseUserConfig, userFiles),
     overrides,
     ...roots.flatMap((root) =>
-      configFiles(join(root.path, '.baton')).map((file) => {
-        const layer = layerOf(parseFile(file, parseWorkspaceConfig, workspaceFiles));
+      layersIn(join(root.path, '.baton'), parseWorkspaceConfig, workspaceFiles).map((layer) => {
         if (roots.length === 1) return layer;
         return { ...layer, private: underRoot(root, layer.private), protect: underRoot(root, layer.protect) };
       }),
@@ -47,7 +46,7 @@ export function loadSettings(options: { home: string; roots: readonly Root[]; ov
     endpoints: merged((layer) => layer.endpoints, {}),
     prices: merged((layer) => layer.prices, {}),
     limits: merged((layer) => layer.limits, {}),
-    ceilings: lowest(layers.map((layer) => layer.ceilings ?? {})),
+    ceilings: lowest(layers.flatMap((layer) => layer.ceilings ?? [])),
     local: list('local'),
     allow: list('allow'),
     hosts: list('hosts'),
@@ -59,9 +58,12 @@ export function loadSettings(options: { home: string; roots: readonly Root[]; ov
   };
 }
 
-function layerOf(parsed: Parsed<Layer> | undefined): Layer {
-  if (parsed && !parsed.value) throw badFile(parsed.source.problems);
-  return parsed?.value ?? {};
+function layersIn(folder: string, parse: Parser<Layer>, cache: ParseCache<Layer>): Layer[] {
+  return configFiles(folder).flatMap((file) => {
+    const parsed = parseFile(file, parse, cache);
+    if (parsed && !parsed.value) throw badFile(parsed.source.problems);
+    return parsed?.value ?? [];
+  });
 }
 
 /** With several roots a workspace path starts with its root's name, which the root's own file does not know. */

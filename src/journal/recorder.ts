@@ -45,7 +45,12 @@ export class Recorder {
   }
 
   record<Draft extends EventDraft>(draft: Draft, task: string = MAIN_TASK): EventOf<Draft['type']> {
-    let event = { ...draft, seq: this.state.events.length + 1, time: Date.now(), task } as RunEvent;
+    // On Node 20, a spread that gains fields makes a new hidden class each time, which costs more than the write.
+    let event: RunEvent = Object.assign({}, draft as EventDraft, {
+      seq: this.state.events.length + 1,
+      time: Date.now(),
+      task,
+    });
     const line = JSON.stringify(event);
     const holdsKey = this.redact(line) !== line;
     if (holdsKey) {

@@ -33,8 +33,8 @@ export function withCommas(items: readonly Buffer[]): Buffer[] {
   return parts;
 }
 
-/** A request body around an array that is already serialised, so that a long history costs only a copy. */
-export function jsonBody(fields: object, arrayName: string, parts: readonly Buffer[]): Buffer {
+/** The parts of a request body around an array that is already serialised, so that a long history costs only a copy. */
+export function jsonBody(fields: object, arrayName: string, parts: readonly Buffer[]): Buffer[] {
   const head = `${wellFormedJson(fields).slice(0, -1)},"${arrayName}":[`;
-  return Buffer.concat([Buffer.from(head), ...parts, Buffer.from(']}')]);
+  return [Buffer.from(head), ...parts, Buffer.from(']}')];
 }

@@ -50,7 +50,7 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
   const marks = new Map<string, Entry>();
   const born = new Map<string, Entry>();
   const hashes = new Map<string, { stamp: string | undefined; hash: string }>();
-  let rules: { globs: string[]; matches: (path: string) => boolean; fingerprint: string } | undefined;
+  let rules: { basis: string; globs: string[]; matches: (path: string) => boolean; fingerprint: string } | undefined;
 
   function apply({ act, file, hash }: PrivacyRecord): void {
     for (const { prefix, real } of roots) {
@@ -80,9 +80,9 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
       glob,
       ...roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [prefix + glob.replace(/^\.?\//, '')] : [])),
     ]);
-    const fingerprint = shortHash(JSON.stringify([all, [...marks.keys()].sort()]));
-    if (rules?.fingerprint !== fingerprint)
-      rules = { globs: all, matches: globMatcher(all, { loose: true }), fingerprint };
+    const basis = JSON.stringify([all, [...marks.keys()].sort()]);
+    if (rules?.basis !== basis)
+      rules = { basis, globs: all, matches: globMatcher(all, { loose: true }), fingerprint: shortHash(basis) };
     return rules;
   }
 

@@ -213,7 +213,8 @@ export function anthropicAdapter(address: Address): Adapter {
       const bytesOf = once<Message, Buffer>();
       return async (turn) => {
         const turns = turnsOf(turn.request.messages, (message) => bytesOf(message, encode));
-        const options = { body: jsonBody(fieldsOf(turn), 'messages', turns), stream: true, ...over(turn.link) };
+        const body = turn.link.body(jsonBody(fieldsOf(turn), 'messages', turns));
+        const options = { body, stream: true, ...over(turn.link) };
         await read(await (await load()).post('/v1/messages', options), turn.draft);
       };
     },

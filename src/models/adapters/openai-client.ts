@@ -6,7 +6,7 @@ const HOUR_MS = 3_600_000;
 
 export interface OpenAiClient {
   get(url: string, link: Link): Promise<unknown>;
-  stream<Event>(path: string, body: Buffer, link: Link): Promise<AsyncIterable<Event>>;
+  stream<Event>(path: string, body: readonly Buffer[], link: Link): Promise<AsyncIterable<Event>>;
 }
 
 /** The SDK, loaded on first use. It never holds the key: the link adds that. */
@@ -28,6 +28,7 @@ export function openAiClient(address: Address): OpenAiClient {
     ));
   return {
     get: async (url, link) => (await load()).get(url, over(link)),
-    stream: async (path, body, link) => (await load()).post(path, { body, stream: true, ...over(link) }),
+    stream: async (path, body, link) =>
+      (await load()).post(path, { body: link.body(body), stream: true, ...over(link) }),
   };
 }

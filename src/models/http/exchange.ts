@@ -1,7 +1,10 @@
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { text as textOf } from 'node:stream/consumers';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { isRecord, parseJson } from '../json';
+import { BodyRoom } from './body-room';
+import { Chunks } from './chunks';
 import { type Address, isLoopback } from './endpoint';
 import { endedEarly, fromSdk, refusalOf, ServiceError } from './service-error';
 
@@ -27,6 +30,8 @@ export interface Link {
   fetch: (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
   /** The last bytes received: SDKs swallow the marker that tells a whole stream from a cut one. */
   tail(): string;
+  /** A request's body from its parts, for this link alone. */
+  body(parts: readonly Buffer[]): Buffer;
 }
 
 /** A `fetch` for a long-lived SDK client, which sends each request over the link in its options. */
@@ -48,6 +53,9 @@ class Exchange implements Link {
   private timer?: NodeJS.Timeout;
   private lastChunks: Buffer[] = [];
   private closed = false;
+  private readonly room = new BodyRoom();
+  /** Requests whose body has not all been handed to the system. A server may answer before it has read one. */
+  private sending = 0;
 
   constructor(
     private readonly address: Address,
@@ -69,8 +77,13 @@ class Exchange implements Link {
     return Buffer.concat(this.lastChunks).subarray(-32).toString();
   }
 
+  body(parts: readonly Buffer[]): Buffer {
+    return this.room.join(parts);
+  }
+
   close(cleanly: boolean): void {
     this.closed = true;
+    if (this.sending === 0) this.room.release();
     clearTimeout(this.timer);
     const { request, response } = this;
     if (response?.complete) return;
@@ -109,7 +122,11 @@ class Exchange implements Link {
       this.request = (secure ? https : http).request(url, { method, headers: own, agent }, (response) =>
         resolve((this.response = response)),
       );
-      this.request.on('error', reject).end(body, this.patience.onSent);
+      this.sending += 1;
+      this.request.on('error', reject).end(body, () => {
+        this.sending -= 1;
+        this.patience.onSent?.();
+      });
     });
   }
 
@@ -128,9 +145,9 @@ class Exchange implements Link {
   private async accept(response: IncomingMessage): Promise<Response> {
     const { statusCode: status = 0, headers } = response;
     const type = headers['content-type'] ?? '';
-    const stream = this.streamOf(response);
-    if (status < 300 && /event-stream|ndjson/.test(type)) return new Response(stream);
-    const text = await new Response(stream).text();
+    const chunks = this.chunksOf(response);
+    if (status < 300 && /event-stream|ndjson/.test(type)) return this.streamed(chunks);
+    const text = await textOf(chunks);
     const body = parseJson(text);
     if (status >= 300)
       throw refusalOf(body ?? (type.includes('html') ? response.statusMessage : text), status, headers);
@@ -141,28 +158,29 @@ class Exchange implements Link {
     return new Response(text, { headers: { 'content-type': 'application/json' } });
   }
 
-  private streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
-    let open = true;
+  /** The SDKs of OpenAI and Anthropic read any async iterable, and a web stream costs a tenth of a whole handoff. */
+  private streamed(chunks: Chunks): Response {
+    if (this.address.provider === 'ollama') return new Response(ReadableStream.from(chunks));
+    return Object.defineProperty(new Response(), 'body', { value: chunks });
+  }
+
+  private chunksOf(response: IncomingMessage): Chunks {
+    const chunks = new Chunks();
     let size = 0;
-    return new ReadableStream({
-      start: (controller) => {
-        const fail = (error: ServiceError): void => {
-          if (open) controller.error((this.failure ??= error));
-          open = false;
-        };
-        response.on('data', (chunk: Buffer) => {
-          if (size === 0) this.watch(this.patience.silenceMs);
-          else if (!this.closed) this.timer?.refresh();
-          size += chunk.length;
-          this.lastChunks = [...this.lastChunks.slice(-1), chunk];
-          if (size > MAX_RESPONSE_BYTES) fail(new ServiceError('foreign', 'more than 256 MB'));
-          if (open) controller.enqueue(chunk);
-        });
-        response.on('end', () => open && controller.close());
-        response.on('error', () => fail(endedEarly()));
-      },
-      cancel: () => void (open = false),
+    const fail = (error: ServiceError): void => {
+      if (!chunks.ended) chunks.end((this.failure ??= error));
+    };
+    response.on('data', (chunk: Buffer) => {
+      if (size === 0) this.watch(this.patience.silenceMs);
+      else if (!this.closed) this.timer?.refresh();
+      size += chunk.length;
+      this.lastChunks = [...this.lastChunks.slice(-1), chunk];
+      if (size > MAX_RESPONSE_BYTES) fail(new ServiceError('foreign', 'more than 256 MB'));
+      chunks.add(chunk);
     });
+    response.on('end', () => chunks.end());
+    response.on('error', () => fail(endedEarly()));
+    return chunks;
   }
 }
 
