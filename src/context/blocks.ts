@@ -9,7 +9,7 @@ import type { Audience } from './audience';
 import { type Arrival, briefing, referencesOf } from './briefing';
 import { clip, labelled } from './material';
 import { planText } from './plan-text';
-import { recordOf } from './record';
+import { essentialsOf } from './record';
 import { imagesOf, pointsAtPath, renderReferences } from './references';
 
 const TRIMMED_ARGUMENT = 400;
@@ -63,9 +63,7 @@ export class BlockWriter {
     if (!compacted) return history;
     const split = history.findLastIndex(({ event }) => event.seq === compacted.upTo) + 1;
     const old = history.slice(0, split);
-    const parts = recordOf(this.audience, this.carried(old), 'conversation').flatMap((line) =>
-      line.essential ? line.text : [],
-    );
+    const parts = essentialsOf(this.audience, this.carried(old));
     const arrival = old.findLast((entry) => entry.step === step && entry.event.type === 'handoff')?.event;
     if (arrival?.type === 'handoff' && arrival.brief && this.audience.admits(arrival.private)) {
       parts.push(labelled('handoff', { from: arrival.from, to: step }, clip(arrival.brief, this.room / 2)));

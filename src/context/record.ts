@@ -89,6 +89,16 @@ export function recordOf(
   return lines;
 }
 
+/** The user's words and decisions among `entries`. The rest is not even put into words, as a long run has much of it. */
+export function essentialsOf(audience: Audience, entries: readonly HistoryEntry[]): string[] {
+  const bearing = entries.filter(({ event }) => {
+    // The audience must learn of all that is private.
+    if (event.type === 'reply') return event.private || event.calls.some(({ name }) => name === 'ask_user');
+    return event.type !== 'tool_result' || event.private || event.name === 'ask_user';
+  });
+  return recordOf(audience, bearing, 'conversation').flatMap(({ text, essential }) => (essential ? text : []));
+}
+
 /** Pointers to what earlier agents read. */
 export function sourcesText(audience: Audience, entries: readonly HistoryEntry[]): string {
   const sources = new Set(

@@ -23,5 +23,7 @@ export const listFiles = defineTool({
 });
 
 function topFolders(paths: readonly string[]): string {
-  return [...new Set(paths.flatMap((path) => /^[^/]+\//.exec(path)?.[0] ?? []))].slice(0, 40).join(' ');
+  const folders = new Set<string>();
+  for (const path of paths) if (path.includes('/')) folders.add(path.slice(0, path.indexOf('/') + 1));
+  return [...folders].slice(0, 40).join(' ');
 }

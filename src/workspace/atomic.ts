@@ -5,6 +5,8 @@ import { dirname, join } from 'node:path';
 import { systemCode } from '../core/baton-error';
 import { batonHome } from './home';
 
+type Content = Uint8Array | string;
+
 const OWNER_ONLY = 0o600;
 const SET_GROUP_ID = 0o2000;
 
@@ -12,7 +14,7 @@ const SET_GROUP_ID = 0o2000;
  * Replaces a file whole or not at all, durably. An existing file keeps its owner, and its mode unless one is given.
  * A symlink at `absolute` is replaced, never followed.
  */
-export function writeAtomic(absolute: string, content: Uint8Array | string, mode?: number): void {
+export function writeAtomic(absolute: string, content: Content | readonly Content[], mode?: number): void {
   const folder = dirname(absolute);
   fs.mkdirSync(folder, { recursive: true, mode: mode === OWNER_ONLY ? 0o700 : undefined });
   const found = fs.lstatSync(absolute, { throwIfNoEntry: false });
@@ -22,7 +24,7 @@ export function writeAtomic(absolute: string, content: Uint8Array | string, mode
   replaceWith(absolute, (draft) => {
     const descriptor = fs.openSync(draft, 'wx', (mode ?? existing?.mode ?? 0o666) & 0o777);
     try {
-      fs.writeFileSync(descriptor, content);
+      for (const part of [content].flat()) fs.writeFileSync(descriptor, part);
       if (existing) bestEffort(() => fs.fchownSync(descriptor, existing.uid, existing.gid));
       else if (parent.mode & SET_GROUP_ID) bestEffort(() => fs.fchownSync(descriptor, -1, parent.gid));
       const wanted = mode ?? existing?.mode;

@@ -11,12 +11,6 @@ import { DEPENDENCY_FOLDERS, walk } from './walk';
 
 const ARTIFACTS = '.baton/artifacts';
 
-export interface Listed {
-  path: string;
-  root: Root;
-  relative: string;
-}
-
 /** Finds files with ripgrep where there is one, and by walking the folders otherwise. */
 export class Listing {
   private readonly ripgrep: string | undefined;
@@ -33,16 +27,25 @@ export class Listing {
    * Sorted files that no ignore file hides. `queries` are ripgrep's arguments for runs that narrow them down;
    * if ripgrep is missing or refuses one, all files are given.
    */
-  async files(glob: string | undefined, queries: readonly string[][], signal?: AbortSignal): Promise<Listed[]> {
+  async files(glob: string | undefined, queries: readonly string[][], signal?: AbortSignal): Promise<string[]> {
     const wanted = this.filter(glob);
     const found = await Promise.all(
       this.roots.map(async (root) => {
         const prefix = prefixOf(this.roots, root);
-        const relatives = new Set([...(await this.visible(root, queries, signal)), ...(await artifacts(root))]);
-        return [...relatives].map((relative) => ({ path: prefix + relative, root, relative })).filter(wanted);
+        const relatives = (await this.visible(root, queries, signal)).concat(await artifacts(root));
+        return relatives.filter((relative) => wanted(prefix, relative)).map((relative) => prefix + relative);
       }),
     );
-    return found.flat().sort(byPath);
+    const paths = joined(found).sort();
+    return paths.filter((path, index) => path !== paths[index - 1]);
+  }
+
+  /** Where a path that `files` gave lies on disk. */
+  absoluteOf(path: string): string {
+    const { roots } = this;
+    const root = roots.find((each) => path.startsWith(prefixOf(roots, each)));
+    if (!root) throw new Error(`${path} was not listed.`);
+    return join(root.path, path.slice(prefixOf(roots, root).length));
   }
 
   async findAll(globs: readonly string[]): Promise<string[]> {
@@ -58,22 +61,22 @@ export class Listing {
           .map((relative) => prefix + relative);
       }),
     );
-    return found.flat().sort();
+    return joined(found).sort();
   }
 
   /** Applied here and not by ripgrep, whose own globs override ignore files. */
-  private filter(written: string | undefined): (file: Listed) => boolean {
+  private filter(written: string | undefined): (prefix: string, relative: string) => boolean {
     const glob = written?.trim() ?? '';
     if (tidyGlob(glob) === '' || glob === '!') return () => true;
     if (glob.startsWith('!')) {
       const excluded = this.filter(glob.slice(1));
-      return (file) => !excluded(file);
+      return (prefix, relative) => !excluded(prefix, relative);
     }
     const spelled = this.fromRoot(glob);
     const isFolder = !isGlob(spelled) && this.roots.some(({ path }) => statOf(join(path, spelled))?.isDirectory());
     const named = this.roots.length > 1 && this.roots.some(({ name }) => name === tidyGlob(spelled).split('/')[0]);
     const matches = globMatcher([isFolder || named ? `./${spelled}` : spelled], { loose: true });
-    return ({ path, relative }) => matches(named ? path : relative);
+    return (prefix, relative) => matches(named ? prefix + relative : relative);
   }
 
   private fromRoot(glob: string): string {
@@ -90,7 +93,7 @@ export class Listing {
     const rules = outer.inRepository ? [] : ['--no-require-git', '--no-ignore-parent'];
     if (!startsWithBom(join(root.path, '.gitignore'))) {
       const answers = await Promise.all(queries.map((query) => this.ask(root, [...rules, ...query], signal)));
-      if (answers.every((answer) => answer !== undefined)) return answers.flat();
+      if (answers.every((answer) => answer !== undefined)) return joined(answers);
     }
     return walk(root.path, { ignoring: { outer, forSearch: true }, skip: foreignFolders(this.roots, root), signal });
   }
@@ -107,16 +110,14 @@ export class Listing {
     const { code, stdout, stderr } = await runProgram(this.ripgrep, args, { cwd: root.path, signal });
     // It also exits with 2, but silently, when some file could not be read.
     if (code === null || (code > 1 && stderr !== '')) return undefined;
-    return stdout
-      .toString()
-      .split('\0')
-      .slice(0, -1)
-      .map((path) => path.slice('./'.length));
+    // Each path is `./`, its name and a NUL.
+    return stdout.length === 0 ? [] : stdout.toString('utf8', './'.length, stdout.length - 1).split('\0./');
   }
 }
 
-function byPath(a: Listed, b: Listed): number {
-  return a.path < b.path ? -1 : a.path > b.path ? 1 : 0;
+/** `flat` takes ten times as long, and grows its result by copying. */
+function joined(lists: readonly string[][]): string[] {
+  return ([] as string[]).concat(...lists);
 }
 
 /** ripgrep misreads such an ignore file, which is what PowerShell's `>` writes. */

@@ -1,10 +1,9 @@
-import { join } from 'node:path';
 import { BatonError } from '../core/baton-error';
 import type { Documents } from '../core/host';
 import type { Root, SearchMatch, Workspace } from '../core/workspace';
 import { decodeText } from './encoding';
 import { readBytes } from './file-bytes';
-import type { Listed, Listing } from './listing';
+import type { Listing } from './listing';
 import { locate } from './locate';
 import { compilePattern, withinTimeLimit } from './patterns';
 import { isPdf, pdfText } from './pdf';
@@ -55,11 +54,11 @@ export async function search(
     batch = [];
     size = 0;
   };
-  for (const file of files) {
+  for (const path of files) {
     if (matches.length > limit) break;
-    if (!include(file.path)) continue;
-    const text = unsaved.get(file.path) ?? (await savedText(file));
-    batch.push({ path: file.path, text });
+    if (!include(path)) continue;
+    const text = unsaved.get(path) ?? (await savedText(listing.absoluteOf(path), path));
+    batch.push({ path, text });
     size += text.length;
     if (batch.length >= BATCH_FILES || size >= BATCH_CHARACTERS) matchBatch();
     await pace();
@@ -118,9 +117,9 @@ function unsavedTexts(roots: readonly Root[], documents: Documents | undefined):
 }
 
 /** Empty for a file that is binary, too large or unreadable. */
-async function savedText({ root, relative, path }: Listed): Promise<string> {
+async function savedText(absolute: string, path: string): Promise<string> {
   try {
-    const bytes = readBytes(join(root.path, relative), path)?.bytes;
+    const bytes = readBytes(absolute, path)?.bytes;
     return (bytes && (isPdf(bytes) ? await pdfText(bytes) : decodeText(bytes)?.text)) ?? '';
   } catch (error) {
     if (error instanceof BatonError) return '';

@@ -21,7 +21,7 @@ export function createWorkspace(options: {
     locate: (spelling) => locate(roots, spelling),
     inFirstRoot: (relative) => (roots[0] ? prefixOf(roots, roots[0]) : '') + relative,
     readText: (file) => files.readText(file),
-    list: async ({ glob, signal } = {}) => (await listing.files(glob, [['--files']], signal)).map(({ path }) => path),
+    list: ({ glob, signal } = {}) => listing.files(glob, [['--files']], signal),
     findAll: (globs) => listing.findAll(globs),
     search: (query) => search({ roots, listing, documents }, query),
     prepareEdit: async (file, edit) => files.prepareEdit(file, edit),

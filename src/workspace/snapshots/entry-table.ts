@@ -37,9 +37,9 @@ export class EntryTable {
   }
 
   /** A line of JSON, then the rows. `base` names the table that this one amends. */
-  encode(base?: string): Buffer {
+  encode(base?: string): Buffer[] {
     const header: z.infer<typeof Header> = { base, packs: this.packNames, paths: [...this.paths()] };
-    return Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), this.rows.subarray(0, this.size * ROW_BYTES)]);
+    return [Buffer.from(JSON.stringify(header)), Buffer.from('\n'), this.rows.subarray(0, this.size * ROW_BYTES)];
   }
 
   get size(): number {
@@ -52,6 +52,11 @@ export class EntryTable {
 
   paths(): Iterable<string> {
     return this.starts.keys();
+  }
+
+  /** The path's place among `paths`. */
+  indexOf(path: string): number {
+    return (this.starts.get(path) ?? -ROW_BYTES) / ROW_BYTES;
   }
 
   /** Quicker than `get`, which spells out the hash. */
@@ -90,9 +95,15 @@ export class EntryTable {
     rows.write(entry.hash, start + AT.hash, 'hex');
   }
 
+  /** Makes room for so many more entries at once. */
+  reserve(count: number): void {
+    const bytes = (this.size + count) * ROW_BYTES;
+    if (bytes > this.rows.length) this.rows = Buffer.concat([this.rows], bytes);
+  }
+
   private addRow(path: string): number {
     const start = this.size * ROW_BYTES;
-    if (start === this.rows.length) this.rows = Buffer.concat([this.rows], start * 2 + ROW_BYTES);
+    if (start === this.rows.length) this.reserve(this.size + 1);
     this.starts.set(path, start);
     return start;
   }

@@ -48,7 +48,7 @@ class StoredSnapshots implements Snapshots {
 
   freezeRules(): Promise<string> {
     return this.inTurn(async () =>
-      this.store.putRecord(JSON.stringify(await readRules(this.roots, this.store.folder))),
+      this.store.putRecord([Buffer.from(JSON.stringify(await readRules(this.roots, this.store.folder)))]),
     );
   }
 
@@ -142,14 +142,14 @@ class StoredSnapshots implements Snapshots {
     const started = Date.now();
     const changes = new EntryTable();
     const stale: { tree: WatchedFiles; path: string; size: number }[] = [];
-    const stillInBase: string[] = [];
+    const stillInBase = new Uint8Array(base.entries.size);
     let keptBytes = 0;
     for (const tree of await this.trees(scope)) {
       await tree.each((path) => {
         const stats = fileStats(tree.absoluteOf(path));
         if (!stats) return;
         const [original, changed] = [base.entries.sighting(path), last.changes.sighting(path)];
-        if (original !== undefined) stillInBase.push(path);
+        if (original !== undefined) stillInBase[base.entries.indexOf(path)] = 1;
         const known = changed ?? original;
         if (!known || !isUnchanged(known, stats) || !packs.has(known.pack)) {
           stale.push({ tree, path, size: stats.size });
@@ -159,11 +159,10 @@ class StoredSnapshots implements Snapshots {
         if (known.pack !== '') keptBytes += known.size;
       });
     }
-    if (stillInBase.length < base.entries.size) {
-      const present = new Set(stillInBase);
-      for (const path of base.entries.paths()) if (!present.has(path)) changes.set(path, null);
-    }
+    let index = 0;
+    for (const path of base.entries.paths()) if (!stillInBase[index++]) changes.set(path, null);
 
+    changes.reserve(stale.length);
     const pace = pacer();
     try {
       for (const { tree, path } of stale.sort((a, b) => a.size - b.size)) {

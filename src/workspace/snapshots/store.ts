@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -11,7 +11,11 @@ const PACK_BYTES = 64 * 2 ** 20;
 const WRITE_BYTES = 2 ** 20;
 const Id = z.string().regex(/^[0-9a-f]+$/);
 
-const recordId = (record: Buffer | string): string => sha256(record).slice(0, 24);
+function recordId(parts: readonly Buffer[]): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(part);
+  return hash.digest('hex').slice(0, 24);
+}
 
 /** Where a content lies in the store. */
 export interface Place {
@@ -80,9 +84,9 @@ export class SnapshotStore {
     }
   }
 
-  putRecord(record: Buffer | string): string {
-    const id = recordId(record);
-    if (!this.touch(id)) writeAtomic(this.recordFile(id), record, 0o600);
+  putRecord(parts: readonly Buffer[]): string {
+    const id = recordId(parts);
+    if (!this.touch(id)) writeAtomic(this.recordFile(id), parts, 0o600);
     return id;
   }
 
@@ -90,7 +94,7 @@ export class SnapshotStore {
   record<Shape>(id: string, decode: (bytes: Buffer) => Shape): Shape | undefined {
     try {
       const bytes = fs.readFileSync(this.recordFile(id));
-      if (recordId(bytes) === id) return decode(bytes);
+      if (recordId([bytes]) === id) return decode(bytes);
       // Left in place, it would pass for the same record when that is saved again.
       fs.rmSync(this.recordFile(id));
       return undefined;
