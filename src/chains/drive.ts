@@ -4,7 +4,7 @@ import { resolveChain } from '../definitions/chains';
 import { projectRules } from '../definitions/project-rules';
 import type { Recorder } from '../journal/recorder';
 import { finishedResults } from './delegation/delegation';
-import { refreshPrivacy } from './calling/model-call';
+import { refreshPrivacy } from './privacy-marks';
 import { runTask } from './loop';
 import { askAnew } from './questions';
 import { replacementKey, type Services } from './services/services';

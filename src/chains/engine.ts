@@ -2,7 +2,7 @@ import { DEFAULT_CHAIN } from '../core/constants';
 import { pointsAtPath } from '../context/references';
 import { BatonError } from '../core/baton-error';
 import type { Chain } from '../core/definitions';
-import type { Engine, RunOptions } from '../core/engine';
+import type { Engine } from '../core/engine';
 import { JOURNAL_VERSION, MAIN_TASK } from '../core/events';
 import { shortHash } from '../core/hash';
 import type { Host } from '../core/host';
@@ -13,11 +13,12 @@ import { readPlan } from '../plans/plan-file';
 import { approvalKey } from './handoffs/approval';
 import { batchJob } from './delegation/batch-run';
 import { capture, measure } from './runs/capture';
-import { chooseModel, mergeChoices, requireModel } from './calling/model-choice';
+import { checkedChoices } from './calling/checked-choices';
+import { chooseModel } from './calling/model-choice';
 import { proposePlan } from './runs/implement';
 import { OpenRuns } from './runs/open-runs';
 import type { LiveRun } from './runs/run';
-import { createServices, type Services, serverKey } from './services/services';
+import { createServices, serverKey } from './services/services';
 
 const TITLE_LENGTH = 80;
 const LISTING_MS = 10_000;
@@ -32,7 +33,7 @@ export function createEngine(host: Host): Engine {
     options: Parameters<Engine['create']>[0],
     chain = resolveChain(services.catalog(), options.chain ?? DEFAULT_CHAIN),
   ): Promise<LiveRun> {
-    const choices = await checkedChoices(services, chain, options);
+    const choices = await checkedChoices(services, chain, services.settings().models, options.models);
     await services.keys.refresh();
     const title = services.keys.redact(options.title).replace(/\s+/g, ' ').trim().slice(0, TITLE_LENGTH);
     const variables = options.variables ?? {};
@@ -104,7 +105,7 @@ export function createEngine(host: Host): Engine {
           t('The chain "{0}" has no step with "verify: true" to carry out a plan. Choose another chain.', chain.name),
         );
       const run = goesOn ? earlier : await create({ ...options, title: version.plan.title }, chain);
-      if (goesOn) run.configure(options);
+      if (goesOn) await run.reconfigure(options);
       await run.atRest((work) => proposePlan(work, version, to));
       const { phase } = run.state.main;
       if (options.approved && phase.kind === 'handing')
@@ -134,7 +135,7 @@ export function createEngine(host: Host): Engine {
         limits: {},
       };
       const run = earlier ? runs.open(earlier.id) : await create(options, chain);
-      if (earlier) run.configure(options);
+      if (earlier) await run.reconfigure(options);
       run.runner.start(batchJob(tasks, options.onResult));
       return run;
     },
@@ -153,25 +154,3 @@ export function createEngine(host: Host): Engine {
 
 const verifyStep = (chain: Chain): string | undefined =>
   Object.keys(chain.steps).find((name) => chain.steps[name]?.verify);
-
-/** The run's models, once each agent of the chain is known to have one that can be called. */
-async function checkedChoices(services: Services, chain: Chain, options: RunOptions): Promise<Record<string, string>> {
-  const { agents } = services.catalog();
-  const known = ['default', ...agents.keys(), ...Object.keys(chain.steps)];
-  for (const name of Object.keys(options.models ?? {})) {
-    if (findName(name, known) === undefined)
-      throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, known)}`);
-  }
-  const choices = mergeChoices(services.settings().models, options.models);
-  await Promise.all(
-    Object.entries(chain.steps).map(async ([step, { agent: name }]) => {
-      const agent = agents.get(name);
-      if (!agent) return;
-      // A service that is down may be back, or have a fallback, by the time that its step comes.
-      await requireModel(services, agent, choices, step).catch((error: unknown) => {
-        if (!(error instanceof BatonError) || (error.code !== 'unreachable' && error.code !== 'outage')) throw error;
-      });
-    }),
-  );
-  return choices;
-}

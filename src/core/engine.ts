@@ -110,6 +110,8 @@ export interface Run {
   /** Stops waiting for the checks that run before the first edit (effects whose id starts `baseline`). */
   skipBaseline(): void;
   configure(options: RunOptions): void;
+  /** As `configure`, for what the user typed: an unknown agent or model is refused, and nothing is stored. */
+  reconfigure(options: RunOptions): Promise<void>;
   rename(title: string): void;
 
   changedFiles(): Promise<ChangedFile[]>;

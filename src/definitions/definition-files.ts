@@ -1,9 +1,10 @@
 import { realpathSync } from 'node:fs';
-import { extname, isAbsolute, join, relative, sep } from 'node:path';
+import { extname, join } from 'node:path';
 import { assetPath } from '../core/assets';
 import type { Agent, Chain } from '../core/definitions';
 import { t } from '../core/l10n';
 import type { Root } from '../core/workspace';
+import { pathBelow } from '../workspace/roots';
 import { type AgentFile, parseAgent } from './agent-file';
 import { parseChain } from './chain-file';
 import { type ForeignAgent, parseForeignAgent } from './foreign/foreign-agent';
@@ -85,8 +86,7 @@ function reader<T>(
 function leadsAstray(file: string, root: Root): boolean {
   try {
     const real = realpathSync.native(file);
-    const inside = relative(realpathSync.native(root.path), real);
-    return inside.split(sep)[0] === '..' || isAbsolute(inside) || extname(real) !== extname(file);
+    return pathBelow(realpathSync.native(root.path), real) === undefined || extname(real) !== extname(file);
   } catch {
     return false;
   }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { createPrivacy } from '../context/privacy/privacy';
+import { isPrivateFile } from '../context/references';
 import { BatonError } from '../core/baton-error';
 import type { Catalog } from '../core/definitions';
 import type { Located, Root, Workspace } from '../core/workspace';
@@ -82,7 +83,7 @@ export class Project {
     const globs = (): string[] => loadSettings({ home, roots, overrides: {} }).private;
     try {
       const privacy = createPrivacy({ workspace, folder: workspaceHome(home, roots), globs });
-      return privacy.isPrivate(file.path) || privacy.isPrivate(file.spelled);
+      return isPrivateFile(privacy, file);
     } catch {
       return true;
     }

@@ -124,6 +124,6 @@ function waitAtMost(milliseconds: number, event: Promise<unknown>): Promise<void
   });
 }
 
-function maskable(secrets: readonly string[]): string[] {
+export function maskable(secrets: readonly string[]): string[] {
   return secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= SHORTEST_KEY);
 }

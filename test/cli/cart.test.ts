@@ -109,6 +109,14 @@ describe('the cart job in the CLI', () => {
       { status: 'failed', verdict: 'failed' },
     );
     const { seq, run } = events.find(({ type }) => type === 'handoff')!;
+    const shown = async () => (await scene.baton('runs', '--json')).events[0];
+    const before = await shown();
+    for (const [typo, complaint] of [
+      ['implmenter=chat/model', /Did you mean "implementer"\?/],
+      ['implementer=antropic/model', /There is no provider "antropic"/],
+    ] as const)
+      assert.match((await scene.baton('resume', 'Try again', '--model', typo)).stderr, complaint);
+    assert.deepEqual(await shown(), before, 'a mistyped model is not stored');
     const retried = ended(
       await scene.baton('resume', '--retry', String(seq), '--model', 'anthropic/model', '--json'),
       0,

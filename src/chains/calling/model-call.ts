@@ -1,5 +1,4 @@
 import { type Composition, compose, type Frame } from '../../context/composer';
-import { newlyPrivate } from '../../context/concealment';
 import { instructionsFor } from '../../context/instructions';
 import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
@@ -11,6 +10,7 @@ import { compact } from './compaction';
 import { modelOf } from './model-choice';
 import { liveOptions, windowFor } from './model-window';
 import { toolsOf } from '../effects/toolset';
+import { refreshPrivacy } from '../privacy-marks';
 import { agentOf, record, tell, turnKey, type Work } from '../work';
 
 /** Compaction starts before the window is full, as token counts are estimates. */
@@ -37,20 +37,6 @@ export async function callModel(work: Work): Promise<void> {
       } else if (!['outage', 'unreachable'].includes(error.code) || !(await fallBack(work, agent, model))) throw error;
     }
   }
-}
-
-/** A mark made since the last request also covers what was read before it. */
-export function refreshPrivacy({ drive }: Work): void {
-  const { privacy, state, recorder } = drive;
-  privacy.refresh();
-  const fingerprint = privacy.fingerprint();
-  if (fingerprint === drive.privacyFingerprint) return;
-  drive.privacyFingerprint = fingerprint;
-  drive.guardIsStale = true;
-  if (!state.events.some((event) => event.type === 'thread_started' && event.privacy !== fingerprint)) return;
-  const { events, paths } = newlyPrivate(state, privacy);
-  for (const path of paths) privacy.markBorn(path);
-  if (events.length > 0) recorder.record({ type: 'concealed', events });
 }
 
 async function fitted(work: Work, agent: Agent, model: ModelInfo, capacity: number): Promise<Composition> {

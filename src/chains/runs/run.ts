@@ -11,6 +11,7 @@ import { unsettledChanges } from '../../plans/verdict';
 import { answerIn, checkedMessage } from './messages';
 import { verify } from '../effects/checks';
 import { cancelOpenWork } from '../drive';
+import { checkedChoices } from '../calling/checked-choices';
 import { mergeChoices } from '../calling/model-choice';
 import { recordAnswer } from '../questions';
 import { changedFiles, keep, revert, revertHunk, undo } from './review';
@@ -117,6 +118,11 @@ export class LiveRun implements Run {
     this.recorder.holding(() =>
       this.recorder.record({ type: 'configured', models: mergeChoices(this.state.models, models), limits, prices }),
     );
+  }
+
+  async reconfigure(options: RunOptions): Promise<void> {
+    if (options.models) await checkedChoices(this.services, this.state.main.chain, this.state.models, options.models);
+    this.configure(options);
   }
 
   rename(title: string): void {

@@ -1,5 +1,4 @@
 import type { Run, RunOptions } from '../../core/engine';
-import { findName, nameHint } from '../../definitions/names';
 import { usage } from '../arguments';
 import { conclude } from '../conclude';
 import { type Context, findRun } from '../context';
@@ -29,13 +28,10 @@ export async function resume(context: Context): Promise<Result> {
   const message = await readMessage(context);
   if (flags.file && !message.text) throw usage('--file goes with a message: baton resume MESSAGE --file PATH');
   const run = engine.open(findRun(engine, flags.run).id);
-  const agents = ['default', ...engine.catalog().agents.keys(), ...Object.keys(run.state.main.chain.steps)];
-  const stranger = Object.keys(options.models ?? {}).find((name) => !findName(name, agents));
-  if (stranger) throw usage(`There is no agent "${stranger}". ${nameHint(stranger, agents)}`);
   if (retryAt !== undefined) return retry(context, run, retryAt, options);
+  if (Object.keys(options).length > 0) await run.reconfigure(options);
 
   await follow(context, run, async () => {
-    if (Object.keys(options).length > 0) run.configure(options);
     if (outside) tellUndo(await run.settleOutside(outside), say);
     if (message.text) await run.send(message);
     else if (!outside) await run.resume();

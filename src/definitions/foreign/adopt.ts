@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
-import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { t } from '../../core/l10n';
 import type { Root } from '../../core/workspace';
+import { pathBelow, prefixOf } from '../../workspace/roots';
 import { type AgentFile, nameOfFile } from '../agent-file';
 import { findName } from '../names';
 import { FILE_START, type Finding, type Parsed, type Source } from '../source';
@@ -87,9 +88,9 @@ function translateBody(agent: ForeignAgent, { root, roots }: Setting): { instruc
     if (!root) return undefined;
     const written = target.replace(/#.*/, '').replaceAll('%20', ' ');
     for (const absolute of [resolve(dirname(agent.file), written), resolve(root.path, `./${written}`)]) {
-      const parts = relative(root.path, absolute).split(sep);
-      if (parts[0] === '..' || isAbsolute(parts.join(sep)) || !isFile(absolute)) continue;
-      const path = [...(roots.length > 1 ? [root.name] : []), ...parts].join('/');
+      const inside = pathBelow(root.path, absolute);
+      if (inside === undefined || !isFile(absolute)) continue;
+      const path = prefixOf(roots, root) + inside;
       linked.add(path);
       return path;
     }

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
-import { SHORTEST_KEY } from '../../core/constants';
 import { BatonError } from '../../core/baton-error';
 import type { Host } from '../../core/host';
-import { childEnvironment } from '../../workspace/process';
+import { childEnvironment, maskable } from '../../workspace/process';
 import type { ServerDefinition } from './config';
 import { SECRET_NAME } from './consent';
 import { environmentValue, substitute } from './variables';
@@ -40,9 +39,7 @@ async function askInputs(server: ServerDefinition, ask: Host['input']): Promise<
 
 export async function prepareLaunch(server: ServerDefinition, options: LaunchOptions): Promise<Launch> {
   const { name, target } = server;
-  const keys = [...(await options.secrets()), ...MODEL_KEY_NAMES.map((key) => process.env[key] ?? '')]
-    .map((key) => key.trim())
-    .filter((key) => key.length >= SHORTEST_KEY);
+  const keys = maskable([...(await options.secrets()), ...MODEL_KEY_NAMES.map((key) => process.env[key] ?? '')]);
   const answers = await askInputs(server, options.input);
   const hidden = [...keys, ...answers.values()];
 
@@ -109,7 +106,5 @@ export async function prepareLaunch(server: ServerDefinition, options: LaunchOpt
 }
 
 export function redact(text: string, launch: Launch): string {
-  return launch.hidden
-    .filter((secret) => secret.length >= SHORTEST_KEY)
-    .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
+  return maskable(launch.hidden).reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
 }

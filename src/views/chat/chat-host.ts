@@ -9,7 +9,8 @@ import { type Intent, PageMessage } from './intents';
 import type { HostMessage } from './protocol';
 import { readSetup } from './read-setup';
 import { runView } from './run-view';
-import { attachDropped, resubmit, submit } from './submit';
+import { attachDropped } from './dropped';
+import { resubmit, submit } from './submit';
 
 /** Deltas that arrive within this time are drawn together. */
 const FRAME_MS = 40;
