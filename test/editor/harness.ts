@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
@@ -182,6 +183,16 @@ function environment(scratch: string, extra: Record<string, string> = {}): NodeJ
 function drive(page: Page): Pick<Editor, 'command' | 'pick' | 'open' | 'chat' | 'screenshot'> {
   const input = page.locator('.quick-input-box input');
   const rows = page.locator('.quick-input-list .monaco-list-row');
+  const shown = () =>
+    page
+      .locator('.quick-input-widget')
+      .evaluate((widget: any) => (widget.style.display === 'none' ? '' : widget.textContent));
+  const steady = () =>
+    eventually(async () => {
+      const before = await shown();
+      await sleep(200);
+      assert.equal(await shown(), before);
+    });
   /** Commands and files appear as the workbench finds them, so the search is repeated. */
   const quickOpen = (typed: string, label: string) =>
     eventually(async () => {
@@ -195,7 +206,15 @@ function drive(page: Page): Pick<Editor, 'command' | 'pick' | 'open' | 'chat' | 
     });
   return {
     command: (title) => quickOpen(`>${title}`, title),
-    pick: (text) => rows.filter({ hasText: text }).first().click(),
+    async pick(text) {
+      const row = rows.filter({ hasText: text }).first();
+      await row.waitFor();
+      // Rows are reused as a list fills or gives way to the next, so a click on a changing list may hit another.
+      await steady();
+      const before = await shown();
+      await row.click();
+      await eventually(async () => assert.notEqual(await shown(), before), 3000).catch(() => {});
+    },
     async open(path) {
       const name = path.split('/').at(-1)!;
       await quickOpen(path, name);
