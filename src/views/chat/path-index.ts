@@ -3,10 +3,19 @@ export interface PathMatch {
   folder: boolean;
 }
 
+/** A path, by its place in a page's text. */
 interface Entry extends PathMatch {
-  key: string;
+  start: number;
   nameAt: number;
+  end: number;
   letters: number;
+  nameLetters: number;
+}
+
+/** Folded paths end to end: one search through many is several times quicker than a search in each. */
+interface Page {
+  text: string;
+  entries: Entry[];
 }
 
 function fold(text: string): string {
@@ -23,30 +32,45 @@ function lettersOf(text: string): number {
   return letters;
 }
 
-/** Tests for the query's characters in order, from a position on. The pattern has no choices, so its time is linear. */
-function inOrder(query: string): (key: string, from: number) => boolean {
-  const units = query.split('').map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  const pattern = new RegExp(units.map((unit) => `[^${unit}]*${unit}`).join(''), 'y');
-  return (key, from) => {
-    pattern.lastIndex = from;
-    return pattern.test(key);
-  };
-}
+/** One query on one page, whose entries must be asked about in order. */
+class PageSearch {
+  private found = -1;
 
-/** Lower is better: the start of the name, within the name, within the path, then letters in order. */
-function tierOf(
-  { key, nameAt }: Entry,
-  query: string,
-  scattered: ReturnType<typeof inOrder>,
-  loosest: number,
-): number | undefined {
-  if (query === '') return 0;
-  if (!key.includes(query)) {
-    if (loosest >= 3 && scattered(key, nameAt)) return 3;
-    return loosest >= 4 && scattered(key, 0) ? 4 : undefined;
+  constructor(
+    private readonly text: string,
+    private readonly query: string,
+    private readonly letters: number,
+  ) {}
+
+  /** Lower is better: the start of the name, within the name, within the path, then letters in order. */
+  tierOf({ start, nameAt, end, nameLetters }: Entry, loosest: number): number | undefined {
+    const { text, query, letters } = this;
+    if (this.holds(start, end)) {
+      if (text.startsWith(query, start) || text.startsWith(query, nameAt)) return 0;
+      return this.holds(nameAt, end) ? 1 : 2;
+    }
+    if (loosest >= 3 && (nameLetters & letters) === letters && this.scatters(nameAt, end)) return 3;
+    return loosest >= 4 && this.scatters(start, end) ? 4 : undefined;
   }
-  if (key.startsWith(query, nameAt) || key.startsWith(query)) return 0;
-  return key.includes(query, nameAt) ? 1 : 2;
+
+  private holds(from: number, end: number): boolean {
+    if (this.found < from) {
+      const at = this.text.indexOf(this.query, from);
+      this.found = at < 0 ? this.text.length : at;
+    }
+    return this.found + this.query.length <= end;
+  }
+
+  /** Backwards, as paths differ most at their ends. */
+  private scatters(from: number, end: number): boolean {
+    const { text, query } = this;
+    for (let left = query.length - 1, at = end; left >= 0; left--) {
+      const wanted = query.charCodeAt(left);
+      do if (--at < from + left) return false;
+      while (text.charCodeAt(at) !== wanted);
+    }
+    return true;
+  }
 }
 
 const MAX_QUERY_LENGTH = 500;
@@ -54,19 +78,31 @@ const TIER = 10_000;
 
 /** A workspace's files and their folders, ready to be searched at every keystroke. */
 export class PathIndex {
-  private readonly entries: Entry[] = [];
+  private readonly pages: Page[] = [];
   private readonly folders = new Set<string>();
 
   add(paths: readonly string[]): void {
+    const keys: string[] = [];
+    const entries: Entry[] = [];
+    const push = (path: string, folder: boolean): void => {
+      const key = fold(path);
+      const start = (entries.at(-1)?.end ?? -1) + 1;
+      const name = key.slice(key.lastIndexOf('/') + 1);
+      const end = start + key.length;
+      const [letters, nameLetters] = [lettersOf(key), lettersOf(name)];
+      keys.push(key);
+      entries.push({ path, folder, start, nameAt: end - name.length, end, letters, nameLetters });
+    };
     for (const path of paths) {
-      this.push(path, false);
+      push(path, false);
       for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) {
         const folder = path.slice(0, end);
         if (this.folders.has(folder)) break;
         this.folders.add(folder);
-        this.push(folder, true);
+        push(folder, true);
       }
     }
+    this.pages.push({ text: keys.join('\0'), entries });
   }
 
   /** Best first; among equals, the shortest. */
@@ -74,24 +110,22 @@ export class PathIndex {
     const query = fold(typed).replaceAll('\\', '/').replace(/^\.\//, '');
     if (query.length > MAX_QUERY_LENGTH) return [];
     const letters = lettersOf(query);
-    const scattered = inOrder(query);
     const best: { entry: Entry; score: number }[] = [];
     let worst = Number.POSITIVE_INFINITY;
-    for (const entry of this.entries) {
-      if (entry.key.length >= worst || (entry.letters & letters) !== letters) continue;
-      const tier = tierOf(entry, query, scattered, (worst - entry.key.length - 1) / TIER);
-      if (tier === undefined) continue;
-      const score = tier * TIER + entry.key.length;
-      if (score >= worst) continue;
-      best.splice(best.findLastIndex((other) => other.score <= score) + 1, 0, { entry, score });
-      if (best.length > limit) best.pop();
-      if (best.length === limit) worst = best[limit - 1]?.score ?? worst;
+    for (const { text, entries } of this.pages) {
+      const page = new PageSearch(text, query, letters);
+      for (const entry of entries) {
+        const length = entry.end - entry.start;
+        if (length >= worst || (entry.letters & letters) !== letters) continue;
+        const tier = page.tierOf(entry, (worst - length - 1) / TIER);
+        if (tier === undefined) continue;
+        const score = tier * TIER + length;
+        if (score >= worst) continue;
+        best.splice(best.findLastIndex((other) => other.score <= score) + 1, 0, { entry, score });
+        if (best.length > limit) best.pop();
+        if (best.length === limit) worst = best[limit - 1]?.score ?? worst;
+      }
     }
     return best.map(({ entry: { path, folder } }) => ({ path, folder }));
-  }
-
-  private push(path: string, folder: boolean): void {
-    const key = fold(path);
-    this.entries.push({ path, folder, key, letters: lettersOf(key), nameAt: key.lastIndexOf('/') + 1 });
   }
 }
