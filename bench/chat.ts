@@ -78,11 +78,17 @@ async function reopenMs(chat: Chat, title: string): Promise<number> {
   return (await drawn) - (await chat.page.evaluate<number>('clickedAt'));
 }
 
-/** The longest that the page's main thread kept a 1 ms timer waiting, which no single task can exceed. */
-async function longestTaskMs(chat: Chat): Promise<number> {
+/**
+ * The longest that the page's main thread kept a 1 ms timer waiting, which no single task can exceed, and the tasks that
+ * the browser itself reports as over 50 ms.
+ */
+async function stream(chat: Chat): Promise<{ longest: number; longTasks: number }> {
   const page = await chat.document();
   await chat.send('Tell me more');
-  return page.evaluate<number>(`new Promise((resolve, reject) => {
+  return page.evaluate(`new Promise((resolve, reject) => {
+    const tasks = [];
+    const observer = new PerformanceObserver((list) => tasks.push(...list.getEntries()));
+    observer.observe({ type: 'longtask' });
     let [last, longest, endedAt] = [performance.now(), 0, Infinity];
     const limit = last + 90000;
     const timer = setInterval(() => {
@@ -95,8 +101,18 @@ async function longestTaskMs(chat: Chat): Promise<number> {
       // The last code block is coloured a moment after the end.
       if (!failed && last < endedAt + 500) return;
       clearInterval(timer);
-      if (failed) reject(new Error('The reply did not arrive: ' + tail.textContent));
-      else resolve(longest);
+      if (failed) return reject(new Error('The reply did not arrive: ' + tail.textContent));
+      // One long task on purpose shows that the browser reports them here.
+      setTimeout(() => {
+        const began = performance.now();
+        while (performance.now() < began + 80);
+        setTimeout(() => {
+          observer.disconnect();
+          const longTasks = tasks.filter(({ startTime, duration }) => startTime + duration < began).length;
+          if (longTasks === tasks.length) reject(new Error('The browser reports no long tasks.'));
+          else resolve({ longest, longTasks });
+        }, 300);
+      });
     }, 1);
   })`);
 }
@@ -110,14 +126,23 @@ export async function measureChat(): Promise<Figure[]> {
       settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': MODELS },
     });
     const reopenings: number[] = [];
-    const tasks: number[] = [];
+    const streams: { longest: number; longTasks: number }[] = [];
     for (let round = 0; round < ROUNDS; round++) {
       reopenings.push(await reopenMs(chat, `Long run ${round}`));
-      tasks.push(await longestTaskMs(chat));
+      streams.push(await stream(chat));
     }
     figures.push(
       { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },
-      { name: 'longest task of the page while streaming into it', value: median(tasks), unit: 'ms' },
+      {
+        name: 'longest task of the page while streaming into it',
+        value: median(streams.map(({ longest }) => longest)),
+        unit: 'ms',
+      },
+      {
+        name: `tasks that the browser reports as over 50 ms, in ${ROUNDS} such replies`,
+        value: streams.reduce((sum, { longTasks }) => sum + longTasks, 0),
+        unit: 'tasks',
+      },
     );
   } finally {
     await chat?.close();

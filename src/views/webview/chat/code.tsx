@@ -9,7 +9,7 @@ export function CodeBlock({ code, language }: { code: string; language: string }
   const { html, rest } = useHighlight(code, language);
   return (
     <div class="code">
-      <pre tabIndex={0}>
+      <pre tabIndex={0} style={{ containIntrinsicHeight: `auto ${code.split('\n').length}lh` }}>
         <code dangerouslySetInnerHTML={{ __html: html }} />
         <code>{rest}</code>
       </pre>
