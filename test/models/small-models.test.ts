@@ -14,6 +14,7 @@ const WRITTEN: [string, unknown[]][] = [
   [`\n ${fence(READ)}\n`, READS],
   [fence(READ, '').replaceAll('\n', '\r\n'), READS],
   [`<tool_call>\n${READ}\n</tool_call>\n<tool_call>${READ}`, [...READS, ...READS]],
+  [`<tool call>\n${READ}\n</tool call>\n\n<tools>${READ}</tools>`, [...READS, ...READS]],
   [fence(`<tool_call>${READ}</tool_call>`, 'xml'), READS],
   [`[TOOL_CALLS] [${READ}]`, READS],
   [`<think>Which file?</think>\n\n${READ}`, READS],

@@ -10,7 +10,7 @@ import { modelOf } from '../calling/model-choice';
 import { windowFor } from '../calling/model-window';
 import { Permit, refuse } from './permit';
 import { effectOutput, toolContext } from './tool-context';
-import { toolsOf } from './toolset';
+import { handoffTargets, toolsOf } from './toolset';
 import { allSettled, endsTheDrive } from '../unwinding';
 import { agentOf, isTainted, record, type Work } from '../work';
 
@@ -84,7 +84,7 @@ async function runCall(
         'tool',
         'Your reply was cut off by the output limit, so none of its calls ran. Send smaller ones: several edits, not one large write.',
       );
-    if (!tool) throw new BatonError('refused', noSuchTool(call.name, tools));
+    if (!tool) throw new BatonError('refused', noSuchTool(call.name, tools, handoffTargets(work)));
     if (tool.name === 'handoff' || tool.name === 'submit_plan') refuseSecondEnding(phase, tool.name);
     const args = parseArguments(tool, call.arguments);
     const permit = new Permit(work, call.id, audience);
@@ -119,7 +119,9 @@ function repeatsLastCall({ history }: TaskState, call: ToolCall): boolean {
   );
 }
 
-function noSuchTool(name: string, tools: readonly Tool[]): string {
+function noSuchTool(name: string, tools: readonly Tool[], targets: readonly string[]): string {
+  const target = findName(name.replace(/^(?:transfer|handoff)_to_/, ''), targets);
+  if (target !== undefined) return `${name} is not a tool. Call handoff, with "to": ${JSON.stringify(target)}.`;
   const names = tools.map((tool) => tool.name);
   const instead = names.includes('submit_plan')
     ? ' You only plan: call submit_plan, with title, summary, files and steps.'

@@ -13,6 +13,7 @@ import { propose } from './handoff';
 import { modelOf } from '../calling/model-choice';
 import { windowFor } from '../calling/model-window';
 import { saveArtifact } from '../effects/own-files';
+import { remindedToCall } from './reminder';
 import { firstRoute } from './routing';
 import { agentOf, plans, record, stepOf, tell, type Work } from '../work';
 
@@ -23,6 +24,7 @@ const REPAIR_OUTPUT_TOKENS = 4000;
 
 /** Ends a turn: the verdict, the step's output, then a `handoff` call, an `after` route or `next`, in that order. */
 export async function closeTurn(work: Work, { reply, handoff, submitted }: Closing): Promise<void> {
+  if (remindedToCall(work, reply)) return;
   const { drive, task } = work;
   const step = stepOf(task);
   const { contract } = drive.state;

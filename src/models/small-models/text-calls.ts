@@ -7,7 +7,10 @@ interface WrittenCall {
   arguments: string;
 }
 
-const OPENINGS = ['{', '[', '```', '<tool_call>', '<function=', '<|python_tag|>'];
+/** The first is what models are taught; small ones also write the others. */
+const TAGS = ['tool_call', 'tool call', 'tools'];
+const TAGGED = new RegExp(`<(?:${TAGS.join('|')})>(.*?)(?:</(?:${TAGS.join('|')})>\\s*|$)`, 'gsy');
+const OPENINGS = ['{', '[', '```', ...TAGS.map((tag) => `<${tag}>`), '<function=', '<|python_tag|>'];
 /** Within this many characters a call shows its name. */
 const TELLING_LENGTH = 60;
 const CALL_FIELDS = ['name', 'arguments', 'parameters', 'id', 'type'];
@@ -51,7 +54,7 @@ export async function callsWrittenAs(reply: string, tools: readonly ToolSpec[]):
   const unfenced = wrappedParts(text, /```(?:json|tool_call|xml)?\s(.*?)```(?=\s*(?:```|$))\s*/gisy) ?? [text];
   const calls: WrittenCall[] = [];
   for (const block of unfenced) {
-    const tagged = wrappedParts(block, /<tool_call>(.*?)(?:<\/tool_call>\s*|$)/gsy);
+    const tagged = wrappedParts(block, TAGGED);
     for (const part of tagged ?? [block]) {
       const value = fromMarkup(part) ?? (await parseLeniently(part));
       for (const one of Array.isArray(value) ? value : [value]) {

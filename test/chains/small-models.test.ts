@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { call } from '../support/script';
+import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
+
+const STEPS = { text: 'Here is my plan:\n\n1. **Read** a.ts\n2. **Change** it' };
+const WRITTEN_EDIT = { text: 'I will run:\n{"name": "edit_file", "arguments": {"path": "a.ts"}}\nThat is done.' };
+
+describe('the slips of small models', () => {
+  let rig: Rig;
+  useRig((made) => (rig = made));
+  const local = { models: { default: 'ollama/local' } };
+
+  it('reminds a local planner that wrote its plan as a reply, and an implementer that wrote its call', async () => {
+    rig.script({ local: [STEPS, calls(plan()), WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+    const run = await rig.run('Change a', local);
+    assert.deepEqual([rig.read('a.ts'), run.state.status], ['export const a = 2;\n', 'done']);
+    assert.match(events(run, 'note')[0].text, /call submit_plan now/);
+    assert.match(events(run, 'note')[1].text, /nothing ran/);
+  });
+
+  for (const [what, message, options, requests] of [
+    ['a model that will not learn only once', 'Change a', local, 2],
+    ['no model that answers a question', 'How would you change a?', local, 1],
+    ['no model in a cloud', 'Change a', { models: { default: 'chat/local' } }, 1],
+  ] as const)
+    it(`reminds ${what}`, async () => {
+      rig.script({ local: [STEPS] });
+      const run = await rig.run(message, options);
+      assert.deepEqual([rig.server.requests.length, run.state.status], [requests, 'done']);
+    });
+
+  for (const name of ['support', 'transfer_to_support'])
+    it(`tells a model that calls ${name} how to hand off`, async () => {
+      rig.script({ local: [calls(call(name, {})), calls(handoff('support')), { text: 'Facts.' }] });
+      const run = await rig.run('It crashes', { ...local, chain: 'triage' });
+      assert.match(events(run, 'tool_result')[0].text, /Call handoff, with "to": "support"/);
+      assert.deepEqual(path(run), ['support', 'writer']);
+    });
+
+  it('routes a ticket when triage names its choice and makes no call', async () => {
+    rig.script({ local: [{ text: 'Please pass this to our Billing team.' }, { text: 'Facts.' }] });
+    assert.deepEqual(path(await rig.run('Charged twice', { ...local, chain: 'triage' })), ['billing', 'writer']);
+  });
+});
