@@ -4,14 +4,14 @@ import { record, stepOf, type Work } from '../work';
 const MAKE_THE_CALL =
   'Your reply shows a tool call as text, so nothing ran. If you meant it, make that call now, with no other text. If not, give your answer again.';
 const SUBMIT_THE_PLAN =
-  'A plan in a reply is not saved. If that was your plan, call submit_plan now, with title, summary, files, steps and checks. If not, give your answer again.';
-const SECOND_STEP = /^[ #*]{0,6}2[.)] /m;
+  'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now, with no other text: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. If not, give your answer again.';
+const STEPS_OR_CODE = /^(?:[ #*]{0,6}2[.)] |```)/m;
 const QUESTION_MARK = /[?？¿]/;
 
 function reminderFor({ drive: { state }, task }: Work, text: string, tools: readonly string[]): string | undefined {
   const wantsPlan =
     tools.includes('submit_plan') && !state.plan && !QUESTION_MARK.test(state.latestMessage?.text ?? '');
-  if (wantsPlan && SECOND_STEP.test(text)) return SUBMIT_THE_PLAN;
+  if (wantsPlan && STEPS_OR_CODE.test(text)) return SUBMIT_THE_PLAN;
   const named = [...text.matchAll(/"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)"/g)];
   // A step's output may be about tools, and a second reply would replace it.
   if (stepOf(task).output === undefined && named.some(([, name = '']) => tools.includes(name))) return MAKE_THE_CALL;
