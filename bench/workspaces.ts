@@ -23,11 +23,11 @@ const TOTAL = 'src/total.js';
 const CHECK = 'node --version';
 
 export function codeFiles(size: number): Files {
-  const others = Array.from({ length: size - 1 }, (_, index) => [
+  const others = Array.from({ length: size - 2 }, (_, index) => [
     `src/module${Math.floor(index / 20)}/file${index}.js`,
     `export const value${index} = compute(${index});\n`,
   ]);
-  return { [TOTAL]: 'export const total = 0;\n', ...Object.fromEntries(others) };
+  return { '.gitignore': 'dist/\n*.log\n', [TOTAL]: 'export const total = 0;\n', ...Object.fromEntries(others) };
 }
 
 export const editTotal = (from: number): Reply => ({

@@ -7,6 +7,8 @@ import { realFolder } from './home';
 import { pathBelow } from './roots';
 
 const MAX_IGNORE_FILE_BYTES = 2 ** 20;
+/** A matcher remembers every path that it has judged, so it is replaced after this many. */
+const MAX_REMEMBERED = 2000;
 
 /** The ignore files of one folder, weakest first. */
 export interface FolderRules {
@@ -28,6 +30,7 @@ interface Layer {
   /** A path from the root becomes one from the layer's folder by dropping `cut` characters and adding `lead`. */
   cut: number;
   lead: string;
+  judged: number;
 }
 
 /** The ignore rules that hold in one folder. Paths are from the root, and a folder's ends in `/`. */
@@ -94,15 +97,16 @@ function layerOf(texts: readonly string[], cut: number, lead: string): Layer[] {
   const lines = texts
     .flatMap((text) => text.split(/\r?\n/))
     .filter((line) => line.trim() !== '' && !line.startsWith('#'));
-  return lines.length === 0 ? [] : [{ matcher: newMatcher().add(lines), cut, lead }];
+  return lines.length === 0 ? [] : [{ matcher: newMatcher().add(lines), cut, lead, judged: 0 }];
 }
 
 function newMatcher(): Ignore {
   return ignore({ ignorecase: false, allowRelativePaths: true });
 }
 
-function test({ matcher, cut, lead }: Layer, path: string): { ignored: boolean; unignored: boolean } {
-  return matcher.test(lead + path.slice(cut));
+function test(layer: Layer, path: string): { ignored: boolean; unignored: boolean } {
+  if (++layer.judged % MAX_REMEMBERED === 0) layer.matcher = newMatcher().add(layer.matcher);
+  return layer.matcher.test(layer.lead + path.slice(layer.cut));
 }
 
 /** A matcher hides all below a folder that it ignores, so it has to be told when a stronger rule let the folder in. */
