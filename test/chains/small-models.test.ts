@@ -29,10 +29,11 @@ describe('the slips of small models', () => {
       assert.deepEqual([rig.server.requests.length, run.state.status], [requests, 'done']);
     });
 
-  it('reminds a local planner that answers with code', async () => {
-    rig.script({ local: [{ text: 'Like so:\n```ts\nconst a = 2;\n```' }, calls(plan()), { text: 'Done.' }] });
-    assert.deepEqual(path(await rig.run('Change a', local)), ['implementer']);
-  });
+  for (const text of ['Like so:\n```ts\nconst a = 2;\n```', '<plan>Change it.</plan>', '<submit_plan title="a"/>'])
+    it(`reminds a local planner that answers ${JSON.stringify(text)}`, async () => {
+      rig.script({ local: [{ text }, calls(plan()), { text: 'Done.' }] });
+      assert.deepEqual(path(await rig.run('Change a', local)), ['implementer']);
+    });
 
   for (const name of ['support', 'transfer_to_support'])
     it(`tells a model that calls ${name} how to hand off`, async () => {

@@ -5,13 +5,14 @@ const MAKE_THE_CALL =
   'Your reply shows a tool call as text, so nothing ran. If you meant it, make that call now, with no other text. If not, give your answer again.';
 const SUBMIT_THE_PLAN =
   'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now, with no other text: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. If not, give your answer again.';
-const STEPS_OR_CODE = /^(?:[ #*]{0,6}2[.)] |```)/m;
+/** A second step, a block of code, or the plan by name. */
+const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan/m;
 const QUESTION_MARK = /[?？¿]/;
 
 function reminderFor({ drive: { state }, task }: Work, text: string, tools: readonly string[]): string | undefined {
   const wantsPlan =
     tools.includes('submit_plan') && !state.plan && !QUESTION_MARK.test(state.latestMessage?.text ?? '');
-  if (wantsPlan && STEPS_OR_CODE.test(text)) return SUBMIT_THE_PLAN;
+  if (wantsPlan && MEANT_AS_PLAN.test(text)) return SUBMIT_THE_PLAN;
   const named = [...text.matchAll(/"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)"/g)];
   // A step's output may be about tools, and a second reply would replace it.
   if (stepOf(task).output === undefined && named.some(([, name = '']) => tools.includes(name))) return MAKE_THE_CALL;
