@@ -186,15 +186,16 @@ describeEditor('the main job, in the installed extension', function () {
     await eventually(() => assert.equal(user.read('src/cart.js'), original));
   });
 
-  it('has put the key in no file, log or webview message', () => {
-    const files = readdirSync(dirname(editor.folder), { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map((entry) => join(entry.parentPath, entry.name));
+  it('has put the key in no file, log or webview message', async () => {
+    // A lock or a draft may be gone by the time that it is read.
+    const { files, holders } = await eventually(() => {
+      const found = readdirSync(dirname(editor.folder), { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map((entry) => join(entry.parentPath, entry.name));
+      return { files: found, holders: found.filter((file) => readFileSync(file).includes(server.key)) };
+    });
     assert.ok(files.some((file) => file.endsWith('Baton.log')) && files.some((file) => file.startsWith(editor.home)));
-    assert.deepEqual(
-      files.filter((file) => readFileSync(file).includes(server.key)),
-      [],
-    );
+    assert.deepEqual(holders, []);
     assert.ok(webviewMessages.some((message) => message.includes('KEEP-7731')));
     assert.ok(!webviewMessages.some((message) => message.includes(server.key)));
   });
