@@ -158,7 +158,7 @@ class Exchange implements Link {
     return new Response(text, { headers: { 'content-type': 'application/json' } });
   }
 
-  /** The SDKs of OpenAI and Anthropic read any async iterable, and a web stream costs a tenth of a whole handoff. */
+  /** The SDKs of OpenAI and Anthropic read any async iterable, and a web stream is slow to set up. */
   private streamed(chunks: Chunks): Response {
     if (this.address.provider === 'ollama') return new Response(ReadableStream.from(chunks));
     return Object.defineProperty(new Response(), 'body', { value: chunks });
