@@ -45,7 +45,7 @@ export class Recorder {
   }
 
   record<Draft extends EventDraft>(draft: Draft, task: string = MAIN_TASK): EventOf<Draft['type']> {
-    // On Node 20, a spread that gains fields makes a new hidden class each time, which costs more than the write.
+    // On Node 20, a spread that gains fields is slow, and this runs for every event.
     let event: RunEvent = Object.assign({}, draft as EventDraft, {
       seq: this.state.events.length + 1,
       time: Date.now(),

@@ -115,7 +115,7 @@ export class Listing {
   }
 }
 
-/** `flat` takes ten times as long, and grows its result by copying. */
+/** Unlike `flat`, `concat` makes its result at full size at once. */
 function joined(lists: readonly string[][]): string[] {
   return ([] as string[]).concat(...lists);
 }

@@ -12,7 +12,7 @@ interface Entry extends PathMatch {
   nameLetters: number;
 }
 
-/** Folded paths end to end: one search through many is several times quicker than a search in each. */
+/** Folded paths end to end: one search through many is quicker than a search in each. */
 interface Page {
   text: string;
   entries: Entry[];
