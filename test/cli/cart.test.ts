@@ -116,6 +116,8 @@ describe('the cart job in the CLI', () => {
       ['implementer=antropic/model', /There is no provider "antropic"/],
     ] as const)
       assert.match((await scene.baton('resume', 'Try again', '--model', typo)).stderr, complaint);
+    const mistyped = await scene.baton('resume', '--retry', String(seq), '--model', 'implmenter=chat/model');
+    assert.match(mistyped.stderr, /Did you mean "implementer"\?/);
     assert.deepEqual(await shown(), before, 'a mistyped model is not stored');
     const retried = ended(
       await scene.baton('resume', '--retry', String(seq), '--model', 'anthropic/model', '--json'),

@@ -1,11 +1,19 @@
 import { BatonError } from '../../core/baton-error';
-import type { Chain } from '../../core/definitions';
+import type { Catalog, Chain } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import { findName, nameHint } from '../../definitions/names';
 import type { Services } from '../services/services';
 import { mergeChoices, requireModel } from './model-choice';
 
 type Choices = Record<string, string>;
+
+export function refuseUnknownAgents(agents: Catalog['agents'], chain: Chain, choices: Choices = {}): void {
+  const known = ['default', ...agents.keys(), ...Object.keys(chain.steps)];
+  for (const name of Object.keys(choices)) {
+    if (findName(name, known) === undefined)
+      throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, known)}`);
+  }
+}
 
 /** `fresh` over `old`, once each agent of the chain is known to have a model that can be called. */
 export async function checkedChoices(
@@ -15,11 +23,7 @@ export async function checkedChoices(
   fresh: Choices = {},
 ): Promise<Choices> {
   const { agents } = services.catalog();
-  const known = ['default', ...agents.keys(), ...Object.keys(chain.steps)];
-  for (const name of Object.keys(fresh)) {
-    if (findName(name, known) === undefined)
-      throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, known)}`);
-  }
+  refuseUnknownAgents(agents, chain, fresh);
   const choices = mergeChoices(old, fresh);
   await Promise.all(
     Object.entries(chain.steps).map(async ([step, { agent: name }]) => {

@@ -1,3 +1,4 @@
+import { refuseUnknownAgents } from '../../chains/calling/checked-choices';
 import type { Run, RunOptions } from '../../core/engine';
 import { usage } from '../arguments';
 import { conclude } from '../conclude';
@@ -10,6 +11,7 @@ import { say } from '../terminal';
 import { tellUndo } from './undo';
 
 async function retry(context: Context, run: Run, seq: number, { models, ...rest }: RunOptions): Promise<Result> {
+  refuseUnknownAgents(context.engine.catalog().agents, run.state.main.chain, models);
   const [model, ...others] = Object.values(models ?? {});
   if (!model || others.length > 0)
     throw usage('--retry needs one --model PROVIDER/MODEL, for the agent that takes over.');
