@@ -46,6 +46,8 @@ export interface ModelRequest {
   maxOutput: number;
   effort?: Effort;
   temperature?: number;
+  /** The model was told to reply with one JSON object, a call or `{"answer"}`. Ollama also holds it to that. */
+  guided?: boolean;
   /** The same for requests that share a prefix. */
   cacheKey: string;
 }

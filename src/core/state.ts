@@ -49,6 +49,8 @@ export interface TaskState {
   compactions: Map<string, { trimmedUpTo: number; summary?: EventOf<'compacted'> }>;
   /** Steps that have had private text in a request. */
   tainted: Set<string>;
+  /** The active agent was told in this turn to reply in JSON alone. */
+  guided: boolean;
   /** Model calls in this turn, and handoffs, since the user last spoke or lifted the limit. */
   calls: number;
   handoffs: EventOf<'handoff'>[];

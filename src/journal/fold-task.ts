@@ -17,6 +17,7 @@ export function newTask(id: string, chain: Chain, variables: Record<string, stri
     compactions: new Map(),
     tainted: new Set(),
     calls: 0,
+    guided: false,
     handoffs: [],
     trail: [],
     failures: new Map(),
@@ -40,13 +41,14 @@ export function foldTask(state: RunState, event: RunEvent): void {
       state.latestMessage = state.inbox.at(-1) ?? state.latestMessage;
       state.inbox = [];
       task.phase = { kind: event.skipRoutes ? 'thinking' : 'routing' };
-      Object.assign(task, { calls: 0, handoffs: [], trail: [], failures: new Map() });
+      Object.assign(task, { calls: 0, guided: false, handoffs: [], trail: [], failures: new Map() });
       break;
     case 'rewound':
       rewind(state, task, event.message);
       break;
     case 'note':
       task.history.push({ step: task.step, event });
+      task.guided ||= event.guided === true;
       task.phase = { kind: 'thinking' };
       break;
     case 'turn_started':
@@ -142,6 +144,7 @@ function handOver(task: TaskState, handoff: EventOf<'handoff'>): void {
   task.step = handoff.to;
   task.phase = { kind: 'routing' };
   task.calls = 0;
+  task.guided = false;
   task.failures = new Map();
   task.handoffs.push(handoff);
   if (task.trail.length === 0) task.trail.push(handoff.from);

@@ -31,7 +31,7 @@ export class EditorService {
 
   async complete(name: string, request: ModelRequest, options: CallOptions): Promise<ModelReply> {
     const reply = await withRetries(() => this.attempt(this.fit({ ...request, model: name }), options), options);
-    const draft = new Draft(request.tools, undefined);
+    const draft = new Draft(request, undefined);
     draft.addThinking(reply.thinking ?? '');
     draft.addText(reply.text);
     draft.calls.push(...reply.calls);

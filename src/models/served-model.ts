@@ -47,14 +47,15 @@ export class ServedModel {
       const fitted = fit({ ...request, model: this.name, maxOutput });
       if (traits.cutsSilently && estimateInput(fitted) > window)
         throw new BatonError('overflow', tooLong(this.address.provider, this.name), this.address.provider);
+      const guidedTools = request.guided && !quirks.has('no-format') ? request.tools : undefined;
       let live = true;
       const draft = new Draft(
-        request.tools,
+        request,
         (kind, text) => live && !options.signal.aborted && options.onDelta?.(kind, text),
       );
       try {
         await exchange(this.address, patience, (link) =>
-          send({ request: fitted, traits, quirks, window, link, draft }),
+          send({ request: fitted, guidedTools, traits, quirks, window, link, draft }),
         );
       } catch (error) {
         live = false;

@@ -15,8 +15,43 @@ describe('the slips of small models', () => {
     const run = await rig.run('Change a', local);
     assert.deepEqual([rig.read('a.ts'), run.state.status], ['export const a = 2;\n', 'done']);
     assert.match(events(run, 'note')[0].text, /call submit_plan now/);
-    assert.match(events(run, 'note')[1].text, /nothing ran/);
+    assert.match(events(run, 'note')[1].text, /nothing ran.*call edit_file now/);
   });
+
+  const guidedRequests = () => rig.server.requests.map(({ body }) => body.format !== undefined);
+
+  it('holds a reminded model to JSON until its turn ends, and shows its answer as words', async () => {
+    const edits = [WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: '{"answer": "Done."}' }, { text: 'Two.' }];
+    rig.script({ local: [STEPS, calls(plan()), ...edits] });
+    const run = await rig.run('Change a', local);
+    assert.equal(events(run, 'reply').at(-1)?.text, 'Done.');
+    await run.send({ text: 'What is it now?' });
+    await run.settled();
+    assert.deepEqual(guidedRequests(), [false, true, false, true, true, false]);
+  });
+
+  for (const [model, expected] of [
+    ['ollama/local', true],
+    ['chat/local', undefined],
+  ] as const)
+    it(`${expected ? 'guides' : 'does not guide'} ${model} after a failed verdict with no change`, async () => {
+      const checked = plan({ checks: ['node -e "process.exit(1)"'] });
+      rig.script({ local: [calls(checked), { text: 'I changed it.' }] });
+      const run = await rig.run('Change a', { models: { default: model } });
+      assert.deepEqual([events(run, 'note')[0].repair, events(run, 'note')[0].guided], [true, expected]);
+    });
+
+  for (const [what, edits, outcome] of [
+    ['whose edits all failed', [edit('a.ts', 'absent', '2')], 'error'],
+    ['with an edit that landed', [edit('a.ts', 'absent', '2'), edit('a.ts', '1', '2')], 'ok'],
+    ['with no edit', [], 'ok'],
+  ] as const)
+    it(`gives ${outcome} for a tick in a reply ${what}`, async () => {
+      rig.script({ local: [calls(plan()), calls(...edits, call('complete_step', { step: 1 })), { text: 'Done.' }] });
+      const run = await rig.run('Change a', local);
+      assert.equal(events(run, 'tool_result').at(-1)?.outcome, outcome);
+      assert.equal(run.state.contract?.ticks.has(1), outcome === 'ok');
+    });
 
   for (const [what, message, options, requests] of [
     ['a model that will not learn only once', 'Change a', local, 2],

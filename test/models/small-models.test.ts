@@ -89,6 +89,13 @@ describe('small models', () => {
     assert.equal((await ask('ollama/model', { tools: [] })).text, READ);
   });
 
+  for (const opening of ['', '<tool_call>', '<tool call>\n', '<tools>', '```json\n'])
+    it(`are told of a call that was cut off after ${JSON.stringify(opening)}`, async () => {
+      const { ask } = await rig({ script: () => ({ text: opening + READ.slice(0, -5), cutOff: true }) });
+      const reply = await ask('ollama/model');
+      assert.deepEqual([reply.stop, reply.calls.map(({ name }) => name), reply.text], ['length', ['read_file'], '']);
+    });
+
   for (const [name, written, meant] of MENDED)
     it(`have ${JSON.stringify(written)} mended`, async () =>
       assert.deepEqual(JSON.parse(await mendArguments(written, toolNamed(name))), meant));
@@ -112,7 +119,7 @@ describe('small models', () => {
   it('have <think> tags taken as thinking, however the stream splits them', async () => {
     const whole = '\n<think>a < b </thin</think>\n\nSo <think> stays.';
     for (let size = 1; size <= whole.length; size++) {
-      const draft = new Draft(TOOLS, undefined);
+      const draft = new Draft({ tools: TOOLS }, undefined);
       for (let at = 0; at < whole.length; at += size) draft.addText(whole.slice(at, at + size));
       const { thinking, text } = await draft.finish('', () => 0);
       assert.deepEqual([thinking, text], ['a < b </thin', 'So <think> stays.'], `in pieces of ${size}`);

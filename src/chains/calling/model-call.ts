@@ -105,6 +105,7 @@ async function send(
         maxOutput: reservation.maxOutput,
         effort: agent.effort,
         temperature: agent.temperature,
+        guided: task.guided,
         cacheKey: `${drive.state.id}-${thread.start.seq}`,
       },
       liveOptions(work, true),

@@ -4,6 +4,7 @@ import type { EventOf } from '../../core/events';
 import type { ToolCall } from '../../core/model';
 import type { Phase, TaskState } from '../../core/state';
 import { findName } from '../../definitions/names';
+import { WRITE_TOOLS } from '../../definitions/tool-names';
 import { parseArguments } from '../../tools/arguments';
 import type { Tool, ToolOutput } from '../../tools/tool';
 import { modelOf } from '../calling/model-choice';
@@ -86,6 +87,7 @@ async function runCall(
       );
     if (!tool) throw new BatonError('refused', noSuchTool(call.name, tools, handoffTargets(work)));
     if (tool.name === 'handoff' || tool.name === 'submit_plan') refuseSecondEnding(phase, tool.name);
+    if (tool.name === 'complete_step') refuseTickAfterFailure(phase);
     const args = parseArguments(tool, call.arguments);
     const permit = new Permit(work, call.id, audience);
     const effect = tool.effect(args);
@@ -134,4 +136,11 @@ function refuseSecondEnding({ results }: Acting, name: string): void {
     if (handoff) throw new BatonError('tool', `Ignored: this reply already hands off to ${handoff.to}.`);
     if (submitted && name === 'submit_plan') refuse('Ignored: this reply already submitted a plan.');
   }
+}
+
+/** The tick was written before its author knew that its changes would fail. */
+function refuseTickAfterFailure({ results }: Acting): void {
+  const writes = [...results.values()].filter(({ name }) => WRITE_TOOLS.includes(name));
+  if (writes.length > 0 && writes.every(({ outcome }) => outcome === 'error'))
+    throw new BatonError('tool', 'Not ticked, as no file was changed. Make the change first.');
 }

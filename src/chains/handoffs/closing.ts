@@ -13,7 +13,7 @@ import { propose } from './handoff';
 import { modelOf } from '../calling/model-choice';
 import { windowFor } from '../calling/model-window';
 import { saveArtifact } from '../effects/own-files';
-import { remindedToCall } from './reminder';
+import { REPLY_IN_JSON, remindedToCall } from './reminder';
 import { firstRoute } from './routing';
 import { agentOf, plans, record, stepOf, tell, type Work } from '../work';
 
@@ -101,8 +101,9 @@ async function sentBackForRepair(work: Work, contract: Contract, reply: EventOf<
     verdict.changed.length === 0
       ? 'No file has changed: code in a reply changes nothing. Make the change with a tool call now.'
       : 'Repair this within the plan, then reply again.';
-  const text = `${found}\n${advice} If you cannot, say why.`;
-  record(work, { type: 'note', text, repair: true, private: audience.tainted || undefined });
+  const guided = (model.local && verdict.changed.length === 0) || undefined;
+  const text = `${found}\n${advice} If you cannot, say why.${guided ? `\n${REPLY_IN_JSON}` : ''}`;
+  record(work, { type: 'note', text, repair: true, guided, private: audience.tainted || undefined });
   return true;
 }
 

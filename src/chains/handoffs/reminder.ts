@@ -1,10 +1,13 @@
 import type { EventOf } from '../../core/events';
 import { record, stepOf, type Work } from '../work';
 
-const MAKE_THE_CALL =
-  'Your reply shows a tool call as text, so nothing ran. If you meant it, make that call now, with no other text. If not, give your answer again.';
+/** Goes with a `guided` note. */
+export const REPLY_IN_JSON =
+  'From now on, reply with one JSON object and no other text: {"name": "TOOL", "arguments": {…}} calls a tool, and {"answer": "…"} ends your turn.';
+const makeTheCall = (tool: string): string =>
+  `Your reply shows a call of ${tool} amid other text, so nothing ran. If you meant it, call ${tool} now.`;
 const SUBMIT_THE_PLAN =
-  'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now, with no other text: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. If not, give your answer again.';
+  'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["COMMAND"]}}.';
 /** A second step, a block of code, or the plan by name. */
 const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan/m;
 const QUESTION_MARK = /[?？¿]/;
@@ -13,22 +16,21 @@ function reminderFor({ drive: { state }, task }: Work, text: string, tools: read
   const wantsPlan =
     tools.includes('submit_plan') && !state.plan && !QUESTION_MARK.test(state.latestMessage?.text ?? '');
   if (wantsPlan && MEANT_AS_PLAN.test(text)) return SUBMIT_THE_PLAN;
-  const named = [...text.matchAll(/"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)"/g)];
+  const named = [...text.matchAll(/"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)"/g)]
+    .map(([, name = '']) => name)
+    .find((name) => tools.includes(name));
   // A step's output may be about tools, and a second reply would replace it.
-  if (stepOf(task).output === undefined && named.some(([, name = '']) => tools.includes(name))) return MAKE_THE_CALL;
-  return undefined;
+  return named !== undefined && stepOf(task).output === undefined ? makeTheCall(named) : undefined;
 }
 
 /** Small local models write a call or a plan into their reply, and think it made. Each is told so once in a turn. */
 export function remindedToCall(work: Work, reply: EventOf<'reply'>): boolean {
-  const { history, threads, step } = work.task;
+  const { guided, threads, step } = work.task;
   const start = threads.get(step)?.start;
-  if (!start?.local || reply.calls.length > 0 || reply.stop !== 'end') return false;
+  if (guided || !start?.local || reply.calls.length > 0 || reply.stop !== 'end') return false;
   const tools = start.tools.map(({ name }) => name);
-  const text = reminderFor(work, reply.text, tools);
-  if (text === undefined) return false;
-  const turn = history.findLastIndex(({ event }) => event.type === 'handoff' || event.type === 'user_message');
-  if (history.slice(turn + 1).some(({ event }) => event.type === 'note' && event.text === text)) return false;
-  record(work, { type: 'note', text });
+  const reminder = reminderFor(work, reply.text, tools);
+  if (reminder === undefined) return false;
+  record(work, { type: 'note', text: `${reminder} If not, give your answer again.\n${REPLY_IN_JSON}`, guided: true });
   return true;
 }

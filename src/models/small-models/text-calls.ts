@@ -9,7 +9,12 @@ interface WrittenCall {
 
 /** The first is what models are taught; small ones also write the others. */
 const TAGS = ['tool_call', 'tool call', 'tools'];
-const TAGGED = new RegExp(`<(?:${TAGS.join('|')})>(.*?)(?:</(?:${TAGS.join('|')})>\\s*|$)`, 'gsy');
+const TAG = `(?:${TAGS.join('|')})`;
+const TAGGED = new RegExp(`<${TAG}>(.*?)(?:</${TAG}>\\s*|$)`, 'gsy');
+const SHOWS_CALL = new RegExp(`["']name["']|<${TAG}>|<function=`);
+const CALL_START = new RegExp(
+  String.raw`^\s*(?:<${TAG}>|\`{3}\w*)?\s*\{\s*"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":\s*`,
+);
 const OPENINGS = ['{', '[', '```', ...TAGS.map((tag) => `<${tag}>`), '<function=', '<|python_tag|>'];
 /** Within this many characters a call shows its name. */
 const TELLING_LENGTH = 60;
@@ -19,7 +24,7 @@ const CALL_FIELDS = ['name', 'arguments', 'parameters', 'id', 'type'];
 export function mayBeCall(beginning: string): boolean {
   const start = beginning.trimStart().slice(0, TELLING_LENGTH);
   if (!OPENINGS.some((opening) => start.startsWith(opening) || opening.startsWith(start))) return false;
-  return start.length < TELLING_LENGTH || /["']name["']|<tool_call>|<function=/.test(start);
+  return start.length < TELLING_LENGTH || SHOWS_CALL.test(start);
 }
 
 /** The contents of the tags or fences that make up the whole text. Undefined if there is anything between them. */
@@ -69,7 +74,7 @@ export async function callsWrittenAs(reply: string, tools: readonly ToolSpec[]):
 
 /** The call that a reply was in the middle of when the output limit ended it, so that the model can be told. */
 export function cutOffCall(reply: string, tools: readonly ToolSpec[]): WrittenCall[] {
-  const start = /^\s*(?:<tool_call>|```\w*)?\s*\{\s*"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":\s*/.exec(reply);
+  const start = CALL_START.exec(reply);
   const tool = tools.find(({ name }) => name === start?.[1]);
   return start && tool ? [{ name: tool.name, arguments: reply.slice(start[0].length) }] : [];
 }
