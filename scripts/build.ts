@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
 import { thirdPartyNotices } from './notices';
 
@@ -92,6 +92,27 @@ const requireEditorApi: Plugin = {
   },
 };
 
+const EXTENSION = join(root, 'src/extension.ts');
+
+/**
+ * esbuild makes a part for each set of late imports that shares a file, and the editor's loader is slow for each part.
+ * When every late import also names the extension, all that activation needs is in one set.
+ */
+const oneStartingPart: Plugin = {
+  name: 'one-starting-part',
+  setup(builder) {
+    builder.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir, importer }) =>
+      kind === 'dynamic-import' && !importer.includes('node_modules')
+        ? { path: relative(root, join(resolveDir, path)), namespace: 'late' }
+        : undefined,
+    );
+    builder.onLoad({ filter: /^/, namespace: 'late' }, ({ path }) => ({
+      contents: `import ${JSON.stringify(EXTENSION)}; export * from ${JSON.stringify(join(root, path))};`,
+      resolveDir: root,
+    }));
+  },
+};
+
 const targets: Record<string, () => Promise<unknown>> = {
   cli: () =>
     Promise.all([
@@ -100,14 +121,14 @@ const targets: Record<string, () => Promise<unknown>> = {
     ]),
   // In parts, as parsing the engine alone would take longer than activation may.
   extension: () =>
-    forNode('src/extension.ts', 'extension', {
+    forNode(EXTENSION, 'extension', {
       format: 'esm',
       splitting: true,
       chunkNames: 'part-[hash]',
       supported: {},
       outfile: undefined,
       outdir: dist,
-      plugins: [loadOnFirstUse, requireEditorApi],
+      plugins: [loadOnFirstUse, oneStartingPart, requireEditorApi],
     }),
   language: () => forNode('src/language/server.ts', 'language-server'),
   workers: () => {
