@@ -1,7 +1,12 @@
 import { createHash } from 'node:crypto';
 
 export function sha256(content: string | Uint8Array): string {
-  return createHash('sha256').update(content).digest('hex');
+  return sha256OfParts([content]);
+}
+
+/** The hash of the parts joined, without joining them. */
+export function sha256OfParts(parts: readonly (string | Uint8Array)[]): string {
+  return parts.reduce((hash, part) => hash.update(part), createHash('sha256')).digest('hex');
 }
 
 /** The twelve-digit form that plans and references carry. */

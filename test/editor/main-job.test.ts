@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { PROJECT } from './code-server';
 import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { searchFiles } from './setup-driver';
 import { workbench } from './workbench';
 
 const PLAN = '.baton/plans/round-totals-to-cents.md';
@@ -187,13 +188,7 @@ describeEditor('the main job, in the installed extension', function () {
   });
 
   it('has put the key in no file, log or webview message', async () => {
-    // A lock or a draft may be gone by the time that it is read.
-    const { files, holders } = await eventually(() => {
-      const found = readdirSync(dirname(editor.folder), { recursive: true, withFileTypes: true })
-        .filter((entry) => entry.isFile())
-        .map((entry) => join(entry.parentPath, entry.name));
-      return { files: found, holders: found.filter((file) => readFileSync(file).includes(server.key)) };
-    });
+    const { files, holders } = await searchFiles(server.key, dirname(editor.folder));
     assert.ok(files.some((file) => file.endsWith('Baton.log')) && files.some((file) => file.startsWith(editor.home)));
     assert.deepEqual(holders, []);
     assert.ok(webviewMessages.some((message) => message.includes('KEEP-7731')));

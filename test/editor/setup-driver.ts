@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Editor } from './harness';
+import { type Editor, eventually } from './harness';
 
 /** The prompts and notifications of set-up, as a user meets them. */
 export function prompts(editor: Editor) {
@@ -37,10 +37,12 @@ export function prompts(editor: Editor) {
   };
 }
 
-export function filesHolding(text: string, folders: string[]): string[] {
-  return folders
-    .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .filter((file) => readFileSync(file).includes(text));
+/** Every file in a folder, and those that hold a text. Tried again if a lock or a draft goes before it is read. */
+export function searchFiles(text: string, folder: string): Promise<{ files: string[]; holders: string[] }> {
+  return eventually(() => {
+    const files = readdirSync(folder, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => join(entry.parentPath, entry.name));
+    return { files, holders: files.filter((file) => readFileSync(file).includes(text)) };
+  });
 }

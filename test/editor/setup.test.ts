@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { type StrictServer, startModelServer } from '../support/model-server';
 import { describeEditor, type Editor, eventually, startEditor } from './harness';
-import { filesHolding, prompts } from './setup-driver';
+import { prompts, searchFiles } from './setup-driver';
 
 describeEditor('setting up models, with no folder open', () => {
   let server: StrictServer;
@@ -152,7 +152,7 @@ describeEditor('setting up models, with no folder open', () => {
     await editor.pick(`Use ${server.urls.chat}`);
     await editor.pick('Keep my current models');
     assert.equal(ui.settings()['baton.endpoints'].vllm, server.urls.chat);
-    assert.deepEqual(filesHolding(server.key, [editor.userData]), []);
+    assert.deepEqual((await searchFiles(server.key, editor.userData)).holders, []);
   });
 
   it('lists only local models under local only', async () => {

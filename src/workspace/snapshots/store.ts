@@ -1,8 +1,8 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { sha256 } from '../../core/hash';
+import { sha256, sha256OfParts } from '../../core/hash';
 import { writeAtomic } from '../atomic';
 import { statOf } from '../locate';
 import { entriesOf } from '../walk';
@@ -11,11 +11,7 @@ const PACK_BYTES = 64 * 2 ** 20;
 const WRITE_BYTES = 2 ** 20;
 const Id = z.string().regex(/^[0-9a-f]+$/);
 
-function recordId(parts: readonly Buffer[]): string {
-  const hash = createHash('sha256');
-  for (const part of parts) hash.update(part);
-  return hash.digest('hex').slice(0, 24);
-}
+const recordId = (parts: readonly Buffer[]): string => sha256OfParts(parts).slice(0, 24);
 
 /** Where a content lies in the store. */
 export interface Place {
