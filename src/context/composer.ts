@@ -3,7 +3,7 @@ import type { Message, ModelInfo, ToolSpec } from '../core/model';
 import type { Guard } from '../core/privacy';
 import type { TaskState, Thread } from '../core/state';
 import { estimateTokens } from '../core/tokens';
-import { blockMessage } from '../journal/sent';
+import { blockMessage, messagesOf } from '../journal/sent';
 import { Audience, type Sources } from './audience';
 import { BlockWriter } from './blocks';
 import { Gate } from './gate';
@@ -84,7 +84,8 @@ export async function compose({ sources, guard, task, model, capacity, frame }: 
     blocks.push(await gate.block(block, events, startEvent.seq));
 
   const added = blocks.map((block) => blockMessage(events, startEvent, block));
-  if (((added.at(-1) ?? thread?.messages.at(-1))?.role ?? 'assistant') === 'assistant') blocks.push({ text: 'Go on.' });
+  const last = added.at(-1) ?? (thread && messagesOf(events, thread).at(-1));
+  if (!last || last.role === 'assistant') blocks.push({ text: 'Go on.' });
   return {
     start: thread ? undefined : start,
     blocks,

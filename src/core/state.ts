@@ -1,7 +1,7 @@
 import type { Chain, Limits } from './definitions';
 import type { Failure } from './errors';
-import type { Change, EventOf, HandoffIntent, RunEvent } from './events';
-import type { Message, Price, Usage } from './model';
+import type { Block, Change, EventOf, HandoffIntent, RunEvent } from './events';
+import type { Price, Usage } from './model';
 import type { CheckResult, Plan, Verdict } from './plan';
 import type { Answer } from './question';
 import type { Reference } from './reference';
@@ -27,8 +27,8 @@ export interface HistoryEntry {
 /** One step's requests since their prefix last changed. */
 export interface Thread {
   start: EventOf<'thread_started'>;
-  messages: Message[];
-  /** How many entries of the task's history the messages cover. */
+  blocks: Block[];
+  /** How many entries of the task's history the blocks cover. */
   covered: number;
   tokens: number;
   shown: Set<string>;

@@ -1,7 +1,6 @@
 import type { Chain } from '../core/definitions';
 import type { EventOf, RunEvent } from '../core/events';
 import type { RunState, TaskState } from '../core/state';
-import { blockMessage } from './sent';
 
 export function newTask(id: string, chain: Chain, variables: Record<string, string>): TaskState {
   return {
@@ -55,10 +54,10 @@ export function foldTask(state: RunState, event: RunEvent): void {
       task.phase = { kind: 'thinking' };
       break;
     case 'thread_started':
-      task.threads.set(event.step, { start: event, messages: [], covered: 0, tokens: 0, shown: new Set() });
+      task.threads.set(event.step, { start: event, blocks: [], covered: 0, tokens: 0, shown: new Set() });
       break;
     case 'request':
-      extendThread(state, task, event);
+      extendThread(task, event);
       break;
     case 'reply':
       task.history.push({ step: event.step, event });
@@ -107,11 +106,11 @@ function startTask(state: RunState, event: EventOf<'task_started'>): void {
   state.tasks.set(task.id, task);
 }
 
-function extendThread(state: RunState, task: TaskState, request: EventOf<'request'>): void {
+function extendThread(task: TaskState, request: EventOf<'request'>): void {
   if (request.private) task.tainted.add(request.step);
   const thread = task.threads.get(request.step);
   if (!thread) return;
-  for (const block of request.blocks) thread.messages.push(blockMessage(state.events, thread.start, block));
+  for (const block of request.blocks) thread.blocks.push(block);
   for (const key of request.shown ?? []) thread.shown.add(key);
   thread.covered = task.history.length;
   thread.tokens = request.tokens;

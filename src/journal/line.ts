@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { RunEvent } from '../core/events';
 import type { Blobs } from '../core/workspace';
 
@@ -15,10 +16,23 @@ export function encodeLine(event: RunEvent, json: string, blobs: Blobs): string 
   );
 }
 
+/** A schema is compiled only for a type of event that keeps coming, as compiling would slow a short journal. */
+const COMPILE_AFTER = 100;
+const readers = new Map<unknown, { schema: z.ZodType<RunEvent>; uses: number }>(
+  RunEvent.options.map((schema) => [schema.shape.type.value, { schema, uses: 0 }]),
+);
+
+function parseEvent(value: { type?: unknown } | null): RunEvent {
+  const reader = readers.get(value?.type);
+  if (!reader) throw new Error('no known event');
+  if (++reader.uses === COMPILE_AFTER) reader.schema = z.compile(reader.schema);
+  return reader.schema.parse(value);
+}
+
 /** Throws if the line is not a whole event. */
 export function decodeLine(line: string, blobs: Blobs): RunEvent {
-  if (!line.includes(ESCAPED_POINTER)) return RunEvent.parse(JSON.parse(line));
-  return RunEvent.parse(
+  if (!line.includes(ESCAPED_POINTER)) return parseEvent(JSON.parse(line));
+  return parseEvent(
     JSON.parse(line, (_key, value: unknown) => {
       if (typeof value !== 'string' || !value.startsWith(POINTER)) return value;
       const content = blobs.get(value.slice(POINTER.length));

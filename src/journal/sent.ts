@@ -3,25 +3,55 @@ import type { SentRequest } from '../core/engine';
 import type { Block, EventOf, RunEvent } from '../core/events';
 import { t } from '../core/l10n';
 import type { Message } from '../core/model';
+import type { Thread } from '../core/state';
+
+const threadsMessages = new WeakMap<Thread, Message[]>();
+
+/** Made when asked for, as most threads of a reopened run were replaced long ago. */
+export function messagesOf(events: readonly RunEvent[], thread: Thread): readonly Message[] {
+  const messages = threadsMessages.get(thread) ?? [];
+  threadsMessages.set(thread, messages);
+  for (const block of thread.blocks.slice(messages.length)) messages.push(blockMessage(events, thread.start, block));
+  return messages;
+}
+
+/** Each compaction sends most messages again as they were. Given the same object, adapters need not encode them again. */
+const lastMessages = new WeakMap<RunEvent, Message>();
 
 /** The message that a block stands for. Requests and "what was sent" are both made of these. */
 export function blockMessage(events: readonly RunEvent[], thread: EventOf<'thread_started'>, block: Block): Message {
   const source = block.seq === undefined ? undefined : events[block.seq - 1];
-  if (source?.type === 'reply') {
-    // Signed reasoning holds only behind the prefix that it was made with, and beside unchanged words.
-    const intact = source.seq > thread.seq && block.text === undefined && block.arguments === undefined;
-    return {
-      role: 'assistant',
-      text: block.text ?? source.text,
-      calls: source.calls.map((call, index) => ({ ...call, arguments: block.arguments?.[index] ?? call.arguments })),
-      replay: intact ? source.replay : undefined,
-    };
-  }
-  if (source?.type === 'tool_result') {
-    const { callId, name, outcome } = source;
-    return { role: 'tool', callId, name, text: block.text ?? source.text, isError: outcome !== 'ok' };
-  }
-  return { role: 'user', text: block.text ?? '', images: block.images };
+  if (source?.type !== 'reply' && source?.type !== 'tool_result')
+    return { role: 'user', text: block.text ?? '', images: block.images };
+  const last = lastMessages.get(source);
+  const message =
+    source.type === 'reply' ? replyMessage(source, thread, block, last) : resultMessage(source, block, last);
+  if (message !== last) lastMessages.set(source, message);
+  return message;
+}
+
+function replyMessage(
+  reply: EventOf<'reply'>,
+  thread: EventOf<'thread_started'>,
+  block: Block,
+  last?: Message,
+): Message {
+  // Signed reasoning holds only behind the prefix that it was made with, and beside unchanged words.
+  const intact = reply.seq > thread.seq && block.text === undefined && block.arguments === undefined;
+  const replay = intact ? reply.replay : undefined;
+  const text = block.text ?? reply.text;
+  const changed = block.arguments;
+  const calls = changed
+    ? reply.calls.map((call, index) => ({ ...call, arguments: changed[index] ?? call.arguments }))
+    : reply.calls;
+  const same = last?.role === 'assistant' && last.text === text && last.calls === calls && last.replay === replay;
+  return same ? last : { role: 'assistant', text, calls, replay };
+}
+
+function resultMessage(result: EventOf<'tool_result'>, block: Block, last?: Message): Message {
+  const { callId, name, outcome } = result;
+  const text = block.text ?? result.text;
+  return last?.text === text ? last : { role: 'tool', callId, name, text, isError: outcome !== 'ok' };
 }
 
 export function sentRequest(events: readonly RunEvent[], seq: number): SentRequest {

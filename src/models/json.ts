@@ -21,7 +21,11 @@ function wellFormedJson(value: unknown): string {
 
 /** Values as a stretch of a JSON array, without its brackets. */
 export function jsonItems(values: readonly unknown[]): Buffer {
-  return Buffer.from(wellFormedJson(values).slice(1, -1));
+  const json = wellFormedJson(values).slice(1, -1);
+  // These are kept with their messages, and one from Node's pool would keep its whole 8 KB slab.
+  const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(json));
+  bytes.write(json);
+  return bytes;
 }
 
 export const COMMA = Buffer.from(',');

@@ -4,6 +4,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
+import { messagesOf } from '../../journal/sent';
 import { specOf } from '../../tools/arguments';
 import { costOf, reserve } from './budget';
 import { compact } from './compaction';
@@ -101,7 +102,7 @@ async function send(
         model: model.id,
         system: thread.start.system,
         tools: thread.start.tools,
-        messages: thread.messages,
+        messages: messagesOf(drive.state.events, thread),
         maxOutput: reservation.maxOutput,
         effort: agent.effort,
         temperature: agent.temperature,
