@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PathIndex } from '../src/views/chat/path-index';
 import { type Chat, startChat } from '../test/editor/chat-driver';
 import { longRun } from '../test/support/chat-events';
+import { withHostWait, withProbe } from './probe';
 
 interface Figure {
   name: string;
@@ -117,25 +118,33 @@ async function stream(chat: Chat): Promise<{ longest: number; longTasks: number 
   })`);
 }
 
-export async function measureChat(): Promise<Figure[]> {
+/** `probe` is a folder with the probe's files. */
+export async function measureChat(probe: string): Promise<Figure[]> {
   const figures = [{ name: '@ completion among 100,000 paths', value: completionMs(), unit: 'ms' }];
   const model = await startSlowModel();
   let chat: Chat | undefined;
   try {
     chat = await startChat({
+      ...withProbe(probe),
       settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': MODELS },
     });
     const reopenings: number[] = [];
-    const streams: { longest: number; longTasks: number }[] = [];
+    const streams: { longest: number; longTasks: number; hostWait: number }[] = [];
     for (let round = 0; round < ROUNDS; round++) {
       reopenings.push(await reopenMs(chat, `Long run ${round}`));
-      streams.push(await stream(chat));
+      const { value, hostWait } = await withHostWait(chat, probe, stream.bind(undefined, chat));
+      streams.push({ ...value, hostWait });console.error(streams.at(-1));
     }
     figures.push(
       { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },
       {
         name: 'longest task of the page while streaming into it',
         value: median(streams.map(({ longest }) => longest)),
+        unit: 'ms',
+      },
+      {
+        name: 'longest task of the extension host meanwhile',
+        value: median(streams.map(({ hostWait }) => hostWait)),
         unit: 'ms',
       },
       {

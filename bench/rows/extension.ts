@@ -1,26 +1,11 @@
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { vsix } from '../../test/editor/code-server';
 import { type Editor, eventually, startEditor } from '../../test/editor/harness';
 import { workbench } from '../../test/editor/workbench';
 import { type Line, MB, median, megabytes, spread, under } from '../figures';
+import { loadedModules, PROBE, withProbe } from '../probe';
 import { PROJECT, type Stage } from '../stage';
-
-const LIST_MODULES = 'List loaded modules';
-
-/** An extension in the same host as Baton, which writes down what that host has loaded. */
-const PROBE = {
-  'package.json': JSON.stringify({
-    name: 'probe',
-    publisher: 'bench',
-    version: '1.0.0',
-    engines: { vscode: '^1.99.0' },
-    main: 'probe.js',
-    contributes: { commands: [{ command: 'probe.list', title: LIST_MODULES }] },
-  }),
-  'probe.js': `exports.activate = () => require('vscode').commands.registerCommand('probe.list', () =>
-    require('node:fs').writeFileSync(__dirname + '/loaded.json', JSON.stringify(Object.keys(require.cache))));`,
-};
 
 /** It starts in the same instant as Baton, and first, so the editor counts its loading as Baton's too. */
 const NEIGHBOUR = 'Merge Conflict';
@@ -38,10 +23,7 @@ function activationMs(editor: Editor, extension: string): Promise<number> {
 }
 
 async function loadedBundles(editor: Editor, probe: string): Promise<string[]> {
-  const list = join(probe, 'loaded.json');
-  rmSync(list, { force: true });
-  await editor.command(LIST_MODULES);
-  const modules = await eventually(() => JSON.parse(readFileSync(list, 'utf8')) as string[]);
+  const modules = await loadedModules(editor, probe);
   const bundles = modules.filter((file) => /baton\.baton[^/]*\/dist\//.test(file)).map((file) => basename(file));
   if (!bundles.includes('extension.js')) throw new Error('The probe does not share a host with Baton.');
   return bundles;
@@ -52,10 +34,7 @@ export async function activation(stage: Stage): Promise<Line[]> {
   const probe = stage.folder(PROBE);
   const editor = await startEditor({
     copyOf: join(PROJECT, 'examples/cart'),
-    async prepare(_page, address) {
-      const payload = [['extensionDevelopmentPath', `vscode-remote://${address.host}${probe}`]];
-      address.searchParams.set('payload', JSON.stringify(payload));
-    },
+    ...withProbe(probe),
   });
   const [together, neighbour, alone]: [number[], number[], number[]] = [[], [], []];
   const bundles = new Set<string>();

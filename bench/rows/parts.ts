@@ -1,5 +1,6 @@
 import { measureChat } from '../chat';
 import { count, type Line, rounded, under } from '../figures';
+import { PROBE } from '../probe';
 import { measureRepository } from '../repository';
 import type { Stage } from '../stage';
 import { measureTable } from '../table';
@@ -49,8 +50,8 @@ export async function repository(stage: Stage): Promise<Line[]> {
   });
 }
 
-export async function chat(): Promise<Line[]> {
-  return withTargets(await measureChat(), CHAT_MS).map(([measure, limit]) => ({
+export async function chat(stage: Stage): Promise<Line[]> {
+  return withTargets(await measureChat(stage.folder(PROBE)), CHAT_MS).map(([measure, limit]) => ({
     ...plain({ ...measure, name: `chat: ${measure.name}` }),
     ...(limit !== undefined && under(limit, measure.unit, measure.value)),
   }));
