@@ -133,7 +133,8 @@ export async function measureChat(probe: string): Promise<Figure[]> {
     for (let round = 0; round < ROUNDS; round++) {
       reopenings.push(await reopenMs(chat, `Long run ${round}`));
       const { value, hostWait } = await withHostWait(chat, probe, stream.bind(undefined, chat));
-      streams.push({ ...value, hostWait });console.error(streams.at(-1));
+      streams.push({ ...value, hostWait });
+      console.error(streams.at(-1));
     }
     figures.push(
       { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },

@@ -59,9 +59,9 @@ export function createEngine(host: Host): Engine {
     settings: () => services.settings(),
     catalog: () => services.catalog(),
     create: (options) => create(options),
-    runs: () => store.list((id) => runs.summaryIfBusy(id)),
+    runs: () => runs.summaries(),
     open: (id) => runs.open(id),
-    events: (id) => (runs.summaryIfBusy(id) ? runs.open(id).state : store.open(id).state).events,
+    events: (id) => (runs.ifOpen(id) ?? store.open(id)).state.events,
 
     async modelFor(name, choices = services.settings().models) {
       const agent = services.catalog().agents.get(name);
@@ -88,7 +88,7 @@ export function createEngine(host: Host): Engine {
     async implement(path, options) {
       const version = await readPlan(workspace, path);
       privacy.refresh();
-      const maker = store.list(() => undefined).find((summary) => summary.plan === version.path && !summary.damage);
+      const maker = runs.summaries().find((summary) => summary.plan === version.path && !summary.damage);
       const earlier = maker && runs.open(maker.id);
       const goesOn =
         earlier &&
@@ -123,8 +123,8 @@ export function createEngine(host: Host): Engine {
         );
       // The chain's name ties the run to these very tasks and instructions, so that running them again resumes it.
       const id = `batch-${shortHash(JSON.stringify([name, catalog.agents.get(name)?.instructions, tasks]))}`;
-      const earlier = store
-        .list(() => undefined)
+      const earlier = runs
+        .summaries()
         .find(({ chain, status, damage }) => chain === id && status !== 'done' && !damage);
       const chain: Chain = {
         name: id,

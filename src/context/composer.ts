@@ -1,5 +1,6 @@
 import type { Block, EventOf } from '../core/events';
 import type { Message, ModelInfo, ToolSpec } from '../core/model';
+import { pacer } from '../core/pacer';
 import type { Guard } from '../core/privacy';
 import type { TaskState, Thread } from '../core/state';
 import { estimateTokens } from '../core/tokens';
@@ -80,16 +81,21 @@ export async function compose({ sources, guard, task, model, capacity, frame }: 
   const writer = new BlockWriter(audience, task, model, (capacity - base) * ATTACHMENT_SHARE, capacity * RESULT_SHARE);
   const { events } = sources.state;
   const blocks: Block[] = [];
-  for (const block of await writer.write(thread?.covered ?? 0))
-    blocks.push(await gate.block(block, events, startEvent.seq));
-
-  const added = blocks.map((block) => blockMessage(events, startEvent, block));
-  const last = added.at(-1) ?? (thread && messagesOf(events, thread).at(-1));
+  const pace = pacer();
+  let tokens = base;
+  let last = thread && messagesOf(events, thread).at(-1);
+  for (const written of await writer.write(thread?.covered ?? 0)) {
+    await pace();
+    const block = await gate.block(written, events, startEvent.seq);
+    blocks.push(block);
+    last = blockMessage(events, startEvent, block);
+    tokens += tokensOfMessage(last);
+  }
   if (!last || last.role === 'assistant') blocks.push({ text: 'Go on.' });
   return {
     start: thread ? undefined : start,
     blocks,
-    tokens: added.reduce((sum, message) => sum + tokensOfMessage(message), base),
+    tokens,
     audience,
     tainted: model.local && (task.tainted.has(task.step) || prefaced.tainted || audience.tainted || gate.sawPrivate),
     masked: [...gate.hits],

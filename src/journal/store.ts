@@ -60,10 +60,10 @@ export class RunStore {
     throw new BatonError('journal', journal.damage ?? t('Run {0} was cut off before it began. Start a new one.', id));
   }
 
-  /** Newest first. `known` gives the summary of a run that is open here. */
+  /** Newest first. `known` gives the summary of a run that is open here, whose journal need not be read again. */
   list(known: (id: string) => RunSummary | undefined): RunSummary[] {
     const ids = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return ids.flatMap((id) => known(id) ?? this.summary(id) ?? []).sort((a, b) => b.createdAt - a.createdAt);
+    return ids.flatMap((id) => this.summary(id, known) ?? []).sort((a, b) => b.createdAt - a.createdAt);
   }
 
   delete(id: string): void {
@@ -78,17 +78,19 @@ export class RunStore {
     throw new BatonError('usage', t('This workspace has no run "{0}". Choose one from its list of runs.', id));
   }
 
-  private summary(id: string): RunSummary | undefined {
+  private summary(id: string, known: (id: string) => RunSummary | undefined): RunSummary | undefined {
     if (!/^[\w-]+$/.test(id)) return undefined;
     const stats = statSync(journalFile(join(this.folder, id)), { throwIfNoEntry: false });
     if (!stats?.size) return undefined;
     const stamp = `${stats.size}:${stats.mtimeMs}`;
     const cache = join(this.folder, id, 'summary.json');
     try {
+      const open = known(id);
+      if (open) return open;
       const cached = CachedSummary.parse(JSON.parse(readFileSync(cache, 'utf8')));
       if (cached.stamp === stamp && cached.summary.id === id) return cached.summary;
     } catch {
-      // A missing or broken cache is made again below.
+      // A missing or broken cache is made again below, where a journal that cannot be read is reported.
     }
     let summary: RunSummary;
     try {

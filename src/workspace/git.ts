@@ -8,7 +8,8 @@ import { literalPath } from './literal-path';
 import { childEnvironment } from './process';
 import { findProgram, runProgram } from './programs';
 import { foreignFolders, prefixOf } from './roots';
-import { DEPENDENCY_FOLDERS, pacer } from './walk';
+import { pacer } from '../core/pacer';
+import { DEPENDENCY_FOLDERS } from './walk';
 
 const MAX_DIFF_CHARACTERS = 2_000_000;
 const FILES_PER_READ = 100;

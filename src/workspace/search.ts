@@ -7,7 +7,7 @@ import type { Listing } from './listing';
 import { locate } from './locate';
 import { compilePattern, withinTimeLimit } from './patterns';
 import { isPdf, pdfText } from './pdf';
-import { pacer } from './walk';
+import { pacer } from '../core/pacer';
 
 type SearchOptions = Parameters<Workspace['search']>[0];
 

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
+import { pacer } from '../core/pacer';
 import { type FolderRules, IgnoreRules, type OuterRules, readFolderRules } from './ignore-rules';
 
 /** Installed or cached by tools, and left out even where no ignore file says so. */
@@ -19,18 +19,6 @@ export const DEPENDENCY_FOLDERS: ReadonlySet<string> = new Set([
   '.hg',
   '.svn',
 ]);
-
-const BUSY_MS = 15;
-
-/** Synchronous disk calls are several times quicker; awaiting this between them keeps the process responsive. */
-export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
-  let rested = performance.now();
-  return () => {
-    signal?.throwIfAborted();
-    if (performance.now() - rested < BUSY_MS) return undefined;
-    return setImmediate().then(() => void (rested = performance.now()));
-  };
-}
 
 /** Empty for a folder that is gone or cannot be read. */
 export function entriesOf(absolute: string): Dirent[] {

@@ -4,6 +4,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
+import { pacer } from '../../core/pacer';
 import { messagesOf } from '../../journal/sent';
 import { specOf } from '../../tools/arguments';
 import { costOf, reserve } from './budget';
@@ -78,6 +79,7 @@ async function send(
   const { start, blocks, tokens, audience, masked } = composition;
   const isPrivate = composition.tainted || undefined;
   const reservation = await reserve(work, model, tokens, outputLimit);
+  const pace = pacer();
   try {
     drive.signal.throwIfAborted();
     if (masked.length > 0) tell(work, 'warning', t('Withheld from {0}: {1}.', model.id, masked.join(', ')));
@@ -97,12 +99,14 @@ async function send(
     });
     const thread = task.threads.get(step);
     if (!thread) throw new Error('A request was journalled without its thread.');
+    const messages = messagesOf(drive.state.events, thread);
+    await pace();
     const reply = await drive.services.models.complete(
       {
         model: model.id,
         system: thread.start.system,
         tools: thread.start.tools,
-        messages: messagesOf(drive.state.events, thread),
+        messages,
         maxOutput: reservation.maxOutput,
         effort: agent.effort,
         temperature: agent.temperature,

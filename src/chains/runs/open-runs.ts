@@ -36,8 +36,7 @@ export class OpenRuns {
   }
 
   open(id: string): LiveRun {
-    const run = this.byId.get(id);
-    run?.sync();
+    const run = this.ifOpen(id);
     if (run) return run;
     const { state, journal } = this.services.store.open(id);
     if (journal.damage !== undefined)
@@ -45,10 +44,18 @@ export class OpenRuns {
     return this.add(state, journal);
   }
 
-  /** A busy run's journal changes too often to be read again for each listing. */
-  summaryIfBusy(id: string): RunSummary | undefined {
+  /** A run that is open here, with what other processes have added to it. */
+  ifOpen(id: string): LiveRun | undefined {
     const run = this.byId.get(id);
-    return run?.busy ? summarise(run.state) : undefined;
+    run?.sync();
+    return run;
+  }
+
+  summaries(): RunSummary[] {
+    return this.services.store.list((id) => {
+      const run = this.ifOpen(id);
+      return run && summarise(run.state, run.recorder.journal.damage);
+    });
   }
 
   async close(id: string): Promise<void> {

@@ -3,7 +3,8 @@ import { sep } from 'node:path';
 import type { Privacy } from '../../core/privacy';
 import type { Workspace } from '../../core/workspace';
 import { globMatcher } from '../../workspace/globs';
-import { DEPENDENCY_FOLDERS, entriesOf, pacer } from '../../workspace/walk';
+import { pacer } from '../../core/pacer';
+import { DEPENDENCY_FOLDERS, entriesOf } from '../../workspace/walk';
 import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
 import { identityOf, stampOf, targetStatOf } from './stamp';
 

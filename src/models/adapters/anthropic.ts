@@ -3,6 +3,7 @@ import type { RawMessageStreamEvent, StopReason } from '@anthropic-ai/sdk/resour
 import * as z from 'zod';
 import type { Effort, Message, ModelReply } from '../../core/model';
 import type { Draft } from '../draft';
+import { mapPaced } from '../../core/pacer';
 import type { Address } from '../http/endpoint';
 import { linkedFetch, over } from '../http/exchange';
 import { endedEarly, refusalOf } from '../http/service-error';
@@ -74,15 +75,15 @@ function blocksOf(message: Message): object[] {
 const encode = (message: Message): Buffer => jsonItems(blocksOf(message));
 
 /** A reply's results, and what the user adds to them, must travel as one message. */
-function turnsOf(messages: readonly Message[], bytesOf: (message: Message) => Buffer): Buffer[] {
+function turnsOf(messages: readonly (readonly [Message['role'], Buffer])[]): Buffer[] {
   const parts: Buffer[] = [];
   let open: Buffer | undefined;
-  for (const message of messages) {
-    const opening = message.role === 'assistant' ? OPEN.assistant : OPEN.user;
+  for (const [role, bytes] of messages) {
+    const opening = role === 'assistant' ? OPEN.assistant : OPEN.user;
     if (opening === open) parts.push(COMMA);
     else if (open) parts.push(CLOSE, COMMA, opening);
     else parts.push(opening);
-    parts.push(bytesOf(message));
+    parts.push(bytes);
     open = opening;
   }
   return open ? [...parts, CLOSE] : parts;
@@ -212,7 +213,8 @@ export function anthropicAdapter(address: Address): Adapter {
     sender() {
       const bytesOf = once<Message, Buffer>();
       return async (turn) => {
-        const turns = turnsOf(turn.request.messages, (message) => bytesOf(message, encode));
+        const { messages } = turn.request;
+        const turns = turnsOf(await mapPaced(messages, (message) => [message.role, bytesOf(message, encode)] as const));
         const body = turn.link.body(jsonBody(fieldsOf(turn), 'messages', turns));
         const options = { body, stream: true, ...over(turn.link) };
         await read(await (await load()).post('/v1/messages', options), turn.draft);

@@ -1,4 +1,5 @@
 import type { Effort, Message } from '../../core/model';
+import { mapPaced } from '../../core/pacer';
 import type { Address } from '../http/endpoint';
 import { jsonBody, jsonItems, parseJson, withCommas } from '../json';
 import type { Quirk } from '../quirks';
@@ -90,7 +91,7 @@ export function chatAdapter(address: Address): Adapter {
           ? [{ role: 'user', text: request.system }, ...request.messages]
           : request.messages;
         const turns = asUser || quirks.has('alternating-roles') ? alternating(history) : history;
-        const items = turns.map((message) => bytesOf(message, encode));
+        const items = await mapPaced(turns, (message) => bytesOf(message, encode));
         if (request.system && !asUser) items.unshift(jsonItems([{ role: 'system', content: request.system }]));
         const body = jsonBody(fieldsOf(turn), 'messages', withCommas(items));
         await readChat(await client.stream('/chat/completions', body, link), link, draft);

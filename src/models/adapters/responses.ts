@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { shortHash } from '../../core/hash';
 import type { Message } from '../../core/model';
 import type { Draft } from '../draft';
+import { mapPaced } from '../../core/pacer';
 import type { Address } from '../http/endpoint';
 import { endedEarly, refusalOf } from '../http/service-error';
 import { jsonBody, jsonItems, withCommas } from '../json';
@@ -136,7 +137,7 @@ export function responsesAdapter(address: Address): Adapter {
     sender() {
       const bytesOf = once<Message, Buffer>();
       return async (turn) => {
-        const input = turn.request.messages.map((message) => bytesOf(message, encode));
+        const input = await mapPaced(turn.request.messages, (message) => bytesOf(message, encode));
         const body = jsonBody(fieldsOf(turn), 'input', withCommas(input));
         await read(await client.stream('/responses', body, turn.link), turn.draft);
       };

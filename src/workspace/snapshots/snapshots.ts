@@ -6,7 +6,7 @@ import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '
 import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
-import { pacer } from '../walk';
+import { pacer } from '../../core/pacer';
 import { type Entry, EntryTable } from './entry-table';
 import { isUnchanged, stampOf } from './stamp';
 import { emptyState, entryAt, loadState, pathsToCompare, type State, saveState } from './state';

@@ -8,7 +8,8 @@ import { type FolderRules, IgnoreRules, readOuterRules } from '../ignore-rules';
 import { statOf } from '../locate';
 import { foreignFolders, prefixOf } from '../roots';
 import { isUnchanged, type Stamp, stampOf } from './stamp';
-import { DEPENDENCY_FOLDERS, entriesOf, pacer, walk } from '../walk';
+import { pacer } from '../../core/pacer';
+import { DEPENDENCY_FOLDERS, entriesOf, walk } from '../walk';
 
 const Texts = z.array(z.string());
 
