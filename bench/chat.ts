@@ -134,22 +134,21 @@ export async function measureChat(probe: string): Promise<Figure[]> {
       reopenings.push(await reopenMs(chat, `Long run ${round}`));
       const { value, hostWait } = await withHostWait(chat, probe, stream.bind(undefined, chat));
       streams.push({ ...value, hostWait });
-      console.error(streams.at(-1));
     }
     figures.push(
       { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },
       {
-        name: 'longest task of the page while streaming into it',
-        value: median(streams.map(({ longest }) => longest)),
+        name: `longest task of the page, while ${ROUNDS} replies stream into such runs`,
+        value: Math.max(...streams.map(({ longest }) => longest)),
         unit: 'ms',
       },
       {
         name: 'longest task of the extension host meanwhile',
-        value: median(streams.map(({ hostWait }) => hostWait)),
+        value: Math.max(...streams.map(({ hostWait }) => hostWait)),
         unit: 'ms',
       },
       {
-        name: `tasks that the browser reports as over 50 ms, in ${ROUNDS} such replies`,
+        name: 'tasks that the browser reports as over 50 ms meanwhile',
         value: streams.reduce((sum, { longTasks }) => sum + longTasks, 0),
         unit: 'tasks',
       },

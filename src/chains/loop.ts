@@ -1,5 +1,6 @@
 import { BatonError } from '../core/baton-error';
 import { HUMAN } from '../core/definitions';
+import { pace } from '../core/pace';
 import { rereadPlan } from './handoffs/approval';
 import { baseline } from './effects/checks';
 import { closeTurn } from './handoffs/closing';
@@ -18,6 +19,7 @@ import { record, stepOf, type Work } from './work';
 export async function runTask(work: Work): Promise<void> {
   const { drive, task } = work;
   for (;;) {
+    await pace();
     drive.signal.throwIfAborted();
     const { phase } = task;
     if (task.parent === undefined && drive.state.inbox.length > 0 && phase.kind !== 'acting') {

@@ -1,6 +1,6 @@
 import type { Block, EventOf } from '../core/events';
 import type { Message, ModelInfo, ToolSpec } from '../core/model';
-import { pacer } from '../core/pacer';
+import { pace } from '../core/pace';
 import type { Guard } from '../core/privacy';
 import type { TaskState, Thread } from '../core/state';
 import { estimateTokens } from '../core/tokens';
@@ -81,7 +81,6 @@ export async function compose({ sources, guard, task, model, capacity, frame }: 
   const writer = new BlockWriter(audience, task, model, (capacity - base) * ATTACHMENT_SHARE, capacity * RESULT_SHARE);
   const { events } = sources.state;
   const blocks: Block[] = [];
-  const pace = pacer();
   let tokens = base;
   let last = thread && messagesOf(events, thread).at(-1);
   for (const written of await writer.write(thread?.covered ?? 0)) {

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { BatonError } from '../core/baton-error';
 import { Limits, type Settings } from '../core/definitions';
 import { t } from '../core/l10n';
+import { userValue } from './user-values';
 
 const Words = z.array(z.string().trim()).transform((words) => words.filter(Boolean));
 const Dollars = z.number().nonnegative();
@@ -39,11 +40,6 @@ const EditorSettings = z
   .partial();
 
 type SettingName = keyof typeof EditorSettings.shape;
-
-/** Never a workspace's value, and never the manifest's default, which would hide `config.yaml`. */
-function userValue(name: SettingName): unknown {
-  return vscode.workspace.getConfiguration('baton').inspect(name)?.globalValue ?? undefined;
-}
 
 /** The user's own `baton.*` settings. A bad one throws: skipping it could drop a privacy rule or a cost cap. */
 export function readSettings(): Partial<Settings> {

@@ -7,6 +7,7 @@ import { logError } from './log';
 import { pendingApproval } from './run-facts';
 import { isWorkingElsewhere } from './run-list';
 import type { Session } from './session';
+import { forgetUserValues } from './user-values';
 
 const DEFINITIONS =
   '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.baton/config.yml,.github/chatmodes/*,.github/agents/*,.claude/agents/**}';
@@ -72,6 +73,7 @@ export function registerWatchers(session: Session): vscode.Disposable {
     definitions.onDidChange(notify.request),
     definitions.onDidDelete(notify.request),
     vscode.workspace.onDidChangeConfiguration((change) => {
+      forgetUserValues();
       if (change.affectsConfiguration('baton.models')) passModelsOn(session).catch(report);
       if (change.affectsConfiguration('baton')) notify.request();
     }),

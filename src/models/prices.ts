@@ -1,5 +1,6 @@
 import type { Provider as PriceList } from '@pydantic/genai-prices';
 import type { ModelInfo, Price, Usage } from '../core/model';
+import { loadAlone } from '../core/pace';
 import { isLoopback } from './http/endpoint';
 
 type Pricer = (usage: Usage) => number | null;
@@ -18,7 +19,7 @@ async function findPricer({ id, url }: ModelInfo): Promise<Pricer> {
   const name = rest.join('/');
   const direct = provider === 'openai' || provider === 'anthropic';
   if (!direct && (!URL.canParse(url) || isLoopback(url))) return UNKNOWN;
-  const { calcPrice } = await import('@pydantic/genai-prices');
+  const { calcPrice } = await loadAlone(() => import('@pydantic/genai-prices'));
   const found = calcPrice({ input_tokens: 1 }, name, direct ? { providerId: provider } : { providerApiUrl: url });
   if (!found) return UNKNOWN;
   const only: PriceList = { ...found.provider, models: [found.model] };

@@ -8,7 +8,7 @@ import { literalPath } from './literal-path';
 import { childEnvironment } from './process';
 import { findProgram, runProgram } from './programs';
 import { foreignFolders, prefixOf } from './roots';
-import { pacer } from '../core/pacer';
+import { pace } from '../core/pace';
 import { DEPENDENCY_FOLDERS } from './walk';
 
 const MAX_DIFF_CHARACTERS = 2_000_000;
@@ -21,7 +21,6 @@ type Git = (args: readonly string[], input?: string) => Promise<Buffer | undefin
 /** The working tree against HEAD, new files included. git only names the files and gives their old bytes. */
 export async function gitDiff(workspace: Workspace, include: (path: string) => boolean): Promise<string> {
   const { roots } = workspace;
-  const pace = pacer();
   let diff: string | undefined;
   for (const root of roots) {
     const git = await readOnlyGit(root);

@@ -7,7 +7,7 @@ import type { Listing } from './listing';
 import { locate } from './locate';
 import { compilePattern, withinTimeLimit } from './patterns';
 import { isPdf, pdfText } from './pdf';
-import { pacer } from '../core/pacer';
+import { pace } from '../core/pace';
 
 type SearchOptions = Parameters<Workspace['search']>[0];
 
@@ -43,7 +43,6 @@ export async function search(
   const queries = [matching(source, glob), ['--files', ...ofType([...unsaved.keys()].map(nameGlob))]];
   const files = await listing.files(glob, queries, signal);
 
-  const pace = pacer(signal);
   const matches: SearchMatch[] = [];
   let batch: { path: string; text: string }[] = [];
   let size = 0;
@@ -61,7 +60,7 @@ export async function search(
     batch.push({ path, text });
     size += text.length;
     if (batch.length >= BATCH_FILES || size >= BATCH_CHARACTERS) matchBatch();
-    await pace();
+    await pace(signal);
   }
   matchBatch();
   return { matches: matches.slice(0, limit), more: matches.length > limit };

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { pacer } from '../core/pacer';
+import { pace } from '../core/pace';
 import { type FolderRules, IgnoreRules, type OuterRules, readFolderRules } from './ignore-rules';
 
 /** Installed or cached by tools, and left out even where no ignore file says so. */
@@ -39,7 +39,6 @@ interface WalkOptions {
 
 /** The ordinary files under a folder, as paths from it. Symlinks are not followed. With `onRules`, only rules are gathered. */
 export async function walk(root: string, { ignoring, skip, signal }: WalkOptions): Promise<string[]> {
-  const pace = pacer(signal);
   const files: string[] = [];
   const pending = [{ folder: '', above: ignoring && IgnoreRules.above(ignoring.outer) }];
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -59,7 +58,7 @@ export async function walk(root: string, { ignoring, skip, signal }: WalkOptions
         files.push(path);
       }
     }
-    await pace();
+    await pace(signal);
   }
   return files;
 }

@@ -72,7 +72,9 @@ export async function startChat({ models, ...options }: EditorOptions & { models
     store(title: string, drafts: Draft[]): () => RunEvent[] {
       const { journal } = new RunStore(runsFolder()).newRun();
       journal.beginWriting();
-      for (const event of journalOf(title, drafts)) journal.append(event, false);
+      const events = journalOf(title, drafts);
+      // Flushed, as a real run is, or its next message would wait for all of this to reach the disk.
+      for (const event of events) journal.append(event, event === events.at(-1));
       journal.endWriting();
       return () => new Journal(journal.folder).read();
     },

@@ -4,7 +4,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
-import { pacer } from '../../core/pacer';
+import { pace } from '../../core/pace';
 import { messagesOf } from '../../journal/sent';
 import { specOf } from '../../tools/arguments';
 import { costOf, reserve } from './budget';
@@ -43,6 +43,7 @@ export async function callModel(work: Work): Promise<void> {
 
 async function fitted(work: Work, agent: Agent, model: ModelInfo, capacity: number): Promise<Composition> {
   const { drive, task } = work;
+  await pace();
   const tools = (await toolsOf(work)).map(specOf);
   const frame: Frame = {
     tools,
@@ -50,6 +51,7 @@ async function fitted(work: Work, agent: Agent, model: ModelInfo, capacity: numb
   };
   await drive.refreshGuard();
   for (;;) {
+    await pace();
     const composition = await compose({ sources: drive, guard: drive.services.guard, task, model, capacity, frame });
     if (composition.tokens <= capacity * FULL) return composition;
     if (await compact(work, model)) continue;
@@ -79,7 +81,6 @@ async function send(
   const { start, blocks, tokens, audience, masked } = composition;
   const isPrivate = composition.tainted || undefined;
   const reservation = await reserve(work, model, tokens, outputLimit);
-  const pace = pacer();
   try {
     drive.signal.throwIfAborted();
     if (masked.length > 0) tell(work, 'warning', t('Withheld from {0}: {1}.', model.id, masked.join(', ')));

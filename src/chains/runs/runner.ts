@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { failureOf } from '../../core/baton-error';
 import { type EventOf, MAIN_TASK } from '../../core/events';
 import type { Answer } from '../../core/question';
@@ -83,6 +84,8 @@ export class Runner {
     let ending: Ending;
     try {
       this.recorder.record({ type: 'status', status: 'running' });
+      // The editor shows the message before work on it begins.
+      await nextTurn();
       await this.services.keys.refresh();
       await settleEffects(drive);
     } catch (error) {

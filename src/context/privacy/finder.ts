@@ -3,7 +3,7 @@ import { sep } from 'node:path';
 import type { Privacy } from '../../core/privacy';
 import type { Workspace } from '../../core/workspace';
 import { globMatcher } from '../../workspace/globs';
-import { pacer } from '../../core/pacer';
+import { pace } from '../../core/pace';
 import { DEPENDENCY_FOLDERS, entriesOf } from '../../workspace/walk';
 import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
 import { identityOf, stampOf, targetStatOf } from './stamp';
@@ -71,7 +71,6 @@ export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): 
   const listings = new Map<string, Listing>();
   const candidates = new Map(namedOutright(workspace, globs).map((place) => [place.path, place]));
   const pending = rootsOf(workspace).map((place) => ({ place, above: [] as string[] }));
-  const pace = pacer();
   for (let next = pending.pop(); next; next = pending.pop()) {
     const stats = targetStatOf(next.place.absolute);
     // A link back to a folder above would never end.

@@ -3,7 +3,7 @@ import type { RawMessageStreamEvent, StopReason } from '@anthropic-ai/sdk/resour
 import * as z from 'zod';
 import type { Effort, Message, ModelReply } from '../../core/model';
 import type { Draft } from '../draft';
-import { mapPaced } from '../../core/pacer';
+import { loadAlone, mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import { linkedFetch, over } from '../http/exchange';
 import { endedEarly, refusalOf } from '../http/service-error';
@@ -184,7 +184,7 @@ export function anthropicAdapter(address: Address): Adapter {
   let client: Promise<Anthropic> | undefined;
   // The SDK never holds the key: the link adds it. With none at all, the SDK would look for credential files.
   const load = (): Promise<Anthropic> =>
-    (client ??= import('@anthropic-ai/sdk').then(
+    (client ??= loadAlone(() => import('@anthropic-ai/sdk')).then(
       ({ Anthropic }) =>
         new Anthropic({
           baseURL: address.url,

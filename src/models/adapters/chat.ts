@@ -1,5 +1,5 @@
 import type { Effort, Message } from '../../core/model';
-import { mapPaced } from '../../core/pacer';
+import { mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import { jsonBody, jsonItems, parseJson, withCommas } from '../json';
 import type { Quirk } from '../quirks';

@@ -1,4 +1,5 @@
 import type OpenAI from 'openai';
+import { loadAlone } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import { type Link, linkedFetch, over } from '../http/exchange';
 
@@ -13,7 +14,7 @@ export interface OpenAiClient {
 export function openAiClient(address: Address): OpenAiClient {
   let client: Promise<OpenAI> | undefined;
   const load = (): Promise<OpenAI> =>
-    (client ??= import('openai').then(
+    (client ??= loadAlone(() => import('openai')).then(
       ({ OpenAI }) =>
         new OpenAI({
           baseURL: address.url,

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { shortHash } from '../../core/hash';
 import type { Message } from '../../core/model';
 import type { Draft } from '../draft';
-import { mapPaced } from '../../core/pacer';
+import { mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import { endedEarly, refusalOf } from '../http/service-error';
 import { jsonBody, jsonItems, withCommas } from '../json';

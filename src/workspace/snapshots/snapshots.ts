@@ -6,7 +6,7 @@ import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '
 import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
-import { pacer } from '../../core/pacer';
+import { pace } from '../../core/pace';
 import { type Entry, EntryTable } from './entry-table';
 import { isUnchanged, stampOf } from './stamp';
 import { emptyState, entryAt, loadState, pathsToCompare, type State, saveState } from './state';
@@ -72,7 +72,6 @@ class StoredSnapshots implements Snapshots {
       }
       const after = await this.scan(scope, before);
       this.state = after;
-      const pace = pacer();
       const changes: FileChange[] = [];
       for (const path of [...pathsToCompare(before, after)].sort()) {
         const [old, now] = [entryAt(before, path), entryAt(after, path)];
@@ -163,7 +162,6 @@ class StoredSnapshots implements Snapshots {
     for (const path of base.entries.paths()) if (!stillInBase[index++]) changes.set(path, null);
 
     changes.reserve(stale.length);
-    const pace = pacer();
     try {
       for (const { tree, path } of stale.sort((a, b) => a.size - b.size)) {
         await pace();

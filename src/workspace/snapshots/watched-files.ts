@@ -8,7 +8,7 @@ import { type FolderRules, IgnoreRules, readOuterRules } from '../ignore-rules';
 import { statOf } from '../locate';
 import { foreignFolders, prefixOf } from '../roots';
 import { isUnchanged, type Stamp, stampOf } from './stamp';
-import { pacer } from '../../core/pacer';
+import { pace } from '../../core/pace';
 import { DEPENDENCY_FOLDERS, entriesOf, walk } from '../walk';
 
 const Texts = z.array(z.string());
@@ -93,7 +93,6 @@ export class WatchedFiles {
   }
 
   async each(visit: (path: string) => void): Promise<void> {
-    const pace = pacer();
     const pending = [this.top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       const now = Date.now();

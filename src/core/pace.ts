@@ -1,0 +1,35 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+const BUSY_MS = 10;
+const ITEMS_PER_LOOK = 64;
+
+/** When this turn of the event loop first asked. Shared, as the slices of separate callers would add up. */
+let busySince: number | undefined;
+const rested = (): void => (busySince = undefined);
+
+/** Awaiting this between the steps of long synchronous work keeps the process, and so the editor, responsive. */
+export function pace(signal?: AbortSignal): Promise<void> | undefined {
+  signal?.throwIfAborted();
+  if (busySince !== undefined)
+    return performance.now() - busySince < BUSY_MS ? undefined : nextTurn().then(() => pace());
+  busySince = performance.now();
+  setImmediate(rested);
+  return undefined;
+}
+
+/** Like `map`, for a list that may be a whole history. A short one never waits. */
+export async function mapPaced<From, To>(items: readonly From[], convert: (item: From) => To): Promise<To[]> {
+  const converted: To[] = [];
+  for (const item of items) {
+    if (converted.push(convert(item)) % ITEMS_PER_LOOK === 0) await pace();
+  }
+  return converted;
+}
+
+/** Loading a large library cannot be sliced, so it gets a turn of the event loop to itself. */
+export async function loadAlone<Library>(load: () => Promise<Library>): Promise<Library> {
+  await nextTurn();
+  const library = await load();
+  await nextTurn();
+  return library;
+}
