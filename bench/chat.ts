@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PathIndex } from '../src/views/chat/path-index';
 import { type Chat, startChat } from '../test/editor/chat-driver';
 import { longRun } from '../test/support/chat-events';
-import { withHostWait, withProbe } from './probe';
+import { withHostWaits, withProbe } from './probe';
 
 interface Figure {
   name: string;
@@ -38,10 +38,13 @@ function completionMs(): number {
 
 /** A Chat Completions endpoint that takes its time: 20 characters every 4 ms. */
 async function startSlowModel() {
+  const last = { answeredAt: 0 };
   const server = createServer((request, response) => {
     const frame = (delta: object, finish: string | null) =>
       response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }] })}\n\n`);
     const stream = async () => {
+      await once(request, 'end');
+      last.answeredAt = Date.now();
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       for (let at = 0; at < STREAMED.length; at += 20) {
         frame({ role: 'assistant', content: STREAMED.slice(at, at + 20) }, null);
@@ -56,7 +59,7 @@ async function startSlowModel() {
     else response.writeHead(200, { 'content-type': 'application/json' }).end(models);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1` };
+  return { server, last, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1` };
 }
 
 /** From the click on a run that this window has not opened yet, to the frame that shows it. Both ends are timed in the browser. */
@@ -129,28 +132,30 @@ export async function measureChat(probe: string): Promise<Figure[]> {
       settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': MODELS },
     });
     const reopenings: number[] = [];
-    const streams: { longest: number; longTasks: number; hostWait: number }[] = [];
+    const most = { longTasks: 0, page: 0, host: 0, hostSending: 0 };
     for (let round = 0; round < ROUNDS; round++) {
       reopenings.push(await reopenMs(chat, `Long run ${round}`));
-      const { value, hostWait } = await withHostWait(chat, probe, stream.bind(undefined, chat));
-      streams.push({ ...value, hostWait });
+      const { value, waits } = await withHostWaits(chat, probe, stream.bind(undefined, chat));
+      most.longTasks += value.longTasks;
+      most.page = Math.max(most.page, value.longest);
+      for (const { ms, until } of waits) {
+        const phase = until <= model.last.answeredAt ? 'hostSending' : 'host';
+        most[phase] = Math.max(most[phase], ms);
+      }
     }
     figures.push(
       { name: 'reopening a 10,000-event run', value: median(reopenings), unit: 'ms' },
       {
-        name: `longest task of the page, while ${ROUNDS} replies stream into such runs`,
-        value: Math.max(...streams.map(({ longest }) => longest)),
-        unit: 'ms',
-      },
-      {
-        name: 'longest task of the extension host meanwhile',
-        value: Math.max(...streams.map(({ hostWait }) => hostWait)),
-        unit: 'ms',
-      },
-      {
-        name: 'tasks that the browser reports as over 50 ms meanwhile',
-        value: streams.reduce((sum, { longTasks }) => sum + longTasks, 0),
+        name: `tasks over 50 ms in the page, as ${ROUNDS} replies stream into such runs`,
+        value: most.longTasks,
         unit: 'tasks',
+      },
+      { name: 'longest wait of the page meanwhile, which may span several tasks', value: most.page, unit: 'ms' },
+      { name: 'longest wait of the extension host meanwhile', value: most.host, unit: 'ms' },
+      {
+        name: 'its longest wait before that, as it loads the SDK and builds a request',
+        value: most.hostSending,
+        unit: 'ms',
       },
     );
   } finally {

@@ -15,12 +15,17 @@ export const PROBE = {
     contributes: { commands: Object.entries(COMMANDS).map(([name, title]) => ({ command: `probe.${name}`, title })) },
   }),
   'probe.js': `exports.activate = () => {
-    const delays = require('node:perf_hooks').monitorEventLoopDelay({ resolution: 1 });
+    let timer, waits;
     const answer = (name, value) => require('vscode').commands.registerCommand('probe.' + name, () =>
       require('node:fs').writeFileSync(__dirname + '/answer.json', JSON.stringify(value())));
     answer('modules', () => Object.keys(require.cache));
-    answer('watch', () => (delays.reset(), delays.enable()));
-    answer('wait', () => (delays.disable(), delays.max / 1e6));
+    answer('watch', () => {
+      let last = Date.now();
+      waits = [];
+      timer = setInterval(() => waits.push({ ms: Date.now() - last, until: (last = Date.now()) }), 1);
+      return true;
+    });
+    answer('wait', () => (clearInterval(timer), waits));
   };`,
 };
 
@@ -41,9 +46,9 @@ async function ask<Answer>(editor: Editor, folder: string, name: keyof typeof CO
 
 export const loadedModules = (editor: Editor, folder: string): Promise<string[]> => ask(editor, folder, 'modules');
 
-/** The longest that the extension host kept a 1 ms timer waiting during `work`. */
-export async function withHostWait<Value>(editor: Editor, folder: string, work: () => Promise<Value>) {
+/** How long the extension host kept a 1 ms timer waiting each time during `work`, and when each wait ended. */
+export async function withHostWaits<Value>(editor: Editor, folder: string, work: () => Promise<Value>) {
   await ask(editor, folder, 'watch');
   const value = await work();
-  return { value, hostWait: await ask<number>(editor, folder, 'wait') };
+  return { value, waits: await ask<{ ms: number; until: number }[]>(editor, folder, 'wait') };
 }

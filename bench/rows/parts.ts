@@ -16,7 +16,12 @@ interface Measure {
 type Targets = Record<string, number>;
 
 const TIMES_BASELINE: Targets = { search: 1.5, snapshot: 2, 'changes after a command': 2 };
-const CHAT_MS: Targets = { '@ completion': 50, reopening: 500, 'longest task': 50 };
+const CHAT_LIMITS: Targets = {
+  '@ completion': 50,
+  reopening: 500,
+  'tasks over 50 ms': 1,
+  'longest wait of the extension host': 50,
+};
 
 const plain = ({ name, value, unit }: Measure): Line => ({ what: name, figure: `${rounded(value)} ${unit}` });
 
@@ -51,7 +56,7 @@ export async function repository(stage: Stage): Promise<Line[]> {
 }
 
 export async function chat(stage: Stage): Promise<Line[]> {
-  return withTargets(await measureChat(stage.folder(PROBE)), CHAT_MS).map(([measure, limit]) => ({
+  return withTargets(await measureChat(stage.folder(PROBE)), CHAT_LIMITS).map(([measure, limit]) => ({
     ...plain({ ...measure, name: `chat: ${measure.name}` }),
     ...(limit !== undefined && under(limit, measure.unit, measure.value)),
   }));

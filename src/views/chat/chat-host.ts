@@ -13,7 +13,7 @@ import { attachDropped } from './dropped';
 import { resubmit, submit } from './submit';
 
 /** Deltas that arrive within this time are drawn together. */
-const FRAME_MS = 40;
+const FRAME_MS = 60;
 const DRAFT_KEY = 'chat.draft';
 
 /** Keeps the chat page in step with the session, and carries out what the page asks for. */
