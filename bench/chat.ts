@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PathIndex } from '../src/views/chat/path-index';
 import { type Chat, startChat } from '../test/editor/chat-driver';
 import { longRun } from '../test/support/chat-events';
-import { withHostWaits, withProbe } from './probe';
+import { PROCESS_PER_ORIGIN, requireApart, webviewsApart } from './own-process';
+import { addProbe, withHostWaits } from './probe';
 
 interface Figure {
   name: string;
@@ -128,9 +129,14 @@ export async function measureChat(probe: string): Promise<Figure[]> {
   let chat: Chat | undefined;
   try {
     chat = await startChat({
-      ...withProbe(probe),
+      browserFlags: [PROCESS_PER_ORIGIN],
+      async prepare(page, address) {
+        await webviewsApart(page, address);
+        addProbe(address, probe);
+      },
       settings: { 'baton.endpoints': { slow: { url: model.url } }, 'baton.models': MODELS },
     });
+    await requireApart(chat);
     const reopenings: number[] = [];
     const most = { longTasks: 0, page: 0, host: 0, hostSending: 0 };
     for (let round = 0; round < ROUNDS; round++) {

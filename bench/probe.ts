@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Editor, type EditorOptions, eventually } from '../test/editor/harness';
+import { type Editor, eventually } from '../test/editor/harness';
 
 const COMMANDS = { modules: 'Probe: List loaded modules', watch: 'Probe: Start timing', wait: 'Probe: Stop timing' };
 
@@ -29,13 +29,11 @@ export const PROBE = {
   };`,
 };
 
-/** Starts the editor with the probe whose files are in this folder. */
-export const withProbe = (folder: string): Pick<EditorOptions, 'prepare'> => ({
-  async prepare(_page, address) {
-    const payload = [['extensionDevelopmentPath', `vscode-remote://${address.host}${folder}`]];
-    address.searchParams.set('payload', JSON.stringify(payload));
-  },
-});
+/** Makes the workbench at this address load the probe, whose files are in `folder`. */
+export function addProbe(address: URL, folder: string): void {
+  const payload = [['extensionDevelopmentPath', `vscode-remote://${address.host}${folder}`]];
+  address.searchParams.set('payload', JSON.stringify(payload));
+}
 
 async function ask<Answer>(editor: Editor, folder: string, name: keyof typeof COMMANDS): Promise<Answer> {
   const file = join(folder, 'answer.json');

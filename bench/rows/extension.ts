@@ -4,7 +4,7 @@ import { vsix } from '../../test/editor/code-server';
 import { type Editor, eventually, startEditor } from '../../test/editor/harness';
 import { workbench } from '../../test/editor/workbench';
 import { type Line, MB, median, megabytes, spread, under } from '../figures';
-import { loadedModules, PROBE, withProbe } from '../probe';
+import { addProbe, loadedModules, PROBE } from '../probe';
 import { PROJECT, type Stage } from '../stage';
 
 /** It starts in the same instant as Baton, and first, so the editor counts its loading as Baton's too. */
@@ -34,7 +34,7 @@ export async function activation(stage: Stage): Promise<Line[]> {
   const probe = stage.folder(PROBE);
   const editor = await startEditor({
     copyOf: join(PROJECT, 'examples/cart'),
-    ...withProbe(probe),
+    prepare: async (_page, address) => addProbe(address, probe),
   });
   const [together, neighbour, alone]: [number[], number[], number[]] = [[], [], []];
   const bundles = new Set<string>();

@@ -27,6 +27,7 @@ export interface EditorOptions {
   locale?: string;
   /** Another code-server than the usual one. */
   program?: string;
+  browserFlags?: string[];
   /** Runs before the workbench loads; may add to its address. */
   prepare?: (page: Page, address: URL) => Promise<void>;
 }
@@ -253,7 +254,10 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     const extensions = join(scratch, 'extensions');
     const server = await serveEditor({ program, userData, extensions, env, trust: options.trust ?? true });
     cleanups.push(() => server.stop());
-    const browser = await playwright.launch({ executablePath: chromium, args: BROWSER_FLAGS });
+    const browser = await playwright.launch({
+      executablePath: chromium,
+      args: [...BROWSER_FLAGS, ...(options.browserFlags ?? [])],
+    });
     cleanups.push(() => browser.close());
     const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, locale: options.locale ?? 'en-US' });
     page.setDefaultTimeout(60_000);
