@@ -18,6 +18,22 @@ describe('the slips of small models', () => {
     assert.match(events(run, 'note')[1].text, /nothing ran.*call edit_file now/);
   });
 
+  it("ends the implementer's briefing with the plan's first step, unless work on it has begun", async () => {
+    const back = [calls(edit('a.ts', '1', '2')), { text: 'Done.' }];
+    rig.script({
+      planner: [calls(plan({ steps: ['Make it 2.', 'Look again.'] })), { text: 'Fine.' }],
+      implementer: back,
+    });
+    const run = await rig.run('Change a');
+    assert.match(rig.requests('implementer')[0].messages.at(-1)!.text, /step 1 of the approved plan: Make it 2\.$/);
+    for (const to of ['planner', 'implementer']) {
+      await run.send({ text: 'And you?', to });
+      await run.settled();
+    }
+    const { text } = rig.requests('implementer').at(-1)!.messages.at(-1)!;
+    assert.match(text, /You are implementer: do your part now\.$/);
+  });
+
   const guidedRequests = () => rig.server.requests.map(({ body }) => body.format !== undefined);
 
   it('holds a reminded model to JSON until its turn ends, and shows its answer as words', async () => {

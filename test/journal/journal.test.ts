@@ -84,6 +84,18 @@ describe('stored runs', () => {
     assert.equal(readFileSync(fileOf(run), 'utf8'), damaged);
   });
 
+  it('reads the last line of a long journal as strictly as the first', async () => {
+    const first = await rig.run('One');
+    const start = lines(first);
+    const renamed = (index: number, title: unknown) =>
+      `${JSON.stringify({ type: 'renamed', seq: start.length + index + 1, time: 1, task: 'main', title, later: true })}\n`;
+    const more = Array.from({ length: 300 }, (_, index) => renamed(index, `Title ${index}`));
+    appendFileSync(fileOf(first), more.join('') + renamed(300, 7));
+    const { state } = await rig.reopen(first);
+    assert.deepEqual([state.title, 'later' in state.events.at(-1)!], ['Title 299', false]);
+    assert.match(state.error!.message, new RegExp(`Line ${start.length + 301} of .* is damaged`));
+  });
+
   it('refuses a journal from a newer version, untouched', async () => {
     const run = await rig.run('One');
     const newer = `${lines(run).join('').replace('"version":1', '"version":2')}{"torn`;
@@ -127,8 +139,7 @@ describe('stored runs', () => {
     pause.release();
     await settled(run);
     other.open(run.state.id).rename('Renamed');
-    run.sync();
-    assert.equal(run.state.title, 'Renamed');
+    assert.deepEqual([rig.engine.runs()[0].title, run.state.title], ['Renamed', 'Renamed']);
   });
 
   it("takes over a dead holder's lock", async () => {
