@@ -30,7 +30,7 @@ export const submitPlan = defineTool({
     protect: texts.optional().describe('globs never to change'),
     forbid: texts.optional().describe('regexes that no added line may match'),
     max_changed_lines: z.int().nonnegative().optional(),
-    checks: texts.optional().describe('commands that must exit 0'),
+    checks: texts.optional().describe('shell commands, with no other words, that must exit 0'),
   }),
   nature: 'steers',
   effect: noEffect,

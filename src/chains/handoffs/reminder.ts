@@ -7,7 +7,7 @@ export const REPLY_IN_JSON =
 const makeTheCall = (tool: string): string =>
   `Your reply shows a call of ${tool} amid other text, so nothing ran. If you meant it, call ${tool} now.`;
 const SUBMIT_THE_PLAN =
-  'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["COMMAND"]}}.';
+  'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. Each check is run in a shell exactly as written, so give only the command.';
 /** A second step, a block of code, or the plan by name. */
 const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan/m;
 const QUESTION_MARK = /[?？¿]/;
@@ -31,6 +31,6 @@ export function remindedToCall(work: Work, reply: EventOf<'reply'>): boolean {
   const tools = start.tools.map(({ name }) => name);
   const reminder = reminderFor(work, reply.text, tools);
   if (reminder === undefined) return false;
-  record(work, { type: 'note', text: `${reminder} If not, give your answer again.\n${REPLY_IN_JSON}`, guided: true });
+  record(work, { type: 'note', text: `${reminder}\nIf you only meant to answer, answer again.\n${REPLY_IN_JSON}`, guided: true });
   return true;
 }
