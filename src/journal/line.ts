@@ -22,8 +22,8 @@ const readers = new Map<unknown, { schema: z.ZodType<RunEvent>; uses: number }>(
   RunEvent.options.map((schema) => [schema.shape.type.value, { schema, uses: 0 }]),
 );
 
-function parseEvent(value: { type?: unknown } | null): RunEvent {
-  const reader = readers.get(value?.type);
+function parseEvent(value: unknown): RunEvent {
+  const reader = typeof value === 'object' && value !== null && 'type' in value && readers.get(value.type);
   if (!reader) throw new Error('no known event');
   if (++reader.uses === COMPILE_AFTER) reader.schema = z.compile(reader.schema);
   return reader.schema.parse(value);

@@ -40,7 +40,7 @@ describe('a guided reply', () => {
   });
 
   for (const capabilities of [['tools'], []])
-    it(`is held to the tools on Ollama, with the capabilities [${capabilities}]`, async () => {
+    it(`is held to the tools on Ollama, with the capabilities [${capabilities.join()}]`, async () => {
       const script = () => ({ text: '{"name": "read_file", "arguments": {"path": "a"}}' });
       const { ask, last } = await rig({ script, capabilities: { model: capabilities } });
       assert.deepEqual(callsOf(await ask('ollama/model', guided)), [['read_file', { path: 'a' }]]);

@@ -31,6 +31,10 @@ export function remindedToCall(work: Work, reply: EventOf<'reply'>): boolean {
   const tools = start.tools.map(({ name }) => name);
   const reminder = reminderFor(work, reply.text, tools);
   if (reminder === undefined) return false;
-  record(work, { type: 'note', text: `${reminder}\nIf you only meant to answer, answer again.\n${REPLY_IN_JSON}`, guided: true });
+  record(work, {
+    type: 'note',
+    text: `${reminder}\nIf you only meant to answer, answer again.\n${REPLY_IN_JSON}`,
+    guided: true,
+  });
   return true;
 }
