@@ -1,7 +1,7 @@
 import type { Chain, Limits } from './definitions';
 import type { Failure } from './errors';
 import type { Block, Change, EventOf, HandoffIntent, RunEvent } from './events';
-import type { Price, Usage } from './model';
+import type { Guided, Price, Usage } from './model';
 import type { CheckResult, Plan, Verdict } from './plan';
 import type { Answer } from './question';
 import type { Reference } from './reference';
@@ -49,8 +49,8 @@ export interface TaskState {
   compactions: Map<string, { trimmedUpTo: number; summary?: EventOf<'compacted'> }>;
   /** Steps that have had private text in a request. */
   tainted: Set<string>;
-  /** The active agent was told in this turn to reply in JSON alone. */
-  guided: boolean;
+  /** The steps that have been told to reply in JSON alone. */
+  guided: Map<string, Guided>;
   /** Model calls in this turn, and handoffs, since the user last spoke or lifted the limit. */
   calls: number;
   handoffs: EventOf<'handoff'>[];

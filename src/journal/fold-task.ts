@@ -16,7 +16,7 @@ export function newTask(id: string, chain: Chain, variables: Record<string, stri
     compactions: new Map(),
     tainted: new Set(),
     calls: 0,
-    guided: false,
+    guided: new Map(),
     handoffs: [],
     trail: [],
     failures: new Map(),
@@ -40,14 +40,15 @@ export function foldTask(state: RunState, event: RunEvent): void {
       state.latestMessage = state.inbox.at(-1) ?? state.latestMessage;
       state.inbox = [];
       task.phase = { kind: event.skipRoutes ? 'thinking' : 'routing' };
-      Object.assign(task, { calls: 0, guided: false, handoffs: [], trail: [], failures: new Map() });
+      Object.assign(task, { calls: 0, handoffs: [], trail: [], failures: new Map() });
+      endGuidance(task);
       break;
     case 'rewound':
       rewind(state, task, event.message);
       break;
     case 'note':
       task.history.push({ step: task.step, event });
-      task.guided ||= event.guided === true;
+      if (event.guided) task.guided.set(task.step, 'now');
       task.phase = { kind: 'thinking' };
       break;
     case 'turn_started':
@@ -138,12 +139,16 @@ function addResult(task: TaskState, result: EventOf<'tool_result'>): void {
   task.phase = handoff || submitted ? { kind: 'closing', reply, handoff, submitted } : { kind: 'thinking' };
 }
 
+function endGuidance({ guided }: TaskState): void {
+  for (const step of guided.keys()) guided.set(step, 'earlier');
+}
+
 function handOver(task: TaskState, handoff: EventOf<'handoff'>): void {
+  endGuidance(task);
   task.history.push({ step: handoff.to, event: handoff });
   task.step = handoff.to;
   task.phase = { kind: 'routing' };
   task.calls = 0;
-  task.guided = false;
   task.failures = new Map();
   task.handoffs.push(handoff);
   if (task.trail.length === 0) task.trail.push(handoff.from);

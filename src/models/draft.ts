@@ -30,11 +30,11 @@ export class Draft {
   private readonly guided: boolean;
 
   constructor(
-    { tools, guided = false }: Pick<ModelRequest, 'tools' | 'guided'>,
+    { tools, guided }: Pick<ModelRequest, 'tools' | 'guided'>,
     private readonly onDelta: CallOptions['onDelta'],
   ) {
     this.tools = tools;
-    this.guided = guided;
+    this.guided = guided !== undefined;
   }
 
   get hasText(): boolean {

@@ -47,7 +47,7 @@ export class ServedModel {
       const fitted = fit({ ...request, model: this.name, maxOutput });
       if (traits.cutsSilently && estimateInput(fitted) > window)
         throw new BatonError('overflow', tooLong(this.address.provider, this.name), this.address.provider);
-      const guidedTools = request.guided && !quirks.has('no-format') ? request.tools : undefined;
+      const guidedTools = request.guided === 'now' && !quirks.has('no-format') ? request.tools : undefined;
       let live = true;
       const draft = new Draft(
         request,

@@ -147,6 +147,25 @@ describe('the privacy boundary', () => {
     });
   });
 
+  it('heeds a mark that is made while a request is being built', async () => {
+    rig.write({ 'late.txt': 'LATE-7731\n' });
+    rig.script({ planner: [calls(read('late.txt')), { text: 'Read.' }] });
+    const run = await rig.run('Go');
+    const { guard, privacy } = rig.engine;
+    const refresh = guard.refresh.bind(guard);
+    guard.refresh = async () => {
+      guard.refresh = refresh;
+      await refresh();
+      privacy.mark('late.txt');
+    };
+    await run.send({ text: 'More' });
+    await run.settled();
+    assert.deepEqual(
+      rig.requests('planner').map(({ text }) => text.includes('LATE-7731')),
+      [false, true, false],
+    );
+  });
+
   it("asks before a private planner's plan goes to a cloud implementer", async () => {
     rig.settings.models = { planner: 'ollama/planner', implementer: 'openai/implementer' };
     rig.script({

@@ -37,13 +37,19 @@ describe('the slips of small models', () => {
   const guidedRequests = () => rig.server.requests.map(({ body }) => body.format !== undefined);
 
   it('holds a reminded model to JSON until its turn ends, and shows its answer as words', async () => {
-    const edits = [WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: '{"answer": "Done."}' }, { text: 'Two.' }];
+    const edits = [
+      WRITTEN_EDIT,
+      calls(edit('a.ts', '1', '2')),
+      { text: '{"answer": "Done."}' },
+      { text: '{"answer": "Two."}' },
+    ];
     rig.script({ local: [STEPS, calls(plan()), ...edits] });
     const run = await rig.run('Change a', local);
     assert.equal(events(run, 'reply').at(-1)?.text, 'Done.');
     await run.send({ text: 'What is it now?' });
     await run.settled();
     assert.deepEqual(guidedRequests(), [false, true, false, true, true, false]);
+    assert.equal(events(run, 'reply').at(-1)?.text, 'Two.');
   });
 
   for (const [model, expected] of [

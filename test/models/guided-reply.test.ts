@@ -4,7 +4,7 @@ import { WIRES } from '../support/script';
 import { callsOf, useRig } from './rig';
 
 const ANSWER = `It is done.\nThe "name" stays, and so does the rest of this rather long line.`;
-const guided = { guided: true };
+const guided = { guided: 'now' } as const;
 
 describe('a guided reply', () => {
   const { rig } = useRig();

@@ -49,10 +49,16 @@ async function fitted(work: Work, agent: Agent, model: ModelInfo, capacity: numb
     tools,
     system: (audience) => instructionsFor(audience, task, agent, drive.projectRules, capacity * RULES_SHARE),
   };
-  await drive.refreshGuard();
   for (;;) {
+    const marks = drive.privacyFingerprint;
+    await drive.refreshGuard();
     await pace();
     const composition = await compose({ sources: drive, guard: drive.services.guard, task, model, capacity, frame });
+    // The user can mark a file private while a request is being built.
+    if (drive.privacy.fingerprint() !== marks) {
+      refreshPrivacy(work);
+      continue;
+    }
     if (composition.tokens <= capacity * FULL) return composition;
     if (await compact(work, model)) continue;
     if (composition.tokens <= capacity) return composition;
@@ -111,7 +117,7 @@ async function send(
         maxOutput: reservation.maxOutput,
         effort: agent.effort,
         temperature: agent.temperature,
-        guided: task.guided,
+        guided: task.guided.get(step),
         cacheKey: `${drive.state.id}-${thread.start.seq}`,
       },
       liveOptions(work, true),

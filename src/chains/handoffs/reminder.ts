@@ -3,7 +3,7 @@ import { record, stepOf, type Work } from '../work';
 
 /** Goes with a `guided` note. */
 export const REPLY_IN_JSON =
-  'From now on, reply with one JSON object and no other text: {"name": "TOOL", "arguments": {…}} calls a tool, and {"answer": "…"} ends your turn.';
+  'For the rest of this turn, reply with one JSON object and no other text: {"name": "TOOL", "arguments": {…}} calls a tool, and {"answer": "…"} ends your turn.';
 const makeTheCall = (tool: string): string =>
   `Your reply shows a call of ${tool} amid other text, so nothing ran. If you meant it, call ${tool} now.`;
 const SUBMIT_THE_PLAN =
@@ -27,7 +27,7 @@ function reminderFor({ drive: { state }, task }: Work, text: string, tools: read
 export function remindedToCall(work: Work, reply: EventOf<'reply'>): boolean {
   const { guided, threads, step } = work.task;
   const start = threads.get(step)?.start;
-  if (guided || !start?.local || reply.calls.length > 0 || reply.stop !== 'end') return false;
+  if (guided.get(step) === 'now' || !start?.local || reply.calls.length > 0 || reply.stop !== 'end') return false;
   const tools = start.tools.map(({ name }) => name);
   const reminder = reminderFor(work, reply.text, tools);
   if (reminder === undefined) return false;
