@@ -11,7 +11,7 @@ const rested = (): void => (busySince = undefined);
 export function pace(signal?: AbortSignal): Promise<void> | undefined {
   signal?.throwIfAborted();
   if (busySince !== undefined)
-    return performance.now() - busySince < BUSY_MS ? undefined : nextTurn().then(() => pace());
+    return performance.now() - busySince < BUSY_MS ? undefined : nextTurn().then(() => pace(signal));
   busySince = performance.now();
   setImmediate(rested);
   return undefined;

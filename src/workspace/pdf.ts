@@ -1,5 +1,6 @@
 import { BatonError, messageOf } from '../core/baton-error';
 import { sha256 } from '../core/hash';
+import { loadAlone } from '../core/pace';
 import { asBuffer } from './encoding';
 
 const MAX_PAGES = 2000;
@@ -28,7 +29,7 @@ export async function pdfText(bytes: Uint8Array): Promise<string> {
 }
 
 async function extract(bytes: Uint8Array): Promise<string> {
-  const { extractText, getDocumentProxy } = await import('unpdf');
+  const { extractText, getDocumentProxy } = await loadAlone(() => import('unpdf'));
   let pages: string[];
   try {
     // The reader takes over the array that it is given, so it gets a copy.

@@ -37,6 +37,14 @@ describe('long work', () => {
     assert.ok(doneAtFirstTurn > 0 && doneAtFirstTurn < 200, `${doneAtFirstTurn}`);
   });
 
+  it('ends if it is cancelled while it gives way', async () => {
+    const stop = new AbortController();
+    await pace(stop.signal);
+    now += 20;
+    setImmediate(() => stop.abort(new Error('Stop')));
+    await assert.rejects(async () => pace(stop.signal), /Stop/);
+  });
+
   it('ends once it is cancelled', () => {
     assert.throws(() => pace(AbortSignal.abort(new Error('Stop'))), /Stop/);
   });

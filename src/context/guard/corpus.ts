@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { readdirSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BatonError, systemCode } from '../../core/baton-error';
+import { pace } from '../../core/pace';
 import type { Workspace } from '../../core/workspace';
 import { decodeText } from '../../workspace/encoding';
 import { guardedLines, secretValues } from './extract';
@@ -19,7 +19,6 @@ const MAX_BYTES = 256 * 2 ** 20;
 const SNIFF_BYTES = 1 << 16;
 /** Accents, Hangul letters and kana voicing marks that stand apart from their base. */
 const COMBINING = /[\u0300-\u036f]|[\u1160-\u11ff]|[\u3099-\u309a]/;
-const CHARACTERS_PER_SLICE = 1 << 19;
 
 /** Up to the last whole line, if the file is longer. */
 async function readHead(file: PrivateFile, limit: number): Promise<Buffer> {
@@ -84,14 +83,11 @@ export class Corpus {
     const stamp = stampOf(file.stats);
     if (stamp && this.stamps.get(file.path) === stamp) return;
     const texts = await readings(this.workspace, file);
-    let sinceYield = 0;
     for (const text of texts) {
       for (const line of guardedLines(file.path, text)) {
         this.lines.add(line, file.path);
-        sinceYield += line.length;
-        if (sinceYield < CHARACTERS_PER_SLICE) continue;
-        sinceYield = 0;
-        await nextTurn();
+        const rest = pace();
+        if (rest) await rest;
       }
     }
     if (isEnvFile(file.path)) await this.learnValues(file, texts);

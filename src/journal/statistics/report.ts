@@ -1,10 +1,10 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import { BatonError } from '../../core/baton-error';
 import type { Chain, Settings } from '../../core/definitions';
 import type { Engine } from '../../core/engine';
 import type { RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { ModelInfo, Price } from '../../core/model';
+import { pace } from '../../core/pace';
 import { inline, table } from './markdown';
 import {
   agentTable,
@@ -44,7 +44,7 @@ export async function measureOverall(
     if (id === known?.id) continue;
     let entry = cache.get(id);
     if (entry?.updatedAt !== updatedAt) {
-      await breathe();
+      await pace();
       try {
         entry = { updatedAt, agents: runStatistics(engine.events(id)).agents };
       } catch (error) {
@@ -66,8 +66,8 @@ async function priceOn(
 ): Promise<number | null> {
   let total = 0;
   // Call by call, as a price can depend on the size of the request.
-  for (const [index, { tokens }] of calls.entries()) {
-    if (index % 500 === 499) await breathe();
+  for (const { tokens } of calls) {
+    await pace();
     const cost = await engine.models.cost(model, tokens, price);
     if (cost === null) return null;
     total += cost;

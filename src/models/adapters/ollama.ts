@@ -1,6 +1,7 @@
 import type { ChatRequest, Ollama, Message as OllamaMessage } from 'ollama';
 import * as z from 'zod';
 import type { Message } from '../../core/model';
+import { mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import type { Link } from '../http/exchange';
 import { endedEarly } from '../http/service-error';
@@ -107,7 +108,7 @@ export function ollamaAdapter(address: Address): Adapter {
     sender() {
       const formOf = once<Message, OllamaMessage>();
       return async (turn) => {
-        const history = turn.request.messages.map((message) => formOf(message, wireForm));
+        const history = await mapPaced(turn.request.messages, (message) => formOf(message, wireForm));
         await converse(await ollamaClient(address, turn.link), turn, history);
       };
     },
