@@ -108,6 +108,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     repair: z.boolean().optional(),
     undo: z.boolean().optional(),
     guided: z.boolean().optional(),
+    /** The tools that the very next guided reply is held to. */
+    due: z.array(z.string()).optional(),
     private: Private,
   }),
   /** The engine's words to the user. */

@@ -53,6 +53,8 @@ export interface ModelRequest {
   effort?: Effort;
   temperature?: number;
   guided?: Guided;
+  /** Narrows a guided reply to these of `tools`, which are all still described. */
+  due?: readonly string[];
   /** The same for requests that share a prefix. */
   cacheKey: string;
 }

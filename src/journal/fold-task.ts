@@ -170,6 +170,9 @@ function rewind(state: RunState, task: TaskState, seq: number): void {
   task.history.length = index;
   task.threads.clear();
   task.compactions.clear();
+  task.guided = new Map(
+    task.history.flatMap(({ step, event }) => (event.type === 'note' && event.guided ? [[step, 'earlier']] : [])),
+  );
   state.questions.clear();
   if (state.plan && state.plan.seq > seq) state.plan = undefined;
 }

@@ -8,6 +8,7 @@ import type { Address } from './http/endpoint';
 import { exchange, type Patience } from './http/exchange';
 import { ServiceError } from './http/service-error';
 import { newQuirk, type Quirk, refusesReasoning, statedMaxOutput } from './quirks';
+import { toolsHeldTo } from './small-models/guided-reply';
 
 interface Pipeline {
   quirks: ReadonlySet<Quirk>;
@@ -47,7 +48,7 @@ export class ServedModel {
       const fitted = fit({ ...request, model: this.name, maxOutput });
       if (traits.cutsSilently && estimateInput(fitted) > window)
         throw new BatonError('overflow', tooLong(this.address.provider, this.name), this.address.provider);
-      const guidedTools = request.guided === 'now' && !quirks.has('no-format') ? request.tools : undefined;
+      const guidedTools = quirks.has('no-format') ? undefined : toolsHeldTo(request);
       let live = true;
       const draft = new Draft(
         request,
@@ -60,7 +61,8 @@ export class ServedModel {
       } catch (error) {
         live = false;
         const unseen = !draft.hasText && !draft.thinking;
-        if (error instanceof ServiceError && unseen && this.learn(error, fitted, quirks)) continue;
+        if (error instanceof ServiceError && unseen && this.learn(error, fitted, quirks, guidedTools !== undefined))
+          continue;
         throw error;
       }
       return draft.finish(this.owner, () => estimateInput(fitted));
@@ -77,7 +79,7 @@ export class ServedModel {
   }
 
   /** True if the same request would now go out differently. */
-  private learn(error: ServiceError, sent: ModelRequest, sentWith: ReadonlySet<Quirk>): boolean {
+  private learn(error: ServiceError, sent: ModelRequest, sentWith: ReadonlySet<Quirk>, hadFormat: boolean): boolean {
     const window = statedWindow(error);
     // Ollama would only be quoting the size that it was given.
     if (window && this.address.provider !== 'ollama') this.traits = { ...this.traits, window };
@@ -92,7 +94,7 @@ export class ServedModel {
       this.pipeline = this.assemble([...this.pipeline.quirks]);
       return replays.length > 0;
     }
-    const quirk = newQuirk(error, sentWith);
+    const quirk = newQuirk(error, hadFormat ? sentWith : new Set([...sentWith, 'no-format']));
     if (quirk) this.pipeline = this.assemble([...this.pipeline.quirks, quirk]);
     return quirk !== undefined;
   }

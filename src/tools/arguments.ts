@@ -17,7 +17,6 @@ const UNSAID = new Set([
   'exclusiveMinimum',
   'minLength',
   'maxLength',
-  'minItems',
   'maxItems',
   'propertyNames',
   'default',

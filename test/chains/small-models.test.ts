@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { call } from '../support/script';
+import { call, toolsInForm } from '../support/script';
 import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
 
 const STEPS = { text: 'Here is my plan:\n\n1. **Read** a.ts\n2. **Change** it' };
@@ -50,6 +50,41 @@ describe('the slips of small models', () => {
     await run.settled();
     assert.deepEqual(guidedRequests(), [false, true, false, true, true, false]);
     assert.equal(events(run, 'reply').at(-1)?.text, 'Two.');
+  });
+
+  it('holds the reply after a reminder to the call that is due, and the next to every tool', async () => {
+    rig.script({ local: [STEPS, calls(plan()), WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+    await rig.run('Change a', local);
+    const { requests } = rig.server;
+    assert.deepEqual(requests.map(toolsInForm), [
+      undefined,
+      ['submit_plan'],
+      undefined,
+      ['edit_file'],
+      requests[4].tools,
+    ]);
+    assert.match(JSON.stringify(requests[1].body.format), /"steps":\{[^}]*\},"minItems":1\}/);
+  });
+
+  it('holds a model to the editing tools once it has only talked of a repair', async () => {
+    const checked = plan({ checks: ['node -e "process.exit(1)"'] });
+    rig.script({ local: [calls(checked), calls(edit('a.ts', '1', '2')), { text: 'Done.' }, { text: 'Mended.' }] });
+    const run = await rig.run('Change a', local);
+    const [first, second] = events(run, 'note');
+    assert.match(first.text, /Repair this within the plan/);
+    assert.match(second.text, /No file has changed since the last verdict/);
+    const [before, after] = rig.server.requests.slice(-2).map(toolsInForm);
+    assert.deepEqual([before, after?.sort()], [undefined, ['delete_file', 'edit_file', 'read_file', 'write_file']]);
+  });
+
+  it('forgets a reminder that left the conversation with an edited message', async () => {
+    rig.script({ local: [STEPS, { text: '{"answer": "4"}' }] });
+    const run = await rig.run('Change a', local);
+    assert.equal(events(run, 'reply').at(-1)?.text, '4');
+    rig.server.script = () => ({ text: '{"answer": "4"}' });
+    await run.resend(events(run, 'user_message')[0].seq, { text: 'What is 2 + 2, as JSON?' });
+    await run.settled();
+    assert.equal(events(run, 'reply').at(-1)?.text, '{"answer": "4"}');
   });
 
   for (const [model, expected] of [

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { guidedForm } from '../../src/models/small-models/guided-reply';
-import { WIRES } from '../support/script';
-import { callsOf, useRig } from './rig';
+import { toolsInForm, WIRES } from '../support/script';
+import { callsOf, failure, useRig } from './rig';
 
 const ANSWER = `It is done.\nThe "name" stays, and so does the rest of this rather long line.`;
 const guided = { guided: 'now' } as const;
 
 describe('a guided reply', () => {
-  const { rig } = useRig();
+  const { rig, rawServer } = useRig();
 
   for (const wire of WIRES)
     it(`is shown as its words on ${wire}, never as JSON`, async () => {
@@ -53,17 +53,45 @@ describe('a guided reply', () => {
     assert.equal(server.rejections.length, 1);
   });
 
+  it('does not blame the form for a refusal of a request that had none', async () => {
+    const { ask, settings } = await rig();
+    let refusals = 0;
+    const { url } = await rawServer((request, response) => {
+      if (request.url === '/api/show') return void response.end('{}');
+      refusals += 1;
+      response.writeHead(400, { 'content-type': 'application/json' }).end('{"error": "bad grammar in the template"}');
+    });
+    settings.endpoints.ollama = { url };
+    assert.match((await failure(ask('ollama/model'))).message, /bad grammar/);
+    assert.equal(refusals, 1);
+  });
+
+  for (const [due, held] of [
+    [['write_file', 'absent'], ['write_file']],
+    [['absent'], ['read_file', 'write_file', 'handoff']],
+  ])
+    it(`is held to ${held.join()} when ${due.join()} are due, with every tool still described`, async () => {
+      const { ask, last } = await rig({ script: () => ({ text: '{"answer": "No."}' }) });
+      await ask('ollama/model', { ...guided, due });
+      assert.deepEqual([toolsInForm(last()), last().tools.length], [held, 3]);
+    });
+
   it("has a form with only the outline of a tool's schema", () => {
     const properties = {
       id: { type: 'string', pattern: '^\\p{L}+$' },
-      kinds: { type: 'array', maxItems: 9000, items: { enum: ['a'] } },
+      kinds: { type: 'array', minItems: 50, maxItems: 9000, items: { enum: ['a'] } },
       other: { $ref: '#/$defs/other' },
       open: true,
     };
     const form: any = guidedForm([{ name: 'find', description: '', parameters: { properties, required: ['id'] } }]);
     assert.deepEqual(form.anyOf[0].properties.arguments, {
       type: 'object',
-      properties: { id: { type: 'string' }, kinds: { type: 'array', items: { enum: ['a'] } }, other: {}, open: {} },
+      properties: {
+        id: { type: 'string' },
+        kinds: { type: 'array', items: { enum: ['a'] }, minItems: 1 },
+        other: {},
+        open: {},
+      },
       required: ['id'],
     });
   });

@@ -12,15 +12,16 @@ const SUBMIT_THE_PLAN =
 const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan/m;
 const QUESTION_MARK = /[?？¿]/;
 
-function reminderFor({ drive: { state }, task }: Work, text: string, tools: readonly string[]): string | undefined {
+/** The tool that the reply was meant to call. */
+function uncalledTool({ drive: { state }, task }: Work, text: string, tools: readonly string[]): string | undefined {
   const wantsPlan =
     tools.includes('submit_plan') && !state.plan && !QUESTION_MARK.test(state.latestMessage?.text ?? '');
-  if (wantsPlan && MEANT_AS_PLAN.test(text)) return SUBMIT_THE_PLAN;
+  if (wantsPlan && MEANT_AS_PLAN.test(text)) return 'submit_plan';
   const named = [...text.matchAll(/"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)"/g)]
     .map(([, name = '']) => name)
     .find((name) => tools.includes(name));
   // A step's output may be about tools, and a second reply would replace it.
-  return named !== undefined && stepOf(task).output === undefined ? makeTheCall(named) : undefined;
+  return stepOf(task).output === undefined ? named : undefined;
 }
 
 /** Small local models write a call or a plan into their reply, and think it made. Each is told so once in a turn. */
@@ -29,12 +30,14 @@ export function remindedToCall(work: Work, reply: EventOf<'reply'>): boolean {
   const start = threads.get(step)?.start;
   if (guided.get(step) === 'now' || !start?.local || reply.calls.length > 0 || reply.stop !== 'end') return false;
   const tools = start.tools.map(({ name }) => name);
-  const reminder = reminderFor(work, reply.text, tools);
-  if (reminder === undefined) return false;
+  const tool = uncalledTool(work, reply.text, tools);
+  if (tool === undefined) return false;
+  const reminder = tool === 'submit_plan' ? SUBMIT_THE_PLAN : makeTheCall(tool);
   record(work, {
     type: 'note',
     text: `${reminder}\nIf you only meant to answer, answer again.\n${REPLY_IN_JSON}`,
     guided: true,
+    due: [tool],
   });
   return true;
 }

@@ -1,4 +1,4 @@
-import type { ToolSpec } from '../../core/model';
+import type { ModelRequest, ToolSpec } from '../../core/model';
 import { isRecord } from '../json';
 import { parseLeniently } from './call-arguments';
 
@@ -9,17 +9,24 @@ function objectOf(properties: Record<string, object>, required: unknown = Object
   return { type: 'object', properties, required };
 }
 
-/** Only the outline: patterns, bounds and references can make a server fail to build its grammar. */
+/** Only the outline, and that a list is not empty: patterns, bounds and references can make a server fail to build its grammar. */
 function outlineOf(schema: unknown): object {
   if (!isRecord(schema)) return {};
   const { type, properties } = schema;
   if (Array.isArray(schema.enum)) return { enum: schema.enum };
-  if (type === 'array') return { type, items: outlineOf(schema.items) };
+  if (type === 'array') return { type, items: outlineOf(schema.items), ...(schema.minItems ? { minItems: 1 } : {}) };
   if (isRecord(properties)) {
     const fields = Object.entries(properties).map(([name, inner]) => [name, outlineOf(inner)] as const);
     return objectOf(Object.fromEntries(fields), schema.required ?? []);
   }
   return typeof type === 'string' && [...KINDS, 'object'].includes(type) ? { type } : {};
+}
+
+/** What the reply may call, if it is held to a form. */
+export function toolsHeldTo({ guided, tools, due }: ModelRequest): readonly ToolSpec[] | undefined {
+  if (guided !== 'now') return undefined;
+  const narrowed = tools.filter(({ name }) => due?.includes(name));
+  return narrowed.length > 0 ? narrowed : tools;
 }
 
 /** The JSON Schema of a guided reply: one call of these tools, or an answer. */
