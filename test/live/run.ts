@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -23,6 +23,8 @@ const { values: options } = parseArgs({
     job: { type: 'string', multiple: true },
     times: { type: 'string', default: '5' },
     minutes: { type: 'string', default: '10' },
+    calls: { type: 'string' },
+    long: { type: 'boolean', default: false },
     keep: { type: 'boolean', default: false },
   },
 });
@@ -69,28 +71,45 @@ const JOBS: Record<string, Job> = {
   },
 };
 
+/** The presets with a full manual and a worked example added, to show what keeping them short costs. */
+function installLongPrompts(cwd: string): void {
+  mkdirSync(join(cwd, '.baton/agents'), { recursive: true });
+  for (const file of ['planner.md', 'implementer.md']) {
+    const parts = ['../../presets/agents', 'long'].map((folder) => readFileSync(join(__dirname, folder, file), 'utf8'));
+    writeFileSync(join(cwd, '.baton/agents', file), parts.join(''));
+  }
+}
+
 async function attempt(name: string, index: number, model: string): Promise<string | undefined> {
   const [cwd, home] = [copyCart(), mkdtempSync(join(tmpdir(), 'baton-live-'))];
   if (name === 'implement') writeFileSync(join(cwd, 'plan.md'), PLAN);
+  if (options.long) installLongPrompts(cwd);
   const cap = model.startsWith('ollama/') ? [] : ['--max-cost', '0.50'];
-  const child = spawn(process.execPath, [CLI, ...JOBS[name].args(index), '--model', model, '--yes', '--json', ...cap], {
+  const flags = ['--model', model, '--yes', '--trust', '--json', ...cap];
+  const child = spawn(process.execPath, [CLI, ...JOBS[name].args(index), ...flags], {
     cwd,
     env: { ...process.env, BATON_HOME: home },
     stdio: ['ignore', 'pipe', 'ignore'],
     timeout: Number(options.minutes) * 60_000,
   });
   const events: Event[] = [];
-  createInterface(child.stdout).on('line', (line) => events.push(JSON.parse(line)));
+  const calls = () => events.filter(({ type }) => type === 'reply').length;
+  let limit = 'timed out';
+  createInterface(child.stdout).on('line', (line) => {
+    events.push(JSON.parse(line));
+    if (child.killed || events.at(-1)!.type !== 'request' || calls() < Number(options.calls ?? Infinity)) return;
+    limit = 'out of calls';
+    child.kill();
+  });
   const started = Date.now();
   await once(child, 'close');
   const result = events.at(-1);
   const fault = JOBS[name].fault(events, cwd, index);
   const ending = child.killed
-    ? 'timed out'
+    ? limit
     : (result?.waiting_for ?? result?.error?.code ?? result?.verdict?.state ?? result?.status);
-  const calls = events.filter(({ type }) => type === 'reply').length;
   console.log(
-    `${name} ${index + 1}: ${fault ?? 'succeeded'} (${ending}; ${calls} calls, ${Math.round((Date.now() - started) / 1000)} s)${options.keep ? ` ${home}` : ''}`,
+    `${name} ${index + 1}: ${fault ?? 'succeeded'} (${ending}; ${calls()} calls, ${Math.round((Date.now() - started) / 1000)} s)${options.keep ? ` ${home}` : ''}`,
   );
   // A clean verdict that the files do not bear out would be the engine's fault, not the model's.
   if (fault && result?.verdict?.state === 'clean')
@@ -111,7 +130,7 @@ async function main(): Promise<void> {
   const names = options.job ?? Object.keys(JOBS);
   const stranger = names.find((name) => !(name in JOBS));
   if (stranger) throw new Error(`There is no job "${stranger}". Choose from ${Object.keys(JOBS).join(', ')}.`);
-  console.log(`Live runs on ${model}`);
+  console.log(`Live runs on ${model}${options.long ? ', with the long prompts' : ''}`);
   const totals: string[] = [];
   for (const name of names) {
     let succeeded = 0;
