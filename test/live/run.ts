@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,16 +6,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
 import { findModel } from '../../scripts/find-model';
-import { CART_REQUEST, copyCart } from '../support/cart-job';
+import { copyCart } from '../support/cart-job';
 import { CLI } from '../support/cli';
-
-type Event = Record<string, any>;
-
-interface Job {
-  args(attempt: number): string[];
-  /** Why it failed, judged from the files and the events, never from the model's words. */
-  fault(events: Event[], cwd: string, attempt: number): string | undefined;
-}
+import { type Event, JOBS } from './jobs';
 
 const { values: options } = parseArgs({
   options: {
@@ -29,48 +22,6 @@ const { values: options } = parseArgs({
   },
 });
 
-/** None matches a rule of the triage preset, so the model has to choose. */
-const TICKETS = [
-  ['My card was charged twice this month.', 'billing'],
-  ['The app crashes when I open the cart.', 'support'],
-  ['How do I cancel my subscription payment?', 'billing'],
-  ['I get error 500 when I add an item.', 'support'],
-];
-const ticket = (attempt: number) => TICKETS[attempt % TICKETS.length];
-
-const PLAN = `---
-files:
-  - { path: src/cart.js, action: edit }
-checks: [npm test]
----
-# Round totals to cents
-## Steps
-- [ ] In total(), round the result to two decimals with Math.round(x * 100) / 100.
-`;
-
-function cartFault(events: Event[], cwd: string): string | undefined {
-  const untouched =
-    readFileSync(join(cwd, 'test/cart.test.js'), 'utf8') ===
-    readFileSync(join(__dirname, '../../examples/cart/test/cart.test.js'), 'utf8');
-  if (!events.some(({ type }) => type === 'plan_saved')) return 'no plan';
-  if (!untouched) return 'changed the tests';
-  if (spawnSync('npm test', { cwd, shell: true }).status === 0) return undefined;
-  return events.some(({ type, changes }) => type === 'effect_ended' && changes.length > 0) ? 'wrong edit' : 'no edit';
-}
-
-const JOBS: Record<string, Job> = {
-  main: { args: () => ['run', CART_REQUEST, '--file', 'src/cart.js'], fault: cartFault },
-  implement: { args: () => ['implement', 'plan.md'], fault: cartFault },
-  routing: {
-    args: (attempt) => ['run', ticket(attempt)[0], '--chain', 'triage'],
-    fault(events, _cwd, attempt) {
-      const to = events.find(({ type }) => type === 'handoff_proposed')?.intent.to;
-      if (to !== ticket(attempt)[1]) return to ? `went to ${to}` : 'no handoff';
-      return events.some(({ type }) => type === 'artifact_saved') ? undefined : 'routed, but no reply';
-    },
-  },
-};
-
 /** The presets with a full manual and a worked example added, to show what keeping them short costs. */
 function installLongPrompts(cwd: string): void {
   mkdirSync(join(cwd, '.baton/agents'), { recursive: true });
@@ -82,7 +33,7 @@ function installLongPrompts(cwd: string): void {
 
 async function attempt(name: string, index: number, model: string): Promise<string | undefined> {
   const [cwd, home] = [copyCart(), mkdtempSync(join(tmpdir(), 'baton-live-'))];
-  if (name === 'implement') writeFileSync(join(cwd, 'plan.md'), PLAN);
+  JOBS[name].prepare?.(cwd);
   if (options.long) installLongPrompts(cwd);
   const cap = model.startsWith('ollama/') ? [] : ['--max-cost', '0.50'];
   const flags = ['--model', model, '--yes', '--trust', '--json', ...cap];
@@ -104,7 +55,7 @@ async function attempt(name: string, index: number, model: string): Promise<stri
   const started = Date.now();
   await once(child, 'close');
   const result = events.at(-1);
-  const fault = JOBS[name].fault(events, cwd, index);
+  const fault = await JOBS[name].fault(events, cwd, index);
   const ending = child.killed
     ? limit
     : (result?.waiting_for ?? result?.error?.code ?? result?.verdict?.state ?? result?.status);
