@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { systemCode } from '../core/baton-error';
-import { batonHome } from './home';
+import { stagingFolder } from './staging';
 
 type Content = Uint8Array | string;
 
@@ -69,20 +68,6 @@ function replaceWith(absolute: string, create: (draft: string) => void): void {
     }
   }
   syncFolder(folder);
-}
-
-function stagingFolder(destination: string): string | undefined {
-  // On Windows a moved file keeps the access rules of the folder that it was made in.
-  if (process.platform === 'win32') return undefined;
-  const device = fs.statSync(destination).dev;
-  for (const candidate of [tmpdir(), batonHome()]) {
-    try {
-      if (fs.statSync(candidate).dev === device) return fs.mkdtempSync(join(candidate, 'baton-draft-'));
-    } catch {
-      // Missing or read-only: try the next.
-    }
-  }
-  return undefined;
 }
 
 /** Virus scanners and indexers on Windows hold a file for a moment after each write. */

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { readdirSync, statSync, symlinkSync, utimesSync, lutimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../../src/workspace/atomic';
+import { sweepDrafts } from '../../src/workspace/staging';
 import { contents, posixOnly, useFolders } from './project';
 
 describe('atomic writes', () => {
@@ -20,6 +21,17 @@ describe('atomic writes', () => {
       'SIGKILL',
     );
     assert.deepEqual(contents(folder), before);
+  });
+
+  posixOnly('have their abandoned drafts swept away, and nothing else', async () => {
+    const names = ['baton-draft-old', 'baton-draft-young', 'other'];
+    const folder = folderWith(Object.fromEntries(names.map((name) => [`${name}/draft`, 'text'])));
+    symlinkSync(join(folder, 'other'), join(folder, 'baton-draft-link'));
+    lutimesSync(join(folder, 'baton-draft-link'), 0, 0);
+    for (const name of ['baton-draft-old', 'other']) utimesSync(join(folder, name), 0, 0);
+    await sweepDrafts([join(folder, 'missing'), folder]);
+    assert.deepEqual(readdirSync(folder).sort(), ['baton-draft-link', 'baton-draft-young', 'other']);
+    assert.deepEqual(readdirSync(join(folder, 'other')), ['draft']);
   });
 
   posixOnly('make owner-only folders for an owner-only file', () => {

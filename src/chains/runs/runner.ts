@@ -3,6 +3,7 @@ import { failureOf } from '../../core/baton-error';
 import { type EventOf, MAIN_TASK } from '../../core/events';
 import type { Answer } from '../../core/question';
 import type { Recorder } from '../../journal/recorder';
+import { sweepDrafts } from '../../workspace/staging';
 import { cancelOpenWork, createDrive, prepareDrive } from '../drive';
 import { settleEffects } from '../effects/recovery';
 import type { Services } from '../services/services';
@@ -12,6 +13,9 @@ import type { Drive, Work } from '../work';
 export type Job = (work: Work) => Promise<unknown>;
 
 type Ending = Pick<EventOf<'status'>, 'status' | 'error'>;
+
+/** Once in a process is enough, and a temp folder can be slow to list. */
+let swept: Promise<void> | undefined;
 
 const converse: Job = async (work) => {
   await prepareDrive(work);
@@ -108,9 +112,9 @@ export class Runner {
     }
     if (!drive.signal.aborted) {
       if (drive.tookSnapshots)
-        await this.services.snapshots
-          .prune()
-          .catch((error: unknown) => this.services.host.log(failureOf(error).message));
+        await Promise.all([this.services.snapshots.prune(), (swept ??= sweepDrafts())]).catch((error: unknown) =>
+          this.services.host.log(failureOf(error).message),
+        );
       return ending;
     }
     await drive.baseline?.done.catch(() => {});
