@@ -219,6 +219,8 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('kept', { path: z.string(), hunk: z.string().optional() }),
   /** The user's Revert or Undo. `undone` lists the `effect_ended` events that it takes back for `paths`. */
   event('reverted', {
+    /** Set when all that followed this event was taken back. */
+    since: z.number().optional(),
     changes: z.array(FileChange),
     paths: z.array(z.string()),
     undone: z.array(z.number()),

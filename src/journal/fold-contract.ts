@@ -106,4 +106,14 @@ function takeBack(state: RunState, event: EventOf<'reverted'>): void {
   for (const path of paths) state.untold.add(path);
   state.changedAt = event.seq;
   if (state.changes.every((change) => change.undone)) state.contract?.ticks.clear();
+  else if (event.since !== undefined) untickAfter(state, event.since);
+}
+
+function untickAfter({ contract, events }: RunState, since: number): void {
+  if (!contract) return;
+  const earlier = new Set(
+    events.slice(contract.approval.seq, since).flatMap((event) => (event.type === 'step_ticked' ? event.step : [])),
+  );
+  for (const step of contract.ticks)
+    if (!earlier.has(step) && !contract.approval.plan.steps[step - 1]?.done) contract.ticks.delete(step);
 }

@@ -105,10 +105,10 @@ export function planSlug(title: string): string {
 }
 
 /** Ticks a step, counted from 1, and changes nothing else. */
-export function withTick(text: string, step: number): string {
+export function withTick(text: string, step: number, done = true): string {
   const found = outlinePlan(text, '').body?.steps[step - 1];
-  if (!found || found.done) return text;
-  return `${text.slice(0, found.box.from)}[x] ${text.slice(found.box.to)}`;
+  if (!found || found.done === done) return text;
+  return `${text.slice(0, found.box.from)}[${done ? 'x' : ' '}] ${text.slice(found.box.to)}`;
 }
 
 /** Sets the `files` list, keeping the rest of the text and its comments. */

@@ -130,6 +130,24 @@ describe('plan, hand off, implement', () => {
     assert.equal(rig.requests('planner').length, 0);
   });
 
+  it('takes back the ticks of the work that it undoes, and no others', async () => {
+    const step = (number: number) => [
+      calls(edit('a.ts', `${number}`, `${number + 1}`), call('complete_step', { step: number })),
+      { text: 'Done.' },
+    ];
+    const planner = [calls(plan({ steps: ['Two.', 'Three.'] })), { text: 'Fine.' }];
+    rig.script({ planner, implementer: [...step(1), ...step(2)] });
+    const run = await rig.run('Change a');
+    for (const to of ['planner', 'implementer']) {
+      await run.send({ text: 'And the next.', to });
+      await run.settled();
+    }
+    assert.match(rig.read(PLAN)!, /\[x\] Two\.\n- \[x\] Three/);
+    await run.undo(run.state.events.findLast(({ type }) => type === 'handoff')!.seq);
+    assert.deepEqual([rig.read('a.ts'), [...run.state.contract!.ticks]], ['export const a = 2;\n', [1]]);
+    assert.match(rig.read(PLAN)!, /\[x\] Two\.\n- \[ \] Three/);
+  });
+
   it('answers a question after the verdict, verifies new edits, and approves a hand-back as a diff', async () => {
     const wider = plan({ files: ['a.ts', 'b.ts'].map((file) => ({ path: file, action: 'edit' })) });
     rig.script({

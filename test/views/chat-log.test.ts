@@ -161,6 +161,15 @@ describe('the chat log', () => {
       assert.deepEqual(shown(wrote('b.js')), ['outdated', false, true]);
     });
 
+    for (const [since, ticked] of [
+      [3, false],
+      [4, true],
+    ] as const)
+      it(`${ticked ? 'keeps a tick from before' : 'loses a tick from after'} the point that is undone to`, () => {
+        const undo: Draft = { type: 'reverted', changes: [], paths: ['b.js'], undone: [6], conflicts: [], since };
+        assert.equal(shown(wrote('b.js'), undo)[2], ticked);
+      });
+
     it('loses its ticks once everything is undone', () => {
       const undo: Draft = { type: 'reverted', changes: [], paths: ['a.js'], undone: [3], conflicts: [] };
       assert.deepEqual(shown(undo), ['undone', false, false]);

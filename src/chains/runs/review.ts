@@ -4,6 +4,7 @@ import { t } from '../../core/l10n';
 import type { RecordedChange } from '../../core/state';
 import type { FileChange } from '../../core/workspace';
 import { blobText, netChanges } from '../../journal/changes';
+import { withTick } from '../../plans/plan-file';
 import { unsettledChanges } from '../../plans/verdict';
 import { hunksOf } from '../../workspace/line-diff';
 import { applyChange, currentHash, planHunkRevert, planRevert } from '../../workspace/revert';
@@ -66,7 +67,11 @@ async function currentText({ workspace }: Reviewed, path: string): Promise<{ abs
 }
 
 /** Takes back the live changes that `chosen` picks. Done twice, as after a crash, it changes nothing more. */
-export async function revert(work: Work, chosen: (change: RecordedChange) => boolean): Promise<UndoResult> {
+export async function revert(
+  work: Work,
+  chosen: (change: RecordedChange) => boolean,
+  since?: number,
+): Promise<UndoResult> {
   const { drive } = work;
   const steps = drive.state.changes.filter((change) => !change.undone && chosen(change));
   if (steps.length === 0) return { restored: [], conflicts: [] };
@@ -83,18 +88,31 @@ export async function revert(work: Work, chosen: (change: RecordedChange) => boo
     }
   }
   const paths = [...new Set(steps.map(({ path }) => path))].filter((path) => !conflicts.includes(path));
-  record(work, { type: 'reverted', changes, paths, undone: [...new Set(steps.map(({ seq }) => seq))], conflicts });
+  const undone = [...new Set(steps.map(({ seq }) => seq))];
+  record(work, {
+    type: 'reverted',
+    changes,
+    paths,
+    undone,
+    conflicts,
+    since: conflicts.length > 0 ? undefined : since,
+  });
   return { restored: changes.map(({ path }) => path), conflicts };
 }
 
 export async function undo(work: Work, since: number): Promise<UndoResult> {
-  const result = await revert(work, ({ seq }) => seq > since);
-  const { contract, changes } = work.drive.state;
+  const result = await revert(work, ({ seq }) => seq > since, since);
+  const { contract, changes, events } = work.drive.state;
   if (contract && !changes.some(({ undone, seq }) => !undone && seq > contract.approval.seq)) {
     const unticked = (text: string): string => text.replace(/\[x\]/gi, '[ ]');
     await updatePlanFile(work, (text) =>
       unticked(text) === unticked(contract.approval.text) ? contract.approval.text : text,
     );
+  } else if (contract) {
+    const lost = events
+      .slice(contract.approval.seq)
+      .flatMap((event) => (event.type === 'step_ticked' && !contract.ticks.has(event.step) ? event.step : []));
+    await updatePlanFile(work, (text) => lost.reduce((now, step) => withTick(now, step, false), text));
   }
   return result;
 }

@@ -108,8 +108,9 @@ export class ChatLog {
     const { plan, approved, verdict, window } = this;
     const offered = plan?.state === 'draft' && state.status !== 'running' && state.questions.size === 0;
     if (offered !== plan?.offered) window.change(plan, { offered });
-    if (state.contract?.ticks.size === 0 && approved?.plan.steps.some(({ done }) => done)) {
-      const steps = approved.plan.steps.map((step) => ({ ...step, done: false }));
+    const ticks = state.contract?.ticks;
+    if (ticks && approved?.plan.steps.some(({ done }, index) => done && !ticks.has(index + 1))) {
+      const steps = approved.plan.steps.map((step, index) => ({ ...step, done: ticks.has(index + 1) }));
       window.change(approved, { plan: { ...approved.plan, steps } });
     }
     if (!verdict || verdict.standing === 'replaced') return;
