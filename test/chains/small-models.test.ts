@@ -121,7 +121,12 @@ describe('the slips of small models', () => {
       assert.deepEqual([rig.server.requests.length, run.state.status], [requests, 'done']);
     });
 
-  for (const text of ['Like so:\n```ts\nconst a = 2;\n```', '<plan>Change it.</plan>', '<submit_plan title="a"/>'])
+  for (const text of [
+    'Like so:\n```ts\nconst a = 2;\n```',
+    '<plan>Change it.</plan>',
+    '<submit_plan title="a"/>',
+    'It is: {"title": "A", "steps": ["B"]}',
+  ])
     it(`reminds a local planner that answers ${JSON.stringify(text)}`, async () => {
       rig.script({ local: [{ text }, calls(plan()), { text: 'Done.' }] });
       assert.deepEqual(path(await rig.run('Change a', local)), ['implementer']);

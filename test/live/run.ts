@@ -22,12 +22,13 @@ const { values: options } = parseArgs({
   },
 });
 
-/** The presets with a full manual and a worked example added, to show what keeping them short costs. */
+/** The presets' tools with a full manual for instructions, to show what keeping them short costs. */
 function installLongPrompts(cwd: string): void {
   mkdirSync(join(cwd, '.baton/agents'), { recursive: true });
   for (const file of ['planner.md', 'implementer.md']) {
-    const parts = ['../../presets/agents', 'long'].map((folder) => readFileSync(join(__dirname, folder, file), 'utf8'));
-    writeFileSync(join(cwd, '.baton/agents', file), parts.join(''));
+    const read = (folder: string) => readFileSync(join(__dirname, folder, file), 'utf8');
+    const [header] = /^---.*?\n---\r?\n/s.exec(read('../../presets/agents'))!;
+    writeFileSync(join(cwd, '.baton/agents', file), header + read('long'));
   }
 }
 

@@ -8,8 +8,8 @@ const makeTheCall = (tool: string): string =>
   `Your reply shows a call of ${tool} amid other text, so nothing ran. If you meant it, call ${tool} now.`;
 const SUBMIT_THE_PLAN =
   'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. Each check is run in a shell exactly as written, so give only the command.';
-/** A second step, a block of code, or the plan by name. */
-const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan/m;
+/** A second step, a block of code, or the plan by its name or its fields. */
+const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan|"steps":/m;
 const QUESTION_MARK = /[?？¿]/;
 
 /** The tool that the reply was meant to call. */
