@@ -3,6 +3,7 @@ import { checkedEntry } from '../plans/entry';
 import { BatonError, messageOf } from '../core/baton-error';
 import { FileAction, type PlanFile } from '../core/plan';
 import { patternProblem } from '../workspace/patterns';
+import { hasSyntaxError } from '../workspace/shell-syntax';
 import { defineTool, noEffect } from './tool';
 
 const texts = z.array(z.string());
@@ -39,6 +40,10 @@ export const submitPlan = defineTool({
       const problem = patternProblem(pattern);
       return problem ? `forbid /${pattern}/: ${problem}` : [];
     });
+    for (const check of filled(args.checks)) {
+      if (await hasSyntaxError(check))
+        problems.push(`The check \`${check}\` is no valid shell command. Give the command that runs the tests.`);
+    }
     const files: PlanFile[] = [];
     for (const file of args.files) {
       try {

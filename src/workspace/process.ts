@@ -45,13 +45,15 @@ export function childEnvironment(secrets: readonly string[]): NodeJS.ProcessEnv 
   );
 }
 
+export const posixShell = (): string => ['/bin/bash', '/usr/bin/bash'].find((path) => existsSync(path)) ?? '/bin/sh';
+
 export function shellInvocation(
   command: string,
   platform: NodeJS.Platform,
   env: NodeJS.ProcessEnv,
 ): { program: string; args: string[] } {
   if (platform === 'win32') return { program: env.ComSpec ?? 'cmd.exe', args: ['/d', '/s', '/c', `"${command}"`] };
-  const shell = ['/bin/bash', '/usr/bin/bash'].find((path) => existsSync(path)) ?? '/bin/sh';
+  const shell = posixShell();
   // `read` waits for the go-ahead, and fails if Baton dies before giving it.
   return { program: '/bin/sh', args: ['-c', 'read -r go && exec "$0" -c "$1" </dev/null 2>&1', shell, command] };
 }

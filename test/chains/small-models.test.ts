@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { call, toolsInForm } from '../support/script';
+import { posixOnly } from '../workspace/project';
 import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
 
 const STEPS = { text: 'Here is my plan:\n\n1. **Read** a.ts\n2. **Change** it' };
@@ -126,10 +127,26 @@ describe('the slips of small models', () => {
     '<plan>Change it.</plan>',
     '<submit_plan title="a"/>',
     'It is: {"title": "A", "steps": ["B"]}',
+    'title: "A"\nsteps: ["B"]',
   ])
     it(`reminds a local planner that answers ${JSON.stringify(text)}`, async () => {
       rig.script({ local: [{ text }, calls(plan()), { text: 'Done.' }] });
       assert.deepEqual(path(await rig.run('Change a', local)), ['implementer']);
+    });
+
+  for (const [check, outcome] of [
+    ['return Math.round(total(items));', 'error'],
+    ['touch ran; the total is rounded (e.g., 1.33)', 'error'],
+    ["npm test, and see that it's green", 'error'],
+    ['test -z "$(touch ran)" && ls *.ts | wc -l', 'ok'],
+    ['shopt -s extglob\nls !(b).ts', 'ok'],
+  ])
+    posixOnly(`gives ${outcome} for a plan with the check ${JSON.stringify(check)}, and runs none of it`, async () => {
+      rig.answers = {};
+      rig.script({ local: [calls(plan({ checks: [check] })), { text: 'Sorry.' }] });
+      const [result] = events(await rig.run('Change a', local), 'tool_result');
+      assert.deepEqual([result.outcome, rig.read('ran')], [outcome, undefined]);
+      assert.equal(result.text.includes('no valid shell command'), outcome === 'error');
     });
 
   for (const name of ['support', 'transfer_to_support'])

@@ -9,7 +9,7 @@ const makeTheCall = (tool: string): string =>
 const SUBMIT_THE_PLAN =
   'Steps or code in a reply change nothing. If the user asked for a change, call submit_plan now: {"name": "submit_plan", "arguments": {"title": "…", "summary": "…", "files": [{"path": "…", "action": "edit"}], "steps": ["…"], "checks": ["…"]}}. Each check is run in a shell exactly as written, so give only the command.';
 /** A second step, a block of code, or the plan by its name or its fields. */
-const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan|"steps":/m;
+const MEANT_AS_PLAN = /^(?:[ #*]{0,6}2[.)] |```|<plan\b)|submit_plan|steps"?: *\[/m;
 const QUESTION_MARK = /[?？¿]/;
 
 /** The tool that the reply was meant to call. */
