@@ -1,5 +1,5 @@
-import { distance } from 'fastest-levenshtein';
 import { BatonError } from '../core/baton-error';
+import { adviceOnMiss } from './edit-advice';
 import { changedBlocks } from './line-diff';
 import type { Replacement } from './splice';
 
@@ -10,22 +10,21 @@ export interface Edit {
 }
 
 const TAB_WIDTHS = [4, 2, 8];
-const SHOWN_LINES = 20;
-const SHOWN_COLUMNS = 200;
+const SHOWN_PLACES = 20;
 
 /** Where an edit applies. All three texts have LF endings, and `oldText` is not empty. */
 export function findReplacements(text: string, edit: Edit, path: string): Replacement[] {
   const exact = exactMatches(text, edit);
   const matches = exact.length > 0 ? exact : tolerantMatches(text, edit);
   if (matches.length === 0) {
-    throw new BatonError('tool', `old_text is not in ${path}. ${nearestLines(text, edit.oldText)}`);
+    throw new BatonError('tool', `old_text is not in ${path}. ${adviceOnMiss(text, edit.oldText, edit.newText)}`);
   }
   if (matches.length > 1 && !edit.replaceAll) {
-    const lines = new Set(matches.slice(0, SHOWN_LINES).map(({ start }) => text.slice(0, start).split('\n').length));
+    const lines = new Set(matches.slice(0, SHOWN_PLACES).map(({ start }) => text.slice(0, start).split('\n').length));
     const where = `${lines.size > 1 ? 'lines' : 'line'} ${[...lines].join(', ').replace(/, (\d+)$/, ' and $1')}`;
     throw new BatonError(
       'tool',
-      `old_text fits several places in ${path}: ${where}${matches.length > SHOWN_LINES ? ', and more' : ''}. Add surrounding lines so that it fits one, or set replace_all.`,
+      `old_text fits several places in ${path}: ${where}${matches.length > SHOWN_PLACES ? ', and more' : ''}. Add surrounding lines so that it fits one, or set replace_all.`,
     );
   }
   let reached = 0;
@@ -41,7 +40,7 @@ function exactMatches(text: string, { oldText, newText, replaceAll }: Edit): Rep
   const step = replaceAll ? oldText.length : 1;
   for (let start = text.indexOf(oldText); start !== -1; start = text.indexOf(oldText, start + step)) {
     matches.push({ start, end: start + oldText.length, text: newText });
-    if (!replaceAll && matches.length > SHOWN_LINES) break;
+    if (!replaceAll && matches.length > SHOWN_PLACES) break;
   }
   return matches;
 }
@@ -123,28 +122,4 @@ function reindenter(old: string[], found: string[]): ((line: string) => string) 
 
 function indentOf(line: string): string {
   return /^[ \t]*/.exec(line)?.[0] ?? '';
-}
-
-function nearestLines(text: string, oldText: string): string {
-  if (text === '') return 'The file is empty.';
-  const lines = text.replace(/\n$/, '').split('\n');
-  const bare = (line: string): string => line.trim().slice(0, SHOWN_COLUMNS);
-  const old = oldText.split('\n').map(bare);
-  const telling = old
-    .map((line, index) => ({ line, index }))
-    .sort((a, b) => b.line.length - a.line.length)
-    .slice(0, lines.length > 50_000 ? 1 : 4);
-  let best = { first: 0, score: -1 };
-  for (let first = 0; first < lines.length; first++) {
-    const score = telling.reduce((sum, { line, index }) => {
-      const other = bare(lines[first + index] ?? '');
-      return sum + line.length * (1 - distance(line, other) / Math.max(1, line.length, other.length));
-    }, 0);
-    if (score > best.score) best = { first, score };
-  }
-  const from = Math.max(0, best.first - 1);
-  const shown = lines
-    .slice(from, from + Math.min(old.length + 2, SHOWN_LINES))
-    .map((line, index) => `${from + index + 1}: ${line.slice(0, SHOWN_COLUMNS)}`);
-  return `Copy it exactly, without line numbers. The nearest lines are:\n${shown.join('\n')}`;
 }
