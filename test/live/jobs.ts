@@ -24,14 +24,14 @@ const TICKETS = [
 ];
 const ticket = (attempt: number) => TICKETS[attempt % TICKETS.length];
 
-const PLAN = `---
+const planWith = (step: string) => `---
 files:
   - { path: src/cart.js, action: edit }
 checks: [npm test]
 ---
 # Round totals to cents
 ## Steps
-- [ ] In total(), round the result to two decimals with Math.round(x * 100) / 100.
+- [ ] ${step}
 `;
 
 function cartFault(events: Event[], cwd: string): string | undefined {
@@ -62,14 +62,20 @@ async function planFault(events: Event[], cwd: string): Promise<string | undefin
   }
 }
 
+const implementing = (step: string): Job => ({
+  prepare: (cwd) => writeFileSync(join(cwd, 'plan.md'), planWith(step)),
+  args: () => ['implement', 'plan.md'],
+  fault: cartFault,
+});
+
 export const JOBS: Record<string, Job> = {
   main: { args: () => ['run', CART_REQUEST, '--file', 'src/cart.js'], fault: cartFault },
   plan: { args: () => ['plan', CART_REQUEST, '--file', 'src/cart.js'], fault: planFault },
-  implement: {
-    prepare: (cwd) => writeFileSync(join(cwd, 'plan.md'), PLAN),
-    args: () => ['implement', 'plan.md'],
-    fault: cartFault,
-  },
+  implement: implementing('In total(), round the result to two decimals with Math.round(x * 100) / 100.'),
+  // For models that so seldom work out the edit that `implement` could not tell two prompts apart.
+  apply: implementing(
+    'In total(), replace `subtotal(items) * (1 + taxRate)` with `Math.round(subtotal(items) * (1 + taxRate) * 100) / 100`.',
+  ),
   routing: {
     args: (attempt) => ['run', ticket(attempt)[0], '--chain', 'triage'],
     fault(events, _cwd, attempt) {
