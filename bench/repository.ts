@@ -6,8 +6,8 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { sha256 } from '../src/core/hash';
 import type { Blobs } from '../src/core/workspace';
-import { createSnapshots } from '../src/workspace/snapshots/snapshots';
-import { createWorkspace } from '../src/workspace/workspace';
+import { createSnapshots } from '../src/checkout/snapshots/snapshots';
+import { createWorkspace } from '../src/checkout/workspace';
 
 interface Measure {
   name: string;

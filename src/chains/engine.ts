@@ -1,5 +1,5 @@
 import { DEFAULT_CHAIN } from '../core/constants';
-import { pointsAtPath } from '../context/references';
+import { pointsAtPath } from '../prompt/references';
 import { BatonError } from '../core/baton-error';
 import type { Chain } from '../core/definitions';
 import type { Engine } from '../core/engine';
@@ -9,7 +9,7 @@ import type { Host } from '../core/host';
 import { t } from '../core/l10n';
 import { defaultStep, resolveChain } from '../definitions/chains';
 import { findName, nameHint } from '../definitions/names';
-import { readPlan } from '../plans/plan-file';
+import { readPlan } from '../contract/plan-file';
 import { approvalKey } from './handoffs/approval';
 import { batchJob } from './delegation/batch-run';
 import { capture, measure } from './runs/capture';

@@ -1,4 +1,4 @@
-import { newlyPrivate } from '../context/concealment';
+import { newlyPrivate } from '../privacy/concealment';
 import type { Work } from './work';
 
 /** A mark made since the last request also covers what was read before it. */

@@ -1,5 +1,5 @@
 import type { LimitFunction } from 'p-limit';
-import type { Sources } from '../context/audience';
+import type { Sources } from '../privacy/audience';
 import { BatonError } from '../core/baton-error';
 import type { Agent, Catalog, Step } from '../core/definitions';
 import type { EventDraft, EventOf } from '../core/events';
@@ -8,7 +8,7 @@ import type { Answer } from '../core/question';
 import type { RunState, TaskState } from '../core/state';
 import { defaultStep } from '../definitions/chains';
 import type { Recorder } from '../journal/recorder';
-import { Rules } from '../plans/rules';
+import { Rules } from '../contract/rules';
 import type { Tool } from '../tools/tool';
 import type { Services } from './services/services';
 

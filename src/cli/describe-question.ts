@@ -1,5 +1,5 @@
 import type { Question } from '../core/question';
-import { unifiedDiff } from '../workspace/line-diff';
+import { unifiedDiff } from '../checkout/line-diff';
 import { describePlan, money } from './describe';
 import { count, indent } from './terminal';
 

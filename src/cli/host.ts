@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { type Host, type Keys, keyVariable } from '../core/host';
-import { batonHome } from '../workspace/home';
+import { batonHome } from '../checkout/home';
 import type { Invocation } from './arguments';
 import { createDecider } from './decide';
 import { overrides } from './options';

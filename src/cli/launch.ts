@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
-import { batonHome } from '../workspace/home';
+import { batonHome } from '../checkout/home';
 
 // The entry of `baton`. Compiling the bundles is most of a launch, so V8's compiled code is kept between
 // launches. Node does that itself only from version 22.

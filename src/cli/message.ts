@@ -4,7 +4,7 @@ import { BatonError, messageOf } from '../core/baton-error';
 import type { Engine, UserMessage } from '../core/engine';
 import type { Reference } from '../core/reference';
 import type { Located } from '../core/workspace';
-import { decodeText } from '../workspace/encoding';
+import { decodeText } from '../checkout/encoding';
 import { usage } from './arguments';
 import type { Context } from './context';
 

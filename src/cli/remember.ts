@@ -2,8 +2,8 @@ import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { isSeq, parseDocument } from 'yaml';
 import { BatonError } from '../core/baton-error';
-import { writeAtomic } from '../workspace/atomic';
-import { decodeText } from '../workspace/encoding';
+import { writeAtomic } from '../checkout/atomic';
+import { decodeText } from '../checkout/encoding';
 
 /** Adds to a list in the user's own settings, keeping their comments. */
 export function remember(home: string, list: 'allow' | 'hosts', value: string): void {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isDeviceName } from '../workspace/locate';
+import { isDeviceName } from '../checkout/locate';
 import { Carry, type Chain, HUMAN, Route, type Step } from '../core/definitions';
 import { t } from '../core/l10n';
 import { nameOfFile } from './agent-file';

@@ -4,7 +4,7 @@ import { assetPath } from '../core/assets';
 import type { Agent, Chain } from '../core/definitions';
 import { t } from '../core/l10n';
 import type { Root } from '../core/workspace';
-import { pathBelow } from '../workspace/roots';
+import { pathBelow } from '../checkout/roots';
 import { type AgentFile, parseAgent } from './agent-file';
 import { parseChain } from './chain-file';
 import { type ForeignAgent, parseForeignAgent } from './foreign/foreign-agent';

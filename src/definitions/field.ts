@@ -1,8 +1,8 @@
 import type * as z from 'zod';
 import { messageOf } from '../core/baton-error';
 import { t } from '../core/l10n';
-import { globMatcher, isGlob } from '../workspace/globs';
-import { patternProblem } from '../workspace/patterns';
+import { globMatcher, isGlob } from '../checkout/globs';
+import { patternProblem } from '../checkout/patterns';
 import { findName } from './names';
 import type { Mention, Source, Span } from './source';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, systemCode } from '../core/baton-error';
 import { t } from '../core/l10n';
-import { decodeText } from '../workspace/encoding';
+import { decodeText } from '../checkout/encoding';
 import { type Parsed, unreadable } from './source';
 
 export const MOST_FILE_BYTES = 1024 * 1024;

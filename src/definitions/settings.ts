@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Limits, Settings } from '../core/definitions';
 import type { Root } from '../core/workspace';
-import { isGlob } from '../workspace/globs';
+import { isGlob } from '../checkout/globs';
 import { parseUserConfig, parseWorkspaceConfig } from './config-file';
 import { defined } from './field';
 import { LIMIT_NAMES } from './limits-field';

@@ -3,7 +3,7 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import { messageOf } from '../core/baton-error';
 import { fileKind } from '../language/file-kind';
 import { MODELS_REQUEST, type ServerOptions } from '../language/protocol';
-import { batonHome } from '../workspace/home';
+import { batonHome } from '../checkout/home';
 import { openRoots } from './paths';
 import type { Session } from './session';
 

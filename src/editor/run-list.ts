@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Engine, Run, RunSummary } from '../core/engine';
 import { isLocked } from '../journal/lock';
-import { batonHome, workspaceHome } from '../workspace/home';
+import { batonHome, workspaceHome } from '../checkout/home';
 import { openRoots } from './paths';
 
 export interface ListedRun extends RunSummary {

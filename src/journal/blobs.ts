@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { systemCode } from '../core/baton-error';
 import { sha256 } from '../core/hash';
 import type { Blobs } from '../core/workspace';
-import { writeAtomic } from '../workspace/atomic';
+import { writeAtomic } from '../checkout/atomic';
 import { diskError } from './disk-error';
 
 /** A run's big contents, each in a file named by its hash. */

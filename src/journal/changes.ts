@@ -1,6 +1,6 @@
 import type { RecordedChange, RunState } from '../core/state';
 import type { Blobs } from '../core/workspace';
-import { decodeText } from '../workspace/encoding';
+import { decodeText } from '../checkout/encoding';
 
 /** All that a run has done to one file, and not taken back. */
 export interface NetChange {

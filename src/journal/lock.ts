@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
 import { t } from '../core/l10n';
-import { processIdentity } from '../workspace/process';
+import { processIdentity } from '../commands/process';
 
 let ownIdentity: string | undefined;
 

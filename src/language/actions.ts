@@ -8,7 +8,7 @@ import {
 } from 'vscode-languageserver';
 import { t } from '../core/l10n';
 import { type Fix, Source } from '../definitions/source';
-import { outlinePlan, withFiles } from '../plans/plan-file';
+import { outlinePlan, withFiles } from '../contract/plan-file';
 import { findingsOf } from './findings';
 import { rangeOf } from './navigation';
 import type { Remark } from './plan-findings';

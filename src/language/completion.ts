@@ -4,7 +4,7 @@ import { t } from '../core/l10n';
 import { type Mention, Source } from '../definitions/source';
 import { targetChoices } from '../definitions/targets';
 import { BUILT_IN_TOOLS } from '../definitions/tool-names';
-import { scalar } from '../plans/plan-file-header';
+import { scalar } from '../contract/plan-file-header';
 import { localDescription } from './preset-descriptions';
 import { type Draft, PARSERS, type Project } from './project';
 

@@ -7,8 +7,8 @@ import { t } from '../core/l10n';
 import { nameOfFile } from '../definitions/agent-file';
 import { findName } from '../definitions/names';
 import type { Mention, Source, Span } from '../definitions/source';
-import { outlinePlan } from '../plans/plan-file';
-import { globMatcher, isGlob } from '../workspace/globs';
+import { outlinePlan } from '../contract/plan-file';
+import { globMatcher, isGlob } from '../checkout/globs';
 import { localDescription } from './preset-descriptions';
 import { type Draft, PARSERS, type Project } from './project';
 

@@ -3,10 +3,10 @@ import { t } from '../core/l10n';
 import type { PlanFile } from '../core/plan';
 import { suggestName } from '../definitions/names';
 import type { Finding, Source, Span } from '../definitions/source';
-import { outlinePlan } from '../plans/plan-file';
-import type { FileEntry } from '../plans/plan-file-header';
-import { findStale, staleChange } from '../plans/staleness';
-import { globMatcher, isGlob } from '../workspace/globs';
+import { outlinePlan } from '../contract/plan-file';
+import type { FileEntry } from '../contract/plan-file-header';
+import { findStale, staleChange } from '../contract/staleness';
+import { globMatcher, isGlob } from '../checkout/globs';
 import type { Draft, Project } from './project';
 
 /** A quick fix that changes the plan's `files`. It is worked out only when it is asked for. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { createPrivacy } from '../context/privacy/privacy';
-import { isPrivateFile } from '../context/references';
+import { createPrivacy } from '../privacy/privacy';
+import { isPrivateFile } from '../prompt/references';
 import { BatonError } from '../core/baton-error';
 import type { Catalog } from '../core/definitions';
 import type { Located, Root, Workspace } from '../core/workspace';
@@ -13,9 +13,9 @@ import type { Parser } from '../definitions/parse-file';
 import { loadSettings } from '../definitions/settings';
 import type { Finding, Source } from '../definitions/source';
 import type { KnownNames } from '../definitions/targets';
-import { outlinePlan } from '../plans/plan-file';
-import { workspaceHome } from '../workspace/home';
-import { createWorkspace } from '../workspace/workspace';
+import { outlinePlan } from '../contract/plan-file';
+import { workspaceHome } from '../checkout/home';
+import { createWorkspace } from '../checkout/workspace';
 import type { FileKind } from './file-kind';
 
 export const PARSERS: Record<FileKind, Parser<unknown>> = {

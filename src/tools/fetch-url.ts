@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { clip, labelled } from '../context/material';
+import { clip, labelled } from '../prompt/material';
 import { defineTool } from './tool';
 
 export const fetchUrl = defineTool({

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { checkedEntry } from '../plans/entry';
+import { checkedEntry } from '../contract/entry';
 import { BatonError } from '../core/baton-error';
 import { FileAction } from '../core/plan';
 import { defineTool, noEffect } from './tool';

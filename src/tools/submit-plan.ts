@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { checkedEntry } from '../plans/entry';
+import { checkedEntry } from '../contract/entry';
 import { BatonError, messageOf } from '../core/baton-error';
 import { FileAction, type PlanFile } from '../core/plan';
-import { patternProblem } from '../workspace/patterns';
-import { hasSyntaxError } from '../workspace/shell-syntax';
+import { patternProblem } from '../checkout/patterns';
+import { hasSyntaxError } from '../commands/shell-syntax';
 import { defineTool, noEffect } from './tool';
 
 const texts = z.array(z.string());

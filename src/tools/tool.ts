@@ -1,12 +1,12 @@
 import type * as z from 'zod';
-import type { Audience } from '../context/audience';
+import type { Audience } from '../privacy/audience';
 import type { EventOf, HandoffIntent } from '../core/events';
 import type { CodeIntelligence } from '../core/host';
 import type { Plan, PlanFile } from '../core/plan';
 import type { Answer, Question } from '../core/question';
 import type { RunState, TaskState } from '../core/state';
 import type { PendingWrite, Workspace } from '../core/workspace';
-import type { Rules } from '../plans/rules';
+import type { Rules } from '../contract/rules';
 
 /** What a call would do, for the permit step to judge before any of the tool's code runs. */
 export type Effect =

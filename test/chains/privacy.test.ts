@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { MARKER } from '../../src/context/guard/marker';
+import { MARKER } from '../../src/privacy/guard/marker';
 import { call } from '../support/script';
 import {
   answer,

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { call, toolsInForm } from '../support/script';
-import { posixOnly } from '../workspace/project';
+import { posixOnly } from '../checkout/project';
 import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
 
 const STEPS = { text: 'Here is my plan:\n\n1. **Read** a.ts\n2. **Change** it' };

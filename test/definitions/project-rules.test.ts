@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { projectRules } from '../../src/definitions/project-rules';
-import { createWorkspace } from '../../src/workspace/workspace';
+import { createWorkspace } from '../../src/checkout/workspace';
 import { useScratch } from './scratch';
 
 describe('project rules', () => {

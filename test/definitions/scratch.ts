@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { type CatalogOptions, loadCatalog } from '../../src/definitions/catalog';
-import { createWorkspace } from '../../src/workspace/workspace';
+import { createWorkspace } from '../../src/checkout/workspace';
 
 type Files = Record<string, string | Uint8Array>;
 

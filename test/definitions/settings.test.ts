@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSettings } from '../../src/definitions/settings';
-import { globMatcher } from '../../src/workspace/globs';
+import { globMatcher } from '../../src/checkout/globs';
 import { savedForms, useScratch } from './scratch';
 
 describe('settings', () => {

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import type { RunEvent } from '../../src/core/events';
 import { Journal } from '../../src/journal/journal';
 import { RunStore } from '../../src/journal/store';
-import { workspaceHome } from '../../src/workspace/home';
+import { workspaceHome } from '../../src/checkout/home';
 import { type Draft, journalOf } from '../support/chat-events';
 import { startModelServer } from '../support/model-server';
 import type { Script } from '../support/script';

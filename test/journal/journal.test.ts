@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { mock } from 'node:test';
 import { createEngine } from '../../src/chains/engine';
 import type { Run } from '../../src/core/engine';
-import { workspaceHome } from '../../src/workspace/home';
+import { workspaceHome } from '../../src/checkout/home';
 import {
   answer,
   calls,

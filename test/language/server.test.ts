@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, IPCMessageReader, IPCMessageWriter } from 'vscode-languageserver/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
-import { parsePlan, renderPlan } from '../../src/plans/plan-file';
-import { stampFiles } from '../../src/plans/staleness';
-import { workspaceHome } from '../../src/workspace/home';
+import { parsePlan, renderPlan } from '../../src/contract/plan-file';
+import { stampFiles } from '../../src/contract/staleness';
+import { workspaceHome } from '../../src/checkout/home';
 import { useScratch } from '../definitions/scratch';
 
 const PLAN = '.baton/plans/p.md';

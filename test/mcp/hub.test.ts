@@ -7,7 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { createMcpHub, type McpHub } from '../../src/tools/mcp/hub';
-import { processIdentity } from '../../src/workspace/process';
+import { processIdentity } from '../../src/commands/process';
 import { scratchFolder } from '../data/support';
 
 const FILESYSTEM = require.resolve('@modelcontextprotocol/server-filesystem/dist/index.js');

@@ -1,6 +1,6 @@
-import { Audience } from '../../context/audience';
-import { clip, labelled } from '../../context/material';
-import { recordOf } from '../../context/record';
+import { Audience } from '../../privacy/audience';
+import { clip, labelled } from '../../prompt/material';
+import { recordOf } from '../../prompt/record';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
 import type { HistoryEntry } from '../../core/state';

@@ -1,5 +1,5 @@
-import { type Composition, compose, type Frame } from '../../context/composer';
-import { instructionsFor } from '../../context/instructions';
+import { type Composition, compose, type Frame } from '../../prompt/composer';
+import { instructionsFor } from '../../prompt/instructions';
 import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';

@@ -1,4 +1,4 @@
-import { Gate } from '../../context/gate';
+import { Gate } from '../../privacy/gate';
 import type { Agent } from '../../core/definitions';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';

@@ -1,5 +1,5 @@
-import { Audience } from '../../context/audience';
-import { instructionsFor } from '../../context/instructions';
+import { Audience } from '../../privacy/audience';
+import { instructionsFor } from '../../prompt/instructions';
 import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import type { BatchTask } from '../../core/engine';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import type { Audience } from '../../context/audience';
-import { labelled } from '../../context/material';
+import type { Audience } from '../../privacy/audience';
+import { labelled } from '../../prompt/material';
 import { BatonError, messageOf } from '../../core/baton-error';
 import type { Agent, Chain } from '../../core/definitions';
 import type { EventOf } from '../../core/events';

@@ -1,9 +1,9 @@
-import { workspacePath } from '../../workspace/workspace-path';
+import { workspacePath } from '../../checkout/workspace-path';
 import { t } from '../../core/l10n';
 import type { CheckResult, Diagnostic, Verdict } from '../../core/plan';
 import type { Contract } from '../../core/state';
-import { buildVerdict } from '../../plans/verdict';
-import { isAllowed, suggestPrefix } from '../../workspace/command-line';
+import { buildVerdict } from '../../contract/verdict';
+import { isAllowed, suggestPrefix } from '../../commands/command-line';
 import { agreed, ask } from '../questions';
 import { mayRepeat, watchCommand } from './watched';
 import { type Drive, isTainted, record, rulesOf, tell, type Work } from '../work';

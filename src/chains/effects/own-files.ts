@@ -1,11 +1,11 @@
-import { hasMarker } from '../../context/guard/marker';
+import { hasMarker } from '../../privacy/guard/marker';
 import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { Plan, PlanFile } from '../../core/plan';
 import type { Located } from '../../core/workspace';
-import { parsePlan, planSlug, renderPlan, withFiles, withTick } from '../../plans/plan-file';
-import { stampFiles } from '../../plans/staleness';
+import { parsePlan, planSlug, renderPlan, withFiles, withTick } from '../../contract/plan-file';
+import { stampFiles } from '../../contract/staleness';
 import { refuse } from './permit';
 import { type Drive, isTainted, record, tell, type Work } from '../work';
 import { landWrite } from './writes';

@@ -1,12 +1,12 @@
-import type { Audience } from '../../context/audience';
-import { Gate } from '../../context/gate';
-import { hasMarker } from '../../context/guard/marker';
-import { isPrivateFile } from '../../context/references';
+import type { Audience } from '../../privacy/audience';
+import { Gate } from '../../privacy/gate';
+import { hasMarker } from '../../privacy/guard/marker';
+import { isPrivateFile } from '../../prompt/references';
 import { BatonError } from '../../core/baton-error';
 import type { Located, PendingWrite } from '../../core/workspace';
 import type { Effect } from '../../tools/tool';
-import { isAllowed, suggestPrefix } from '../../workspace/command-line';
-import { lineChanges } from '../../workspace/line-diff';
+import { isAllowed, suggestPrefix } from '../../commands/command-line';
+import { lineChanges } from '../../checkout/line-diff';
 import { modelOf } from '../calling/model-choice';
 import { agreed, ask, wasAgreed } from '../questions';
 import { serverKey } from '../services/services';

@@ -1,4 +1,4 @@
-import { Audience } from '../../context/audience';
+import { Audience } from '../../privacy/audience';
 import { BatonError, messageOf } from '../../core/baton-error';
 import type { EventOf } from '../../core/events';
 import type { ToolCall } from '../../core/model';

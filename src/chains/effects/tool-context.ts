@@ -1,5 +1,5 @@
-import type { Audience } from '../../context/audience';
-import { Gate } from '../../context/gate';
+import type { Audience } from '../../privacy/audience';
+import { Gate } from '../../privacy/gate';
 import { BatonError } from '../../core/baton-error';
 import type { EffectIntent, EventOf, HandoffIntent } from '../../core/events';
 import { t } from '../../core/l10n';

@@ -1,4 +1,4 @@
-import { isFollowUpOnOutput } from '../../context/instructions';
+import { isFollowUpOnOutput } from '../../prompt/instructions';
 import { messageOf } from '../../core/baton-error';
 import { type Agent, HUMAN } from '../../core/definitions';
 import { t } from '../../core/l10n';

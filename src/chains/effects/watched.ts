@@ -1,11 +1,11 @@
-import { Gate } from '../../context/gate';
+import { Gate } from '../../privacy/gate';
 import { BatonError, messageOf } from '../../core/baton-error';
 import type { Change, EffectIntent, EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { WatchScope } from '../../core/workspace';
 import { blobText } from '../../journal/changes';
-import type { TextChange } from '../../plans/rules';
-import { runCommand } from '../../workspace/process';
+import type { TextChange } from '../../contract/rules';
+import { runCommand } from '../../commands/process';
 import { ask } from '../questions';
 import { Shutdown } from '../unwinding';
 import { type Drive, record, rulesOf, tell, type Work } from '../work';

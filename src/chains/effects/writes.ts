@@ -1,6 +1,6 @@
 import { BatonError } from '../../core/baton-error';
 import type { PendingWrite } from '../../core/workspace';
-import { recordWrite } from '../../workspace/revert';
+import { recordWrite } from '../../checkout/revert';
 import { refuse } from './permit';
 import { agreed, ask, wasAgreed } from '../questions';
 import { isTainted, record, type Work } from '../work';

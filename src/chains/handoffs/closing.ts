@@ -1,8 +1,8 @@
 import { pendingPlan, currentVerdict } from '../../core/state-facts';
-import { Audience } from '../../context/audience';
-import { MARKER } from '../../context/guard/marker';
-import { isFollowUpOnOutput } from '../../context/instructions';
-import { verdictText } from '../../context/plan-text';
+import { Audience } from '../../privacy/audience';
+import { MARKER } from '../../privacy/guard/marker';
+import { isFollowUpOnOutput } from '../../prompt/instructions';
+import { verdictText } from '../../prompt/plan-text';
 import { HUMAN } from '../../core/definitions';
 import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';

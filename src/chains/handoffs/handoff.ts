@@ -1,5 +1,5 @@
 import { pendingPlan, referenceKey } from '../../core/state-facts';
-import { isAction } from '../../context/record';
+import { isAction } from '../../prompt/record';
 import { BatonError } from '../../core/baton-error';
 import { HUMAN } from '../../core/definitions';
 import type { HandoffIntent } from '../../core/events';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Gate } from '../../context/gate';
+import { Gate } from '../../privacy/gate';
 import type { HandoffIntent } from '../../core/events';
 import { sha256, shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
@@ -7,7 +7,7 @@ import type { ModelInfo } from '../../core/model';
 import type { ReleasePart } from '../../core/question';
 import { netChanges } from '../../journal/changes';
 import { tableText } from '../../tools/query-data';
-import { decodeText } from '../../workspace/encoding';
+import { decodeText } from '../../checkout/encoding';
 import { agreed, ask } from '../questions';
 import { stepOf, type Work } from '../work';
 

@@ -1,6 +1,6 @@
 import { currentVerdict } from '../../core/state-facts';
 import type { Route } from '../../core/definitions';
-import { firstMatch } from '../../workspace/patterns';
+import { firstMatch } from '../../checkout/patterns';
 import { propose } from './handoff';
 import { record, stepOf, type Work } from '../work';
 

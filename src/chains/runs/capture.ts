@@ -1,18 +1,18 @@
 import { readFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
-import { workspacePath } from '../../workspace/workspace-path';
+import { workspacePath } from '../../checkout/workspace-path';
 import { MAX_IMAGE_BYTES } from '../../core/constants';
-import { Audience, type Files } from '../../context/audience';
-import { Gate } from '../../context/gate';
-import { labelled } from '../../context/material';
-import { recordOf } from '../../context/record';
-import { isPrivateFile, pointsAtPath, renderReferences } from '../../context/references';
+import { Audience, type Files } from '../../privacy/audience';
+import { Gate } from '../../privacy/gate';
+import { labelled } from '../../prompt/material';
+import { recordOf } from '../../prompt/record';
+import { isPrivateFile, pointsAtPath, renderReferences } from '../../prompt/references';
 import { BatonError } from '../../core/baton-error';
 import { shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { Reference } from '../../core/reference';
 import { estimateTokens } from '../../core/tokens';
-import { gitDiff } from '../../workspace/git';
+import { gitDiff } from '../../checkout/git';
 import { type Services, serverKey } from '../services/services';
 
 const IMAGE_TOKENS = 1600;

@@ -4,10 +4,10 @@ import { t } from '../../core/l10n';
 import type { RecordedChange } from '../../core/state';
 import type { FileChange } from '../../core/workspace';
 import { blobText, netChanges } from '../../journal/changes';
-import { withTick } from '../../plans/plan-file';
-import { unsettledChanges } from '../../plans/verdict';
-import { hunksOf } from '../../workspace/line-diff';
-import { applyChange, currentHash, planHunkRevert, planRevert } from '../../workspace/revert';
+import { withTick } from '../../contract/plan-file';
+import { unsettledChanges } from '../../contract/verdict';
+import { hunksOf } from '../../checkout/line-diff';
+import { applyChange, currentHash, planHunkRevert, planRevert } from '../../checkout/revert';
 import { amendPlan, updatePlanFile } from '../effects/own-files';
 import { type Drive, record, type Work } from '../work';
 

@@ -7,7 +7,7 @@ import type { Answer } from '../../core/question';
 import type { RunState } from '../../core/state';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
-import { unsettledChanges } from '../../plans/verdict';
+import { unsettledChanges } from '../../contract/verdict';
 import { answerIn, checkedMessage } from './messages';
 import { verify } from '../effects/checks';
 import { cancelOpenWork } from '../drive';

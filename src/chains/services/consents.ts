@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../core/hash';
 import type { Answer } from '../../core/question';
-import { writeAtomic } from '../../workspace/atomic';
+import { writeAtomic } from '../../checkout/atomic';
 
 /** What the user lets this workspace do. A key holds the hash of exactly what was shown. */
 export class Consents {

@@ -1,5 +1,5 @@
 import { SHORTEST_KEY } from '../../core/constants';
-import { MARKER } from '../../context/guard/marker';
+import { MARKER } from '../../privacy/guard/marker';
 import type { Keys } from '../../core/host';
 
 /** The user's keys as last read, to keep them out of journals, views and child processes. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { createGuard } from '../../context/guard/guard';
-import { createPrivacy } from '../../context/privacy/privacy';
+import { createGuard } from '../../privacy/guard/guard';
+import { createPrivacy } from '../../privacy/privacy';
 import type { Catalog, Settings } from '../../core/definitions';
 import type { Host } from '../../core/host';
 import type { Models } from '../../core/model';
@@ -12,9 +12,9 @@ import { loadSettings } from '../../definitions/settings';
 import { RunStore } from '../../journal/store';
 import { createModels } from '../../models/models';
 import { createMcpHub, type McpHub } from '../../tools/mcp/hub';
-import { workspaceHome } from '../../workspace/home';
-import { createSnapshots } from '../../workspace/snapshots/snapshots';
-import { createWorkspace } from '../../workspace/workspace';
+import { workspaceHome } from '../../checkout/home';
+import { createSnapshots } from '../../checkout/snapshots/snapshots';
+import { createWorkspace } from '../../checkout/workspace';
 import { Consents } from './consents';
 import { KeyRing } from './key-ring';
 

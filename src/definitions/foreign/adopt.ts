@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { t } from '../../core/l10n';
 import type { Root } from '../../core/workspace';
-import { pathBelow, prefixOf } from '../../workspace/roots';
+import { pathBelow, prefixOf } from '../../checkout/roots';
 import { type AgentFile, nameOfFile } from '../agent-file';
 import { findName } from '../names';
 import { FILE_START, type Finding, type Parsed, type Source } from '../source';

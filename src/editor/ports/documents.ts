@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import type { Documents } from '../../core/host';
-import { withLf } from '../../workspace/encoding';
+import { withLf } from '../../checkout/encoding';
 
 /** The engine names files with their links resolved; the editor names them as they were opened. */
 export function realPath(uri: vscode.Uri): string {

@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import type { Documents, Host } from '../../core/host';
 import { t } from '../../core/l10n';
 import type { Root } from '../../core/workspace';
-import { batonHome } from '../../workspace/home';
+import { batonHome } from '../../checkout/home';
 import { createKeys } from '../keys';
 import { createEditorModels } from '../language-models';
 import { log } from '../log';

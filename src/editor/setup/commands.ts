@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { batonHome } from '../../workspace/home';
+import { batonHome } from '../../checkout/home';
 import { batched } from '../batched';
 import { fieldsOf, registerCommands, textOf } from '../commands/command';
 import { logError } from '../log';

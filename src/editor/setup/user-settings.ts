@@ -1,6 +1,6 @@
 import type { Settings } from '../../core/definitions';
 import { loadSettings } from '../../definitions/settings';
-import { batonHome } from '../../workspace/home';
+import { batonHome } from '../../checkout/home';
 import { readSettings } from '../settings';
 
 /** `config.yaml` with the editor's settings over it. It needs no open folder. */

@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
-import { decodeText } from '../../workspace/encoding';
+import { decodeText } from '../../checkout/encoding';
 import { badFile } from './sheet';
 
 const CHUNK_BYTES = 256 * 1024;

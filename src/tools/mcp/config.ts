@@ -14,7 +14,7 @@ import { messageOf, systemCode } from '../../core/baton-error';
 import type { Position, Problem } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { Root } from '../../core/workspace';
-import { decodeText } from '../../workspace/encoding';
+import { decodeText } from '../../checkout/encoding';
 import { environmentValue, type Place, substitute, variablesIn } from './variables';
 
 const FILES = ['.vscode/mcp.json', '.mcp.json'];

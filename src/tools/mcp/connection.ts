@@ -6,7 +6,7 @@ import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
-import { endProcess, processIdentity } from '../../workspace/process';
+import { endProcess, processIdentity } from '../../commands/process';
 import { boundedFetch, MAX_MESSAGE_BYTES } from './bounded-fetch';
 import { type Launch, redact } from './launch';
 import type * as Sdk from './mcp-sdk.vendor';

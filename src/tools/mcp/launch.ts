@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { BatonError } from '../../core/baton-error';
 import type { Host } from '../../core/host';
-import { childEnvironment, maskable } from '../../workspace/process';
+import { childEnvironment, maskable } from '../../commands/process';
 import type { ServerDefinition } from './config';
 import { SECRET_NAME } from './consent';
 import { environmentValue, substitute } from './variables';

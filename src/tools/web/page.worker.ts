@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { parentPort, workerData } from 'node:worker_threads';
 import { BatonError, messageOf } from '../../core/baton-error';
-import { asBuffer, decodeAs, decodeText } from '../../workspace/encoding';
-import { isPdf, pdfText } from '../../workspace/pdf';
+import { asBuffer, decodeAs, decodeText } from '../../checkout/encoding';
+import { isPdf, pdfText } from '../../checkout/pdf';
 import { htmlText } from './html-text';
 
 const MAX_CHARS = 200_000;

@@ -1,7 +1,7 @@
 import type { OpenQuestion, Run } from '../../core/engine';
 import { activeAgent, isWorking } from '../../editor/run-facts';
 import { isWorkingElsewhere } from '../../editor/run-list';
-import { unifiedDiff } from '../../workspace/line-diff';
+import { unifiedDiff } from '../../checkout/line-diff';
 import type { ChatLog } from './chat-log';
 import type { QuestionView, RunView } from './protocol';
 

@@ -1,0 +1,142 @@
+import { BatonError } from '../core/baton-error';
+import { t } from '../core/l10n';
+import type { Root, Workspace } from '../core/workspace';
+import { decodeText } from './encoding';
+import { contentOf } from './file-bytes';
+import { unifiedDiff } from './line-diff';
+import { literalPath } from './literal-path';
+import { childEnvironment } from '../commands/process';
+import { findProgram, runProgram } from '../commands/programs';
+import { foreignFolders, prefixOf } from './roots';
+import { pace } from '../core/pace';
+import { DEPENDENCY_FOLDERS } from './walk';
+
+const MAX_DIFF_CHARACTERS = 2_000_000;
+const FILES_PER_READ = 100;
+const SUBMODULE_MODE = '160000';
+const NO_FILE_MODE = '000000';
+
+type Git = (args: readonly string[], input?: string) => Promise<Buffer | undefined>;
+
+/** The working tree against HEAD, new files included. git only names the files and gives their old bytes. */
+export async function gitDiff(workspace: Workspace, include: (path: string) => boolean): Promise<string> {
+  const { roots } = workspace;
+  let diff: string | undefined;
+  for (const root of roots) {
+    const git = await readOnlyGit(root);
+    const changed = git && (await changedFiles(git));
+    if (!changed) continue;
+    diff ??= '';
+    const foreign = foreignFolders(roots, root);
+    const files = [...changed.keys()]
+      .filter((relative) => !foreign.some((folder) => relative.startsWith(`${folder}/`)))
+      .sort()
+      .map((relative) => ({ path: prefixOf(roots, root) + relative, blob: changed.get(relative) }))
+      .filter(({ path }) => include(path));
+    for (let start = 0; start < files.length; start += FILES_PER_READ) {
+      const some = files.slice(start, start + FILES_PER_READ);
+      const olds = await readBlobs(
+        git,
+        some.flatMap(({ blob }) => blob ?? []),
+      );
+      for (const { path, blob } of some) {
+        if (diff.length > MAX_DIFF_CHARACTERS) return `${diff}[More files have changed than fit here.]\n`;
+        diff += fileDiff(roots, path, blob === undefined ? Buffer.alloc(0) : olds.get(blob));
+        await pace();
+      }
+    }
+  }
+  if (diff !== undefined) return diff;
+  throw new BatonError(
+    'usage',
+    t('There is no git diff: this folder is not in a git repository, or git is not installed.'),
+  );
+}
+
+/** Files that are committed although an ignore rule or a dependency folder covers them, as paths from the root. */
+export async function trackedButIgnored(root: Root): Promise<string[]> {
+  const git = await readOnlyGit(root);
+  const folders = [...DEPENDENCY_FOLDERS].map((name) => `--exclude=${name}/`);
+  return fields(await git?.(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard', ...folders]));
+}
+
+/** A git that writes nothing, fetches nothing, and runs none of the programs that a repository can configure. */
+async function readOnlyGit(root: Root): Promise<Git | undefined> {
+  const program = findProgram('git');
+  if (!program) return undefined;
+  const inherited = Object.entries(childEnvironment([])).filter(
+    ([name]) => !/^GIT_(?!CONFIG_(?:GLOBAL|NOSYSTEM))/.test(name),
+  );
+  const env: NodeJS.ProcessEnv = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: '' };
+  const settings = ['core.fsmonitor=', 'core.untrackedCache=false'];
+  const git: Git = async (args, input) => {
+    const options = settings.flatMap((setting) => ['-c', setting]);
+    const { code, stdout } = await runProgram(program, [...options, ...args], { cwd: root.path, env, input });
+    return code === 0 ? stdout : undefined;
+  };
+  const filters = fields(await git(['config', '-z', '--name-only', '--get-regexp', '^filter\\.']));
+  // `-c` could not switch off a filter with this in its name.
+  if (filters.some((key) => key.includes('='))) return undefined;
+  settings.push(...filters.map((key) => `${key}=`));
+  return git;
+}
+
+/** Paths from the root, each with its blob in HEAD if it has one. Undefined outside a repository. */
+async function changedFiles(git: Git): Promise<Map<string, string | undefined> | undefined> {
+  const raw = await git([
+    'diff-index',
+    '-z',
+    '--raw',
+    '--relative',
+    '--no-renames',
+    '--ignore-submodules',
+    'HEAD',
+    '--',
+  ]);
+  const folders = [...DEPENDENCY_FOLDERS].map((name) => `--exclude=${name}/`);
+  // Before the first commit, all files are new.
+  const added = await git([
+    'ls-files',
+    '-z',
+    '--others',
+    '--exclude-standard',
+    ...folders,
+    ...(raw ? [] : ['--cached']),
+  ]);
+  if (!added) return undefined;
+  const changed = new Map<string, string | undefined>();
+  for (const path of fields(added)) if (!path.endsWith('/')) changed.set(path, undefined);
+  const records = fields(raw);
+  for (let index = 0; index + 1 < records.length; index += 2) {
+    const [mode, , blob] = records[index]?.slice(1).split(' ') ?? [];
+    if (mode !== SUBMODULE_MODE) changed.set(records[index + 1] ?? '', mode === NO_FILE_MODE ? undefined : blob);
+  }
+  return changed;
+}
+
+async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  const output = ids.length === 0 ? undefined : await git(['cat-file', '--batch'], `${ids.join('\n')}\n`);
+  for (let at = 0; output && output.includes(0x0a, at); ) {
+    const start = output.indexOf(0x0a, at) + 1;
+    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
+    if (size !== undefined) blobs.set(id, output.subarray(start, start + Number(size)));
+    at = size === undefined ? start : start + Number(size) + 1;
+  }
+  return blobs;
+}
+
+function fileDiff(roots: readonly Root[], path: string, old: Buffer | undefined): string {
+  const { absolute, stats } = literalPath(roots, path);
+  const now = stats?.isFile() || stats?.isSymbolicLink() ? contentOf(absolute, stats) : Buffer.alloc(0);
+  if (old && now?.equals(old)) return '';
+  const [before, after] = [old, now].map((bytes) => bytes && decodeText(bytes)?.text);
+  const diff = before === undefined || after === undefined ? undefined : unifiedDiff(path, before, after);
+  return diff !== undefined && diff.length <= MAX_DIFF_CHARACTERS
+    ? diff
+    : `${path} has changed; it is binary or too large to show.\n`;
+}
+
+function fields(output: Buffer | undefined): string[] {
+  return output?.toString().split('\0').slice(0, -1) ?? [];
+}

@@ -1,0 +1,125 @@
+import { basename } from 'node:path';
+import { isDeviceName } from '../checkout/locate';
+import { BatonError } from '../core/baton-error';
+import type { Problem } from '../core/definitions';
+import { t } from '../core/l10n';
+import type { Plan, PlanFile, PlanVersion } from '../core/plan';
+import type { Workspace } from '../core/workspace';
+import { splitFrontMatter } from '../definitions/front-matter';
+import { findName } from '../definitions/names';
+import { MOST_FILE_BYTES, tooLarge } from '../definitions/parse-file';
+import { badFile, FILE_START, type Parsed, Source } from '../definitions/source';
+import { renderFilesBlock } from './plan-file-amend';
+import { type PlanBody, parseBody, renderBody } from './plan-file-body';
+import { type PlanHeader, parseHeader, renderHeader } from './plan-file-header';
+
+const LONGEST_SLUG = 50;
+
+/** A plan with the places of its parts, for those that point into the file or edit it. */
+export interface PlanOutline extends Parsed<Plan> {
+  header?: PlanHeader;
+  body?: PlanBody;
+}
+
+export function outlinePlan(text: string, file: string): PlanOutline {
+  if (text.length > MOST_FILE_BYTES) return tooLarge(file);
+  const source = new Source(file, text);
+  const parts = splitFrontMatter(source);
+  const body = parseBody(source.text, parts.body);
+  if (!parts.header) {
+    const message = t(
+      'A plan starts with the files that it may change: "---", then "files: [src/app.js]", then "---", each on its own line.',
+    );
+    const fix = {
+      title: t('Add a list of files'),
+      from: parts.body,
+      to: parts.body,
+      text: '---\nfiles: []\nchecks: []\n---\n',
+    };
+    source.report(FILE_START, 'error', message, fix);
+    return { source, body };
+  }
+  const header = parseHeader(source, parts.header);
+  if (body.steps.length === 0) {
+    const start = { from: parts.body, to: parts.body };
+    source.report(start, 'warning', t('This plan has no steps. List them as bullets under "## Steps".'));
+  }
+  for (const heading of body.otherHeadings) {
+    const key = findName(heading.text, ['checks', 'protect', 'forbid']);
+    if (key === undefined) continue;
+    source.report(
+      heading,
+      'warning',
+      t('This section is not enforced. To enforce it, list it under "{0}" at the top.', key),
+    );
+  }
+  const plan: Plan = {
+    title: body.title || header.title || basename(file).replace(/\.md$/i, ''),
+    summary: body.summary,
+    files: header.entries.map((entry) => entry.file),
+    steps: body.steps.map((step) => ({ text: step.text, done: step.done })),
+    constraints: body.constraints,
+    decisions: body.decisions,
+    ...header.rules,
+  };
+  return { ...source.result(plan), header, body };
+}
+
+/** `plan` is absent when any problem is an error. */
+export function parsePlan(text: string, file: string): { plan?: Plan; problems: Problem[] } {
+  const { value, source } = outlinePlan(text, file);
+  return { plan: value, problems: source.problems };
+}
+
+/** The plan as it now stands, unsaved text included. */
+export async function readPlan(workspace: Workspace, path: string): Promise<PlanVersion> {
+  try {
+    const file = workspace.locate(path);
+    if (file.kind !== 'file') throw new BatonError('bad_file', t('There is no plan file at {0}.', path));
+    const { text } = await workspace.readText(file);
+    const { plan, problems } = parsePlan(text, file.path);
+    if (!plan) throw badFile(problems);
+    return { path: file.path, text, plan };
+  } catch (error) {
+    throw error instanceof BatonError ? new BatonError('bad_file', error.message) : error;
+  }
+}
+
+/** Reads back as the same plan, but for space around texts, blank items and line breaks in the title. */
+export function renderPlan(plan: Plan): string {
+  return `---\n${renderHeader(plan)}\n---\n\n${renderBody(plan)}`;
+}
+
+/** A file name without its extension, in the title's own script, that every platform accepts. */
+export function planSlug(title: string): string {
+  const words = title
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/['’\p{Variation_Selector}]/gu, '')
+    .match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu);
+  const letters = Array.from(words?.join('-') ?? 'plan');
+  const cut = letters.slice(0, LONGEST_SLUG + 1).lastIndexOf('-');
+  const length = letters.length > LONGEST_SLUG && cut > LONGEST_SLUG / 2 ? cut : LONGEST_SLUG;
+  const slug = letters.slice(0, length).join('');
+  return isDeviceName(slug) || slug === 'readme' ? `${slug}-plan` : slug;
+}
+
+/** Ticks a step, counted from 1, and changes nothing else. */
+export function withTick(text: string, step: number, done = true): string {
+  const found = outlinePlan(text, '').body?.steps[step - 1];
+  if (!found || found.done === done) return text;
+  return `${text.slice(0, found.box.from)}[${done ? 'x' : ' '}] ${text.slice(found.box.to)}`;
+}
+
+/** Sets the `files` list, keeping the rest of the text and its comments. */
+export function withFiles(text: string, files: readonly PlanFile[]): string {
+  const { value, header, source } = outlinePlan(text, 'plan');
+  if (!value || !header) throw badFile(source.problems);
+  const { from, to } = header.filesBlock;
+  const edited = text.slice(0, from) + renderFilesBlock(source.text, header, files) + text.slice(to);
+  const reread = outlinePlan(edited, 'plan').value;
+  if (reread && JSON.stringify({ ...reread, files: [] }) === JSON.stringify({ ...value, files: [] })) return edited;
+  // Fields in an unusual layout, such as JSON, cannot be edited in place.
+  const title = header.title === undefined ? '' : `title: ${JSON.stringify(header.title)}\n`;
+  return `---\n${title}${renderHeader({ ...value, files: [...files] })}\n---\n${text.slice(splitFrontMatter(source).body)}`;
+}

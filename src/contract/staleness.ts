@@ -1,0 +1,145 @@
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { diffArrays } from 'diff';
+import { BatonError } from '../core/baton-error';
+import { sha256 } from '../core/hash';
+import type { PlanFile, StaleFile } from '../core/plan';
+import type { Located, Workspace } from '../core/workspace';
+import { defined } from '../definitions/field';
+import { writeAtomic } from '../checkout/atomic';
+import { unifiedDiff } from '../checkout/line-diff';
+import { currentHash } from '../checkout/revert';
+
+const MOST_KEPT_CHARACTERS = 1024 * 1024;
+const MOST_KEPT_TEXTS = 1000;
+const DIFF_TIMEOUT_MS = 500;
+
+/** A file as it is now. Binary and oversized files have a hash and no text. */
+interface Sight {
+  path: string;
+  sha: string;
+  text?: string;
+}
+
+/** Fills in each `sha`, and keeps the text that was seen, so that a later change can be shown. */
+export async function stampFiles(
+  files: readonly PlanFile[],
+  workspace: Workspace,
+  folder: string,
+): Promise<PlanFile[]> {
+  const stamped: PlanFile[] = [];
+  for (const file of files) {
+    const now = await look(file, workspace);
+    if (now) keep(now, folder);
+    stamped.push(defined({ ...file, sha: now?.sha }));
+  }
+  prune(folder);
+  return stamped;
+}
+
+/** Compares the plan's files with their hashes. The `files` that it returns are, in their turn, not stale. */
+export async function findStale(
+  files: readonly PlanFile[],
+  workspace: Workspace,
+  folder: string,
+): Promise<{ stale: StaleFile[]; files: PlanFile[] }> {
+  const stale = new Map<string, StaleFile>();
+  const fresh: PlanFile[] = [];
+  for (const file of files) {
+    const now = await look(file, workspace);
+    const change = changeOf(file, now);
+    const before = change === 'changed' && now ? recall(now.path, file.sha, folder) : undefined;
+    const texts = before !== undefined && now?.text !== undefined ? ([before, now.text] as const) : undefined;
+    if (change)
+      stale.set(file.path, defined({ path: file.path, change, diff: texts && unifiedDiff(file.path, ...texts) }));
+    if (now) keep(now, folder);
+    const lines = texts && file.lines !== undefined ? followLines(file.lines, ...texts) : file.lines;
+    fresh.push(defined({ ...file, lines, sha: now?.sha }));
+  }
+  prune(folder);
+  return { stale: [...stale.values()], files: fresh };
+}
+
+/** How one file differs from what the plan saw, storing nothing. */
+export async function staleChange(file: PlanFile, workspace: Workspace): Promise<StaleFile['change'] | undefined> {
+  return changeOf(file, await look(file, workspace));
+}
+
+function changeOf(file: PlanFile, now: Sight | undefined): StaleFile['change'] | undefined {
+  if (file.sha === undefined) return now && file.action === 'create' ? 'exists' : undefined;
+  if (!now) return file.action === 'create' ? undefined : 'missing';
+  return now.sha === file.sha ? undefined : 'changed';
+}
+
+/** Undefined for whatever is not one file in the workspace: a glob, a folder, nothing. */
+async function look(file: PlanFile, workspace: Workspace): Promise<Sight | undefined> {
+  let located: Located | undefined;
+  try {
+    located = workspace.locate(file.path);
+    if (located.kind !== 'file') return undefined;
+    const { text, hash } = await workspace.readText(located);
+    return { path: located.path, sha: hash, text: text.replaceAll('\r\n', '\n') };
+  } catch (error) {
+    if (!(error instanceof BatonError)) throw error;
+    const sha = located && currentHash(workspace, located.path)?.slice(0, 12);
+    return located && sha ? { path: located.path, sha } : undefined;
+  }
+}
+
+/** Named by path and hash together, so that a plan cannot call up one file's text under another's name. */
+function keptFile(path: string, sha: string | undefined, folder: string): string {
+  return join(folder, sha256(`${path}\n${sha}`));
+}
+
+function keep({ path, sha, text }: Sight, folder: string): void {
+  const file = keptFile(path, sha, folder);
+  if (text !== undefined && text.length <= MOST_KEPT_CHARACTERS && !existsSync(file)) writeAtomic(file, text, 0o600);
+}
+
+function recall(path: string, sha: string | undefined, folder: string): string | undefined {
+  const file = keptFile(path, sha, folder);
+  return existsSync(file) ? readFileSync(file, 'utf8') : undefined;
+}
+
+function prune(folder: string): void {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  if (names.length <= MOST_KEPT_TEXTS * 2) return;
+  const newestFirst = names
+    .map((name) => join(folder, name))
+    .map((file) => ({ file, time: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((one, other) => other.time - one.time);
+  for (const { file } of newestFirst.slice(MOST_KEPT_TEXTS)) rmSync(file, { force: true });
+}
+
+/** Where the code of a range now stands; undefined if it is gone. */
+function followLines(range: string, before: string, after: string): string | undefined {
+  const [first = 1, last = first] = range.split('-').map(Number);
+  const was = before.split('\n');
+  const now = after.split('\n');
+  const format = (from: number, to: number): string => (from === to ? String(from) : `${from}-${to}`);
+
+  // Code that moved whole is found by its text; a diff would call it deleted.
+  const block = was.slice(first - 1, last);
+  const needle = `\n${block.join('\n')}\n`;
+  const haystack = `\n${after}\n`;
+  const at = haystack.indexOf(needle);
+  if (needle.trim() !== '' && at >= 0 && !haystack.includes(needle, at + 1)) {
+    const from = haystack.slice(0, at + 1).split('\n').length - 1;
+    return format(from, from + block.length - 1);
+  }
+
+  const changes = diffArrays(was, now, { timeout: DIFF_TIMEOUT_MS });
+  if (!changes) return undefined;
+  const landed: number[] = [];
+  let [oldLine, newLine, replacing] = [1, 1, false];
+  for (const { added, removed, count } of changes) {
+    const from = Math.max(first, oldLine);
+    const to = Math.min(last, oldLine + count - 1);
+    if (added && replacing) landed.push(newLine, newLine + count - 1);
+    if (!added && !removed && from <= to) landed.push(from + newLine - oldLine, to + newLine - oldLine);
+    replacing = removed && from <= to;
+    if (!added) oldLine += count;
+    if (!removed) newLine += count;
+  }
+  return landed.length > 0 ? format(Math.min(...landed), Math.max(...landed)) : undefined;
+}

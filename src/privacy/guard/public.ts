@@ -1,0 +1,109 @@
+import { BatonError } from '../../core/baton-error';
+import type { Privacy } from '../../core/privacy';
+import type { Located, Workspace } from '../../core/workspace';
+import type { Occurrence, TextIndex } from './index';
+import type { PrivateFile } from '../finder';
+import { identityOf, targetStatOf } from '../stamp';
+
+/** Past this many unknown lines, a text is a dump of private data, and the rest of them stay masked unasked. */
+const MAX_LOOKUPS = 300;
+const LOOKUPS_PER_SEARCH = 30;
+const SEARCH_MS = 30_000;
+
+const FOLDED_AWAY = /((?:\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9a-fA-F]{2}|[\s\p{Cc}\p{Cs}+])+)/u;
+
+/** Finds the quoted line in a file, however it was spaced or escaped. */
+function patternFor(quoted: string): string {
+  const parts = quoted.split(FOLDED_AWAY).map((part, index) => {
+    if (index % 2 === 0) return part.replace(/[.*?^${}()|[\]]/g, '\\$&');
+    return /^[\s+]+$/.test(part) ? '[\\s+]*' : `.{0,${Math.min(part.length, 64)}}`;
+  });
+  return parts.some((part, index) => index % 2 === 0 && part !== '') ? parts.join('') : '';
+}
+
+/**
+ * Which lines of private files are no secret, because files that are not private held them before the run.
+ * The workspace is searched only for a line that is about to be masked, and only once for each.
+ */
+export class PublicText {
+  private readonly verdicts = new Map<number, boolean>();
+  private readonly everPrivate = new Set<string>();
+  private basis = '';
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly privacy: Privacy,
+    private readonly since: () => number,
+  ) {}
+
+  /** Takes note of the private files, so that moving or linking one does not make its text public. */
+  update(files: readonly PrivateFile[]): void {
+    for (const file of files) this.everPrivate.add(identityOf(file.stats, file.absolute));
+  }
+
+  has({ piece }: Occurrence): boolean {
+    return this.current().get(piece) === true;
+  }
+
+  /** If the file may vouch for its lines: takes them as public, and returns its text. Else the empty string. */
+  async admit(spelling: string, index: TextIndex): Promise<string> {
+    try {
+      const file = this.workspace.locate(spelling);
+      if (!this.vouches(file)) return '';
+      const { text } = await this.workspace.readText(file);
+      if (!this.vouches(file)) return '';
+      const verdicts = this.current();
+      for (const { piece } of index.find(text)) verdicts.set(piece, true);
+      return text;
+    } catch (error) {
+      if (error instanceof BatonError) return '';
+      throw error;
+    }
+  }
+
+  /** Settles `has` for these occurrences in the text. */
+  async lookUp(text: string, occurrences: readonly Occurrence[], index: TextIndex): Promise<void> {
+    const verdicts = this.current();
+    const unknown = new Map<number, string>();
+    for (const { piece, start, end } of occurrences) {
+      if (unknown.size === MAX_LOOKUPS) break;
+      if (!verdicts.has(piece)) unknown.set(piece, patternFor(text.slice(start, end)));
+    }
+    const lookups = [...unknown].filter(([, pattern]) => pattern !== '');
+    for (let first = 0; first < lookups.length; first += LOOKUPS_PER_SEARCH) {
+      await this.search(lookups.slice(first, first + LOOKUPS_PER_SEARCH), index);
+    }
+    for (const piece of unknown.keys()) verdicts.set(piece, verdicts.get(piece) ?? false);
+  }
+
+  private async search(lookups: readonly [number, string][], index: TextIndex): Promise<void> {
+    const { matches, more } = await this.workspace
+      .search({
+        pattern: lookups.map(([, pattern]) => pattern).join('|'),
+        limit: 100,
+        include: (path) => this.vouches(this.workspace.locate(path)),
+        signal: AbortSignal.timeout(SEARCH_MS),
+      })
+      // Without an answer, the lines stay masked.
+      .catch(() => ({ matches: [], more: false }));
+    for (const path of new Set(matches.map((match) => match.path))) await this.admit(path, index);
+    // One very common line may have crowded the others out.
+    const open = lookups.filter(([piece]) => !this.verdicts.get(piece));
+    if (more && open.length > 0 && open.length < lookups.length) await this.search(open, index);
+  }
+
+  /** The change time counts, as copying and unpacking can set the modification time back. */
+  private vouches(file: Located): boolean {
+    const stats = targetStatOf(file.absolute);
+    if (!stats || Math.floor(stats.ctimeMs) > this.since()) return false;
+    return !this.everPrivate.has(identityOf(stats, file.absolute)) && !this.privacy.isPrivate(file.path);
+  }
+
+  /** The verdicts, which hold for one set of rules and one starting time. */
+  private current(): Map<number, boolean> {
+    const basis = `${this.privacy.fingerprint()} ${this.since()}`;
+    if (basis !== this.basis) this.verdicts.clear();
+    this.basis = basis;
+    return this.verdicts;
+  }
+}

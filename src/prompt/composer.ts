@@ -1,0 +1,126 @@
+import type { Block, EventOf } from '../core/events';
+import type { Message, ModelInfo, ToolSpec } from '../core/model';
+import { pace } from '../core/pace';
+import type { Guard } from '../core/privacy';
+import type { TaskState, Thread } from '../core/state';
+import { estimateTokens } from '../core/tokens';
+import { blockMessage, messagesOf } from '../journal/sent';
+import { Audience, type Sources } from '../privacy/audience';
+import { BlockWriter } from './blocks';
+import { Gate } from '../privacy/gate';
+
+const IMAGE_TOKENS = 1600;
+const MESSAGE_TOKENS = 6;
+/** Attachments leave the rest of the window for the work itself. */
+const ATTACHMENT_SHARE = 0.6;
+const RESULT_SHARE = 0.45;
+const toolTokens = new WeakMap<ToolSpec, number>();
+
+/** What stays the same through an agent's turn. */
+export interface Frame {
+  system: (audience: Audience) => string;
+  tools: ToolSpec[];
+}
+
+/** A request that has passed the gate and is not yet journalled. */
+export interface Composition {
+  /** Present when the request starts a new prefix. */
+  start?: Omit<EventOf<'thread_started'>, 'seq' | 'time' | 'task'>;
+  blocks: Block[];
+  tokens: number;
+  audience: Audience;
+  tainted: boolean;
+  masked: string[];
+}
+
+export interface ComposeInput {
+  sources: Sources;
+  guard: Guard;
+  task: TaskState;
+  model: ModelInfo;
+  /** Tokens that the whole input may take. */
+  capacity: number;
+  frame: Frame;
+}
+
+/** Whether the next request can extend the thread. */
+function extendable(thread: Thread | undefined, model: ModelInfo, privacy: string): thread is Thread {
+  const start = thread?.start;
+  return (
+    start?.model === model.id && start.local === model.local && start.url === model.url && start.privacy === privacy
+  );
+}
+
+/** Builds the active step's next request from state, as what it adds to the last one. */
+export async function compose({ sources, guard, task, model, capacity, frame }: ComposeInput): Promise<Composition> {
+  const gate = new Gate(guard, model.local);
+  const privacy = sources.privacy.fingerprint();
+  const existing = task.threads.get(task.step);
+  const prefaced = new Audience(sources, model.local);
+  const kept = extendable(existing, model, privacy) ? existing : undefined;
+  const frozen = task.calls > 0 ? kept?.start : undefined;
+  const system = frozen?.system ?? (await gate.text(frame.system(prefaced)));
+  const tools = frozen?.tools ?? frame.tools;
+  const sameFrame = frozen !== undefined || (kept?.start.system === system && sameTools(kept.start.tools, tools));
+  const thread = sameFrame ? kept : undefined;
+  const start: NonNullable<Composition['start']> = {
+    type: 'thread_started',
+    step: task.step,
+    model: model.id,
+    local: model.local,
+    url: model.url,
+    system,
+    tools,
+    privacy,
+  };
+  const startEvent = thread?.start ?? { ...start, seq: Number.POSITIVE_INFINITY, time: 0, task: task.id };
+
+  const audience = new Audience(sources, model.local, thread?.shown);
+  if (!thread) audience.shortened.push(...prefaced.shortened);
+  const base = thread?.tokens || estimateTokens(system) + tools.reduce((sum, tool) => sum + tokensOfTool(tool), 0);
+  const writer = new BlockWriter(audience, task, model, (capacity - base) * ATTACHMENT_SHARE, capacity * RESULT_SHARE);
+  const { events } = sources.state;
+  const blocks: Block[] = [];
+  let tokens = base;
+  let last = thread && messagesOf(events, thread).at(-1);
+  for (const written of await writer.write(thread?.covered ?? 0)) {
+    await pace();
+    const block = await gate.block(written, events, startEvent.seq);
+    blocks.push(block);
+    last = blockMessage(events, startEvent, block);
+    tokens += tokensOfMessage(last);
+  }
+  if (!last || last.role === 'assistant') blocks.push({ text: 'Go on.' });
+  return {
+    start: thread ? undefined : start,
+    blocks,
+    tokens,
+    audience,
+    tainted: model.local && (task.tainted.has(task.step) || prefaced.tainted || audience.tainted || gate.sawPrivate),
+    masked: [...gate.hits],
+  };
+}
+
+function sameTools(a: readonly ToolSpec[], b: readonly ToolSpec[]): boolean {
+  return (
+    a.length === b.length &&
+    a.every((tool, index) => tool === b[index] || JSON.stringify(tool) === JSON.stringify(b[index]))
+  );
+}
+
+function tokensOfTool(tool: ToolSpec): number {
+  const tokens = toolTokens.get(tool) ?? estimateTokens(JSON.stringify(tool));
+  toolTokens.set(tool, tokens);
+  return tokens;
+}
+
+function tokensOfMessage(message: Message): number {
+  const own = MESSAGE_TOKENS + estimateTokens(message.text);
+  if (message.role === 'user') return own + (message.images?.length ?? 0) * IMAGE_TOKENS;
+  if (message.role === 'tool') return own;
+  const reasoning = Math.ceil((message.replay?.data.length ?? 0) / 5);
+  return message.calls.reduce(
+    (sum, call) => sum + MESSAGE_TOKENS + estimateTokens(call.name + call.arguments),
+    own + reasoning,
+  );
+}

@@ -1,0 +1,112 @@
+import type { Carry } from '../core/definitions';
+import type { EventOf } from '../core/events';
+import type { ToolCall } from '../core/model';
+import type { HistoryEntry } from '../core/state';
+import type { Audience } from '../privacy/audience';
+import { bullets, clip, labelled } from './material';
+
+const ACTION_TOKENS = 150;
+const LOOKUPS = new Set([
+  'read_file',
+  'list_files',
+  'search',
+  'recall',
+  'find_symbols',
+  'find_definition',
+  'find_usages',
+  'get_diagnostics',
+]);
+/** Their content arrives as the handoff and the plan. */
+const CONTROL = new Set(['handoff', 'submit_plan', 'complete_step']);
+
+/** One earlier happening, told to an agent that was not there. */
+export interface RecordLine {
+  text: string;
+  /** The user's words and decisions, which are never dropped to make room. */
+  essential: boolean;
+}
+
+export const isAction = (tool: string): boolean => !LOOKUPS.has(tool) && !CONTROL.has(tool) && tool !== 'ask_user';
+
+export function decisionsText({ decisions, from }: EventOf<'handoff'>): string {
+  return decisions.length > 0 ? labelled('decisions', { by: from }, bullets(decisions)) : '';
+}
+
+/** The user's own words, as opposed to one of the options that the agent wrote. */
+function isTypedAnswer({ name, outcome, text }: EventOf<'tool_result'>, call: ToolCall | undefined): boolean {
+  if (name !== 'ask_user' || outcome !== 'ok' || !call) return false;
+  return !JSON.stringify(JSON.parse(call.arguments)).includes(JSON.stringify(text).slice(1, -1));
+}
+
+/** What `entries` hold, as labelled material in order. */
+export function recordOf(
+  audience: Audience,
+  entries: readonly HistoryEntry[],
+  carry: Exclude<Carry, 'brief'>,
+): RecordLine[] {
+  const calls = new Map<string, ToolCall>();
+  const lines: RecordLine[] = [];
+  const add = (text: string, essential = false): void => {
+    if (text) lines.push({ text, essential });
+  };
+  for (const [index, { step, event }] of entries.entries()) {
+    if (event.type === 'user_message') add(labelled('user', {}, event.text), true);
+    if (event.type === 'reply') for (const call of event.calls) calls.set(call.id, call);
+    if (event.type === 'user_message') continue;
+    if (!audience.admits(event.private)) {
+      if (event.type === 'tool_result' && isTypedAnswer(event, calls.get(event.callId)))
+        add(labelled('user', { answers: 'a private question' }, event.text), true);
+      continue;
+    }
+    switch (event.type) {
+      case 'reply': {
+        const next = entries[index + 1]?.event;
+        const isBrief = next?.type === 'handoff' && next.brief === event.text;
+        if (event.text.trim() && !isBrief) add(labelled('said', { by: step }, event.text));
+        break;
+      }
+      case 'tool_result': {
+        const call = `${event.name} ${calls.get(event.callId)?.arguments ?? ''}`;
+        if (event.name === 'ask_user' && event.outcome === 'ok')
+          add(`${labelled('said', { by: step }, call)}\n${labelled('user', {}, event.text)}`, true);
+        else if (carry === 'full') add(labelled('did', { by: step }, `${call}\n${event.text}`));
+        else if (isAction(event.name))
+          add(labelled('did', { by: step }, `${clip(call, ACTION_TOKENS)}\n${clip(event.text, ACTION_TOKENS)}`));
+        break;
+      }
+      case 'handoff':
+        if (event.brief.trim()) add(labelled('said', { by: event.from, to: event.to }, event.brief));
+        add(decisionsText(event), true);
+        break;
+      case 'task_started':
+        add(labelled('handoff', { from: 'your supervisor' }, event.brief), true);
+        break;
+      case 'note':
+        if (carry === 'full') add(labelled('said', { by: 'Baton', to: step }, event.text));
+        break;
+    }
+  }
+  return lines;
+}
+
+/** The user's words and decisions among `entries`. The rest is not even put into words, as a long run has much of it. */
+export function essentialsOf(audience: Audience, entries: readonly HistoryEntry[]): string[] {
+  const bearing = entries.filter(({ event }) => {
+    // The audience must learn of all that is private.
+    if (event.type === 'reply') return event.private || event.calls.some(({ name }) => name === 'ask_user');
+    return event.type !== 'tool_result' || event.private || event.name === 'ask_user';
+  });
+  return recordOf(audience, bearing, 'conversation').flatMap(({ text, essential }) => (essential ? text : []));
+}
+
+/** Pointers to what earlier agents read. */
+export function sourcesText(audience: Audience, entries: readonly HistoryEntry[]): string {
+  const sources = new Set(
+    entries.flatMap(({ event }) =>
+      event.type === 'tool_result' && event.name !== 'search' && event.sources && audience.admits(event.private)
+        ? event.sources
+        : [],
+    ),
+  );
+  return sources.size > 0 ? `Read so far: ${[...sources].slice(-60).join(', ')}` : '';
+}

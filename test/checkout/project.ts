@@ -1,0 +1,121 @@
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { sha256 } from '../../src/core/hash';
+import { applyChange, planRevert } from '../../src/checkout/revert';
+import { createWorkspace } from '../../src/checkout/workspace';
+
+export const posixOnly = process.platform === 'win32' ? it.skip : it;
+
+/** Call inside a `describe`: gives a maker of temporary folders that are removed after each test. */
+export function useFolders() {
+  const made = [];
+  afterEach(() => {
+    for (const folder of made.splice(0)) fs.rmSync(folder, { recursive: true, force: true });
+  });
+  return (files = {}) => {
+    const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'baton-workspace-')));
+    made.push(folder);
+    writeFiles(folder, files);
+    return folder;
+  };
+}
+
+export function writeFiles(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    fs.mkdirSync(dirname(join(folder, path)), { recursive: true });
+    fs.writeFileSync(join(folder, path), content);
+  }
+}
+
+export function open(folder, options = {}) {
+  return createWorkspace({ roots: [{ name: 'project', path: folder }], ...options });
+}
+
+export async function edit(workspace, path, oldText, newText, replaceAll = false) {
+  const write = await workspace.prepareEdit(workspace.locate(path), { oldText, newText, replaceAll });
+  await workspace.apply(write);
+  return write;
+}
+
+export async function undo(workspace, blobs, changes) {
+  const plan = await planRevert(workspace, blobs, changes);
+  for (const change of plan.changes) await applyChange(workspace, blobs, change);
+  return plan;
+}
+
+export function memoryBlobs() {
+  const contents = new Map();
+  return {
+    put(content) {
+      contents.set(sha256(content), Buffer.from(content));
+      return sha256(content);
+    },
+    get: (hash) => contents.get(hash),
+  };
+}
+
+/** Open documents as an editor keeps them: one line ending throughout, and saved as UTF-8. */
+export function fakeEditor() {
+  const open = new Map();
+  const lf = (text) => text.replaceAll('\r\n', '\n');
+  const documents = {
+    get: (absolute) => open.get(absolute),
+    unsavedPaths: () => [...open].filter(([, { unsaved }]) => unsaved).map(([absolute]) => absolute),
+    savedSince: () => new Map(),
+    async replace(absolute, before, after) {
+      if (lf(open.get(absolute).text) !== lf(before)) return false;
+      open.set(absolute, { text: lf(after), unsaved: false });
+      fs.writeFileSync(absolute, lf(after));
+      return true;
+    },
+  };
+  return { documents, show: (absolute, text, unsaved) => open.set(absolute, { text: lf(text), unsaved }) };
+}
+
+export function git(cwd, ...args) {
+  const settings = [
+    'user.name=Test',
+    'user.email=test@example.com',
+    'protocol.file.allow=always',
+    'commit.gpgsign=false',
+  ];
+  return execFileSync('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
+    cwd,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+}
+
+export function commitAll(folder) {
+  git(folder, 'init', '-q');
+  git(folder, 'add', '-A');
+  git(folder, 'commit', '-qm', 'Start');
+}
+
+/** The mode and content of every file and symlink below a folder. */
+export function contents(folder, prefix = '') {
+  const found = {};
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    const absolute = join(folder, entry.name);
+    if (entry.isDirectory()) Object.assign(found, contents(absolute, `${prefix}${entry.name}/`));
+    else if (entry.isSymbolicLink()) found[prefix + entry.name] = `-> ${fs.readlinkSync(absolute)}`;
+    else
+      found[prefix + entry.name] = `${fs.statSync(absolute).mode.toString(8)} ${fs.readFileSync(absolute, 'latin1')}`;
+  }
+  return found;
+}
+
+export function pdfWith(text) {
+  const stream = `BT /F1 12 Tf 20 100 Td (${text}) Tj ET`;
+  const objects = [
+    '<</Type/Catalog/Pages 2 0 R>>',
+    '<</Type/Pages/Kids[3 0 R]/Count 1>>',
+    '<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>',
+    `<</Length ${stream.length * 2 + 1}/Filter/ASCIIHexDecode>>\nstream\n${Buffer.from(stream).toString('hex')}>\nendstream`,
+    '<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>',
+  ];
+  const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join('');
+  return `%PDF-1.4\n%\0\n${body}trailer\n<</Root 1 0 R/Size 6>>\n%%EOF\n`;
+}
