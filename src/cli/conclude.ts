@@ -1,6 +1,6 @@
 import { currentVerdict, runCost } from '../core/state-facts';
 import { MAIN_TASK } from '../core/events';
-import type { Verdict } from '../core/plan';
+import type { Verdict } from '../core/verdict';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
 import type { Context } from './context';

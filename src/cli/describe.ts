@@ -1,5 +1,6 @@
 import { runCost } from '../core/state-facts';
-import type { PlanVersion, Verdict } from '../core/plan';
+import type { PlanVersion } from '../core/plan';
+import type { Verdict } from '../core/verdict';
 import type { RunState } from '../core/state';
 import { count, grouped, indent } from './terminal';
 

@@ -1,5 +1,5 @@
 import type { ErrorCode, Failure } from '../core/errors';
-import type { Verdict } from '../core/plan';
+import type { Verdict } from '../core/verdict';
 import type { Question } from '../core/question';
 
 /** How a command ended. With `--json` it is the last line. */

@@ -1,5 +1,5 @@
 import type { RunEvent } from '../core/events';
-import type { Verdict } from '../core/plan';
+import type { Verdict } from '../core/verdict';
 import type { Guard } from '../core/privacy';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';

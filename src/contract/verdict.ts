@@ -1,4 +1,4 @@
-import type { CheckResult, Diagnostic, Verdict } from '../core/plan';
+import type { CheckResult, Diagnostic, Verdict } from '../core/verdict';
 import type { Contract, RunState } from '../core/state';
 import type { Blobs, Workspace } from '../core/workspace';
 import { blobText, type NetChange } from '../journal/changes';

@@ -1,7 +1,7 @@
 import type { Catalog, Limits, Settings } from './definitions';
 import type { EventOf, LiveEvent, RunEvent } from './events';
 import type { Message, Models, Price, ToolSpec } from './model';
-import type { Verdict } from './plan';
+import type { Verdict } from './verdict';
 import type { Guard, Privacy } from './privacy';
 import type { Answer } from './question';
 import type { Reference } from './reference';

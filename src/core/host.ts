@@ -1,6 +1,6 @@
 import type { Settings } from './definitions';
 import type { Provider } from './model';
-import type { Diagnostic } from './plan';
+import type { Diagnostic } from './verdict';
 import type { Answer, Question } from './question';
 import type { Root } from './workspace';
 

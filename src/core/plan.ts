@@ -1,12 +1,14 @@
 import * as z from 'zod';
 
-export const FileAction = z.enum(['edit', 'create', 'delete', 'read']);
+export const FileAction = z.enum(['edit', 'create', 'delete', 'move', 'read']);
 export type FileAction = z.infer<typeof FileAction>;
 
 export const PlanFile = z.object({
   /** A workspace path or a glob. */
   path: z.string(),
   action: FileAction,
+  /** Where a `move` puts it. */
+  to: z.string().optional(),
   why: z.string().optional(),
   /** `12-40` or `12` */
   lines: z.string().optional(),
@@ -25,6 +27,10 @@ export const Plan = z.object({
   forbid: z.array(z.string()),
   maxChangedLines: z.number().optional(),
   checks: z.array(z.string()),
+  /** Commands that must fail without the change and pass with it. */
+  proof: z.array(z.string()).optional(),
+  /** The acceptance tests: a unified diff against the files as they were before any of the plan's tests. */
+  tests: z.string().optional(),
 });
 export type Plan = z.infer<typeof Plan>;
 
@@ -39,34 +45,3 @@ export const StaleFile = z.object({
   diff: z.string().optional(),
 });
 export type StaleFile = z.infer<typeof StaleFile>;
-
-export const CheckResult = z.object({
-  command: z.string(),
-  /** Null when it timed out or was not allowed to run. */
-  exitCode: z.number().nullable(),
-  output: z.string(),
-  refused: z.boolean().optional(),
-  /** It names a private file, so no cloud model gets its output. */
-  private: z.boolean().optional(),
-});
-export type CheckResult = z.infer<typeof CheckResult>;
-
-export const Diagnostic = z.object({ path: z.string(), line: z.number(), message: z.string() });
-export type Diagnostic = z.infer<typeof Diagnostic>;
-
-export const Verdict = z.object({
-  state: z.enum(['clean', 'failed', 'unverified']),
-  /** Ticks are the model's word; everything else is the engine's. */
-  steps: z.array(z.object({ text: z.string(), ticked: z.boolean() })),
-  changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
-  untouched: z.array(z.string()),
-  outside: z.array(z.object({ path: z.string(), command: z.string() })),
-  rules: z.array(z.object({ rule: z.string(), held: z.boolean(), detail: z.string().optional() })),
-  checks: z.array(CheckResult.extend({ failedBefore: z.boolean().optional() })),
-  /** The editor's errors in changed files that were not there at approval. */
-  newErrors: z.array(Diagnostic),
-  refused: z.array(z.string()),
-  /** Prose constraints, which no machine checked. */
-  unchecked: z.array(z.string()),
-});
-export type Verdict = z.infer<typeof Verdict>;

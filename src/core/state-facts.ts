@@ -1,5 +1,5 @@
 import type { EventOf } from './events';
-import type { Verdict } from './plan';
+import type { Verdict } from './verdict';
 import type { Reference } from './reference';
 import type { RunState, TaskState } from './state';
 

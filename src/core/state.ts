@@ -2,7 +2,8 @@ import type { Chain, Limits } from './definitions';
 import type { Failure } from './errors';
 import type { Block, Change, EventOf, HandoffIntent, RunEvent } from './events';
 import type { Guided, Price, Usage } from './model';
-import type { CheckResult, Plan, Verdict } from './plan';
+import type { Plan } from './plan';
+import type { CheckResult, Verdict } from './verdict';
 import type { Answer } from './question';
 import type { Reference } from './reference';
 

@@ -1,5 +1,5 @@
 import { shortHash } from '../core/hash';
-import type { Verdict } from '../core/plan';
+import type { Verdict } from '../core/verdict';
 import { blobText, netChanges } from '../journal/changes';
 import { unifiedDiff } from '../checkout/line-diff';
 import type { Audience } from '../privacy/audience';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Verdict } from '../../src/core/plan';
+import type { Verdict } from '../../src/core/verdict';
 import type { Answer, Question } from '../../src/core/question';
 import { chainOf, type Draft, longRun, PLAN, reply, request, result, said } from '../support/chat-events';
 import { type Chat, startChat } from './chat-driver';

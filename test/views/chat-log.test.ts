@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { Verdict } from '../../src/core/plan';
+import type { Verdict } from '../../src/core/verdict';
 import { foldAll } from '../../src/journal/fold';
 import { ChatLog } from '../../src/views/chat/chat-log';
 import type { Item } from '../../src/views/chat/items';

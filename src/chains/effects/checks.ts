@@ -1,6 +1,6 @@
 import { workspacePath } from '../../checkout/workspace-path';
 import { t } from '../../core/l10n';
-import type { CheckResult, Diagnostic, Verdict } from '../../core/plan';
+import type { CheckResult, Diagnostic, Verdict } from '../../core/verdict';
 import type { Contract } from '../../core/state';
 import { buildVerdict } from '../../contract/verdict';
 import { isAllowed, suggestPrefix } from '../../commands/command-line';

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { CodeIntelligence, CodeLocation } from '../../core/host';
-import type { Diagnostic } from '../../core/plan';
+import type { Diagnostic } from '../../core/verdict';
 import { realPath } from './documents';
 
 const MAX_LOCATIONS = 200;

@@ -2,7 +2,7 @@ import { subjectOf } from '../../core/call-subject';
 import { runCost } from '../../core/state-facts';
 import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { Verdict } from '../../core/plan';
+import type { Verdict } from '../../core/verdict';
 import type { RunState } from '../../core/state';
 import { agentOf } from './activity';
 import { privateEvents } from './handoff-records';

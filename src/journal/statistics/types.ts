@@ -1,4 +1,4 @@
-import type { Verdict } from '../../core/plan';
+import type { Verdict } from '../../core/verdict';
 import type { RunStatus } from '../../core/state';
 
 /** The four counts do not overlap. `estimated`: some service reported no usage. */

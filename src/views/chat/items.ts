@@ -1,7 +1,8 @@
 import type { Carry } from '../../core/definitions';
 import type { TableResult } from '../../core/events';
 import type { ModelReply, Usage } from '../../core/model';
-import type { Plan, Verdict } from '../../core/plan';
+import type { Plan } from '../../core/plan';
+import type { Verdict } from '../../core/verdict';
 import type { Answer, Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 

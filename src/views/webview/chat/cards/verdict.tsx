@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { t } from '../../../../core/l10n';
-import type { Verdict } from '../../../../core/plan';
+import type { Verdict } from '../../../../core/verdict';
 import type { VerdictItem } from '../../../chat/items';
 import { Icon } from '../../shared/icon';
 import { Output } from '../code';

@@ -1,0 +1,25 @@
+import * as z from 'zod';
+
+export const TestResult = z.object({
+  /** Unique in its report, and the same for the same test in another run, another copy of the files or another command. */
+  name: z.string(),
+  /** The test's own name as its source spells it, without file, suite or parameters. */
+  title: z.string(),
+  /** An expected failure counts as skipped. */
+  status: z.enum(['passed', 'failed', 'skipped']),
+  /** Relative to the folder that the command ran in, with `/`. */
+  file: z.string().optional(),
+  line: z.number().optional(),
+  /** The start of a failure's message. */
+  message: z.string().optional(),
+});
+export type TestResult = z.infer<typeof TestResult>;
+
+/** What the test runners behind one command reported. */
+export const TestReport = z.object({
+  runners: z.array(z.string()),
+  tests: z.array(TestResult),
+  /** Failures that belong to no test: a build or import error, a crash, a failed hook. */
+  errors: z.array(z.object({ file: z.string().optional(), message: z.string() })),
+});
+export type TestReport = z.infer<typeof TestReport>;
