@@ -30,6 +30,7 @@ export function PlanFiles({ files }: { files: PlanFile[] }): JSX.Element {
     edit: ['edit', t('edit')],
     create: ['new-file', t('create')],
     delete: ['trash', t('delete')],
+    move: ['arrow-right', t('move')],
     read: ['eye', t('read only')],
   };
   return (
