@@ -17,7 +17,7 @@ export function findReplacements(text: string, edit: Edit, path: string): Replac
   const exact = exactMatches(text, edit);
   const matches = exact.length > 0 ? exact : tolerantMatches(text, edit);
   if (matches.length === 0) {
-    throw new BatonError('tool', `old_text is not in ${path}. ${adviceOnMiss(text, edit.oldText, edit.newText)}`);
+    throw new BatonError('tool', `old_text is not in ${path}. ${adviceOnMiss(text, edit.oldText)}`);
   }
   if (matches.length > 1 && !edit.replaceAll) {
     const lines = new Set(matches.slice(0, SHOWN_PLACES).map(({ start }) => text.slice(0, start).split('\n').length));

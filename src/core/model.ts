@@ -37,12 +37,6 @@ export type Message =
   | { role: 'assistant'; text: string; calls: ToolCall[]; replay?: Replay }
   | { role: 'tool'; callId: string; name: string; text: string; isError: boolean };
 
-/**
- * When the model was told to reply with one JSON object, a call or `{"answer"}`: in this turn, in which Ollama also holds
- * it to that, or in an earlier one, after which it may keep the habit.
- */
-export type Guided = 'now' | 'earlier';
-
 export interface ModelRequest {
   /** `PROVIDER/MODEL` */
   model: string;
@@ -52,9 +46,6 @@ export interface ModelRequest {
   maxOutput: number;
   effort?: Effort;
   temperature?: number;
-  guided?: Guided;
-  /** Narrows a guided reply to these of `tools`, which are all still described. */
-  due?: readonly string[];
   /** The same for requests that share a prefix. */
   cacheKey: string;
 }

@@ -1,7 +1,7 @@
 import type { EventOf } from './events';
 import type { Verdict } from './verdict';
 import type { Reference } from './reference';
-import type { RunState, TaskState } from './state';
+import type { RunState } from './state';
 
 /** The newest plan, if it is not the one that binds. */
 export function pendingPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
@@ -20,10 +20,4 @@ export function runCost({ unpriced, spent }: RunState): number | null {
 
 export function referenceKey({ kind, target, lines }: Reference): string {
   return `${kind}:${target}:${lines ?? ''}`;
-}
-
-/** The tools that a note holds the reply right after it to. */
-export function dueTools({ history }: TaskState): string[] | undefined {
-  const last = history.at(-1)?.event;
-  return last?.type === 'note' ? last.due : undefined;
 }

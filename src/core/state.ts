@@ -1,7 +1,7 @@
 import type { Chain, Limits } from './definitions';
 import type { Failure } from './errors';
 import type { Block, Change, EventOf, HandoffIntent, RunEvent } from './events';
-import type { Guided, Price, Usage } from './model';
+import type { Price, Usage } from './model';
 import type { Plan } from './plan';
 import type { CheckResult, Verdict } from './verdict';
 import type { Answer } from './question';
@@ -50,8 +50,6 @@ export interface TaskState {
   compactions: Map<string, { trimmedUpTo: number; summary?: EventOf<'compacted'> }>;
   /** Steps that have had private text in a request. */
   tainted: Set<string>;
-  /** The steps that have been told to reply in JSON alone. */
-  guided: Map<string, Guided>;
   /** Model calls in this turn, and handoffs, since the user last spoke or lifted the limit. */
   calls: number;
   handoffs: EventOf<'handoff'>[];

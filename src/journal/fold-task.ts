@@ -16,7 +16,6 @@ export function newTask(id: string, chain: Chain, variables: Record<string, stri
     compactions: new Map(),
     tainted: new Set(),
     calls: 0,
-    guided: new Map(),
     handoffs: [],
     trail: [],
     failures: new Map(),
@@ -41,14 +40,12 @@ export function foldTask(state: RunState, event: RunEvent): void {
       state.inbox = [];
       task.phase = { kind: event.skipRoutes ? 'thinking' : 'routing' };
       Object.assign(task, { calls: 0, handoffs: [], trail: [], failures: new Map() });
-      endGuidance(task);
       break;
     case 'rewound':
       rewind(state, task, event.message);
       break;
     case 'note':
       task.history.push({ step: task.step, event });
-      if (event.guided) task.guided.set(task.step, 'now');
       task.phase = { kind: 'thinking' };
       break;
     case 'turn_started':
@@ -139,12 +136,7 @@ function addResult(task: TaskState, result: EventOf<'tool_result'>): void {
   task.phase = handoff || submitted ? { kind: 'closing', reply, handoff, submitted } : { kind: 'thinking' };
 }
 
-function endGuidance({ guided }: TaskState): void {
-  for (const step of guided.keys()) guided.set(step, 'earlier');
-}
-
 function handOver(task: TaskState, handoff: EventOf<'handoff'>): void {
-  endGuidance(task);
   task.history.push({ step: handoff.to, event: handoff });
   task.step = handoff.to;
   task.phase = { kind: 'routing' };
@@ -170,9 +162,6 @@ function rewind(state: RunState, task: TaskState, seq: number): void {
   task.history.length = index;
   task.threads.clear();
   task.compactions.clear();
-  task.guided = new Map(
-    task.history.flatMap(({ step, event }) => (event.type === 'note' && event.guided ? [[step, 'earlier']] : [])),
-  );
   state.questions.clear();
   if (state.plan && state.plan.seq > seq) state.plan = undefined;
 }

@@ -2,7 +2,6 @@ import { randomInt } from 'node:crypto';
 import type { CallOptions, ModelReply, ModelRequest, ToolCall, ToolSpec, Usage } from '../core/model';
 import { estimateTokens } from '../core/tokens';
 import { mendArguments } from './small-models/call-arguments';
-import { answerIn } from './small-models/guided-reply';
 import { callsWrittenAs, cutOffCall, mayBeCall } from './small-models/text-calls';
 
 const ID_CHARACTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
@@ -27,14 +26,12 @@ export class Draft {
   private held = '';
   private phase: 'opening' | 'thinking' | 'thought' | 'speaking' = 'opening';
   private readonly tools: readonly ToolSpec[];
-  private readonly guided: boolean;
 
   constructor(
-    { tools, guided }: Pick<ModelRequest, 'tools' | 'guided'>,
+    { tools }: Pick<ModelRequest, 'tools'>,
     private readonly onDelta: CallOptions['onDelta'],
   ) {
     this.tools = tools;
-    this.guided = guided !== undefined;
   }
 
   get hasText(): boolean {
@@ -57,7 +54,6 @@ export class Draft {
     if (this.phase === 'thinking' && !this.leaveThinking()) return;
     if (this.phase === 'thought') this.held = this.held.trimStart();
     if (THINK.open.startsWith(this.held.trimStart()) || (this.tools.length > 0 && mayBeCall(this.held))) return;
-    if (this.guided && /^\s*\{/.test(this.held)) return;
     this.release();
   }
 
@@ -65,7 +61,6 @@ export class Draft {
   async finish(owner: string, estimateInput: () => number): Promise<ModelReply> {
     if (this.phase === 'thinking') this.addThinking(this.take());
     const written = await this.writtenCalls();
-    if (this.guided) this.held = (await answerIn(this.held, this.stop === 'length')) ?? this.held;
     if (written.length === 0) this.release();
     const raw = this.stop === 'refusal' ? [] : [...this.calls, ...written];
     const calls = await Promise.all(raw.map((call) => this.settle(call)));

@@ -20,7 +20,6 @@ const SIGNS = [
   ['reasoning-content', /reasoning_content.*must be passed back|reasoning_content is missing/is],
   ['alternating-roles', /roles must alternate|unexpected role 'user' after/i],
   ['no-system-role', /system role not supported|developer instruction is not enabled/i],
-  ['no-format', /(schema in|required for|invalid) format|grammar/i],
   ['no-temperature', refuses('temperature')],
   ['no-stream-options', refuses('stream_options')],
   ['no-cache-hints', refuses('cache_control|prompt_cache_key')],

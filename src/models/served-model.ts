@@ -8,7 +8,6 @@ import type { Address } from './http/endpoint';
 import { exchange, type Patience } from './http/exchange';
 import { ServiceError } from './http/service-error';
 import { newQuirk, type Quirk, refusesReasoning, statedMaxOutput } from './quirks';
-import { toolsHeldTo } from './small-models/guided-reply';
 
 interface Pipeline {
   quirks: ReadonlySet<Quirk>;
@@ -48,7 +47,6 @@ export class ServedModel {
       const fitted = fit({ ...request, model: this.name, maxOutput });
       if (traits.cutsSilently && estimateInput(fitted) > window)
         throw new BatonError('overflow', tooLong(this.address.provider, this.name), this.address.provider);
-      const guidedTools = quirks.has('no-format') ? undefined : toolsHeldTo(request);
       let live = true;
       const draft = new Draft(
         request,
@@ -56,13 +54,12 @@ export class ServedModel {
       );
       try {
         await exchange(this.address, patience, (link) =>
-          send({ request: fitted, guidedTools, traits, quirks, window, link, draft }),
+          send({ request: fitted, traits, quirks, window, link, draft }),
         );
       } catch (error) {
         live = false;
         const unseen = !draft.hasText && !draft.thinking;
-        if (error instanceof ServiceError && unseen && this.learn(error, fitted, quirks, guidedTools !== undefined))
-          continue;
+        if (error instanceof ServiceError && unseen && this.learn(error, fitted, quirks)) continue;
         throw error;
       }
       return draft.finish(this.owner, () => estimateInput(fitted));
@@ -79,7 +76,7 @@ export class ServedModel {
   }
 
   /** True if the same request would now go out differently. */
-  private learn(error: ServiceError, sent: ModelRequest, sentWith: ReadonlySet<Quirk>, hadFormat: boolean): boolean {
+  private learn(error: ServiceError, sent: ModelRequest, sentWith: ReadonlySet<Quirk>): boolean {
     const window = statedWindow(error);
     // Ollama would only be quoting the size that it was given.
     if (window && this.address.provider !== 'ollama') this.traits = { ...this.traits, window };
@@ -94,7 +91,7 @@ export class ServedModel {
       this.pipeline = this.assemble([...this.pipeline.quirks]);
       return replays.length > 0;
     }
-    const quirk = newQuirk(error, hadFormat ? sentWith : new Set([...sentWith, 'no-format']));
+    const quirk = newQuirk(error, sentWith);
     if (quirk) this.pipeline = this.assemble([...this.pipeline.quirks, quirk]);
     return quirk !== undefined;
   }

@@ -1,22 +1,25 @@
 import assert from 'node:assert/strict';
-import { call, toolsInForm } from '../support/script';
+import { call } from '../support/script';
 import { posixOnly } from '../checkout/project';
 import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
-
-const STEPS = { text: 'Here is my plan:\n\n1. **Read** a.ts\n2. **Change** it' };
-const WRITTEN_EDIT = { text: 'I will run:\n{"name": "edit_file", "arguments": {"path": "a.ts"}}\nThat is done.' };
 
 describe('the slips of small models', () => {
   let rig: Rig;
   useRig((made) => (rig = made));
   const local = { models: { default: 'ollama/local' } };
 
-  it('reminds a local planner that wrote its plan as a reply, and an implementer that wrote its call', async () => {
-    rig.script({ local: [STEPS, calls(plan()), WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+  it('runs calls that a model writes as text', async () => {
+    const written = [plan(), edit('a.ts', '1', '2')].map((each) => ({ text: JSON.stringify(each) }));
+    rig.script({ local: [...written, { text: 'Done.' }] });
     const run = await rig.run('Change a', local);
     assert.deepEqual([rig.read('a.ts'), run.state.status], ['export const a = 2;\n', 'done']);
-    assert.match(events(run, 'note')[0].text, /call submit_plan now/);
-    assert.match(events(run, 'note')[1].text, /nothing ran.*call edit_file now/);
+  });
+
+  it('takes steps and a quoted call in a reply as its answer', async () => {
+    const text = '1. Read a.ts\n2. Run {"name": "read_file", "arguments": {"path": "a.ts"}}';
+    rig.script({ local: [{ text }] });
+    const run = await rig.run('Change a', local);
+    assert.deepEqual([events(run, 'reply').map((reply) => reply.text), run.state.status], [[text], 'done']);
   });
 
   it("ends the implementer's briefing with the plan's first step, unless work on it has begun", async () => {
@@ -35,69 +38,13 @@ describe('the slips of small models', () => {
     assert.match(text, /You are implementer: do your part now\.$/);
   });
 
-  const guidedRequests = () => rig.server.requests.map(({ body }) => body.format !== undefined);
-
-  it('holds a reminded model to JSON until its turn ends, and shows its answer as words', async () => {
-    const edits = [
-      WRITTEN_EDIT,
-      calls(edit('a.ts', '1', '2')),
-      { text: '{"answer": "Done."}' },
-      { text: '{"answer": "Two."}' },
-    ];
-    rig.script({ local: [STEPS, calls(plan()), ...edits] });
-    const run = await rig.run('Change a', local);
-    assert.equal(events(run, 'reply').at(-1)?.text, 'Done.');
-    await run.send({ text: 'What is it now?' });
-    await run.settled();
-    assert.deepEqual(guidedRequests(), [false, true, false, true, true, false]);
-    assert.equal(events(run, 'reply').at(-1)?.text, 'Two.');
-  });
-
-  it('holds the reply after a reminder to the call that is due, and the next to every tool', async () => {
-    rig.script({ local: [STEPS, calls(plan()), WRITTEN_EDIT, calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
-    await rig.run('Change a', local);
-    const { requests } = rig.server;
-    assert.deepEqual(requests.map(toolsInForm), [
-      undefined,
-      ['submit_plan'],
-      undefined,
-      ['edit_file'],
-      requests[4].tools,
-    ]);
-    assert.match(JSON.stringify(requests[1].body.format), /"steps":\{[^}]*\},"minItems":1\}/);
-  });
-
-  it('holds a model to the editing tools once it has only talked of a repair', async () => {
+  it('tells a model that has only talked of a repair that nothing changed', async () => {
     const checked = plan({ checks: ['node -e "process.exit(1)"'] });
     rig.script({ local: [calls(checked), calls(edit('a.ts', '1', '2')), { text: 'Done.' }, { text: 'Mended.' }] });
-    const run = await rig.run('Change a', local);
-    const [first, second] = events(run, 'note');
+    const [first, second] = events(await rig.run('Change a', local), 'note');
     assert.match(first.text, /Repair this within the plan/);
     assert.match(second.text, /No file has changed since the last verdict/);
-    const [before, after] = rig.server.requests.slice(-2).map(toolsInForm);
-    assert.deepEqual([before, after?.sort()], [undefined, ['delete_file', 'edit_file', 'read_file', 'write_file']]);
   });
-
-  it('forgets a reminder that left the conversation with an edited message', async () => {
-    rig.script({ local: [STEPS, { text: '{"answer": "4"}' }] });
-    const run = await rig.run('Change a', local);
-    assert.equal(events(run, 'reply').at(-1)?.text, '4');
-    rig.server.script = () => ({ text: '{"answer": "4"}' });
-    await run.resend(events(run, 'user_message')[0].seq, { text: 'What is 2 + 2, as JSON?' });
-    await run.settled();
-    assert.equal(events(run, 'reply').at(-1)?.text, '{"answer": "4"}');
-  });
-
-  for (const [model, expected] of [
-    ['ollama/local', true],
-    ['chat/local', undefined],
-  ] as const)
-    it(`${expected ? 'guides' : 'does not guide'} ${model} after a failed verdict with no change`, async () => {
-      const checked = plan({ checks: ['node -e "process.exit(1)"'] });
-      rig.script({ local: [calls(checked), { text: 'I changed it.' }] });
-      const run = await rig.run('Change a', { models: { default: model } });
-      assert.deepEqual([events(run, 'note')[0].repair, events(run, 'note')[0].guided], [true, expected]);
-    });
 
   for (const [what, edits, outcome] of [
     ['whose edits all failed', [edit('a.ts', 'absent', '2')], 'error'],
@@ -109,29 +56,6 @@ describe('the slips of small models', () => {
       const run = await rig.run('Change a', local);
       assert.equal(events(run, 'tool_result').at(-1)?.outcome, outcome);
       assert.equal(run.state.contract?.ticks.has(1), outcome === 'ok');
-    });
-
-  for (const [what, message, options, requests] of [
-    ['a model that will not learn only once', 'Change a', local, 2],
-    ['no model that answers a question', 'How would you change a?', local, 1],
-    ['no model in a cloud', 'Change a', { models: { default: 'chat/local' } }, 1],
-  ] as const)
-    it(`reminds ${what}`, async () => {
-      rig.script({ local: [STEPS] });
-      const run = await rig.run(message, options);
-      assert.deepEqual([rig.server.requests.length, run.state.status], [requests, 'done']);
-    });
-
-  for (const text of [
-    'Like so:\n```ts\nconst a = 2;\n```',
-    '<plan>Change it.</plan>',
-    '<submit_plan title="a"/>',
-    'It is: {"title": "A", "steps": ["B"]}',
-    'title: "A"\nsteps: ["B"]',
-  ])
-    it(`reminds a local planner that answers ${JSON.stringify(text)}`, async () => {
-      rig.script({ local: [{ text }, calls(plan()), { text: 'Done.' }] });
-      assert.deepEqual(path(await rig.run('Change a', local)), ['implementer']);
     });
 
   for (const [check, outcome] of [

@@ -138,27 +138,6 @@ describe('editing', () => {
     await assert.rejects(written('a', '\ud800'), /cannot hold/);
   });
 
-  it('offers the edit without its misquoted surroundings, only where that has one place', async () => {
-    const file = 'function total(rate = 0) {\n  return sum * rate;\n}\n';
-    const advice = (text, oldText, newText) =>
-      edited(text, oldText, newText).then(assert.fail, (error) => error.message);
-    const [before, after] = ['total(rate) {\n  return sum * rate;\n}', 'total(rate) {\n  return round(sum * rate);\n}'];
-    const offer = JSON.parse(/without them: (.*)$/.exec(await advice(file, before, after))[1]);
-    assert.equal(
-      String(await edited(file, offer.old_text, offer.new_text)),
-      file.replace('sum * rate', 'round(sum * rate)'),
-    );
-    for (const [text, oldText, newText] of [
-      [file + file, before, after],
-      [file.replace('rate;', 'rate; // gross'), before, after],
-      [file, before, after.replace('total', 'gross')],
-      [file, before, before.replace('}', '  log();\n}')],
-      [file, before, 'total(rate) {\n}'],
-      [file, before, after.replace('round', 'r'.repeat(600))],
-    ])
-      assert.doesNotMatch(await advice(text, oldText, newText), /without them/);
-  });
-
   it('names the places of an ambiguous edit, and the nearest lines of a missed one', async () => {
     await assert.rejects(edited('x=1\nx=1\n', 'x=1', 'x=2'), /lines 1 and 2/);
     await assert.rejects(edited('aaa', 'aa', 'b'), /several places/);

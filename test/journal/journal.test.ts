@@ -57,6 +57,25 @@ describe('stored runs', () => {
     assert.equal(rig.read('a.ts'), 'export const a = 1;\n');
   });
 
+  it('resumes a journal of format 1 that ends in a note asking for JSON', async () => {
+    const fixture = join(__dirname, '../fixtures/journal-1');
+    cpSync(join(fixture, 'project'), rig.folder, { recursive: true });
+    cpSync(join(fixture, 'run'), folderOf('stored'), { recursive: true });
+    const file = join(folderOf('stored'), 'journal.jsonl');
+    const stored = readFileSync(file, 'utf8').split(/(?<=\n)/);
+    const kept = stored.slice(0, stored.findLastIndex((line) => JSON.parse(line).type === 'reply') + 1);
+    const { seq, time, task } = JSON.parse(kept.at(-1)!);
+    const text = 'Call edit_file now, as one JSON object.';
+    const note = { type: 'note', seq: seq + 1, time, task, text, guided: true, due: ['edit_file'] };
+    writeFileSync(file, `${kept.join('')}${JSON.stringify(note)}\n`);
+    rig.script({ implementer: [{ text: 'Done.' }] });
+    const run = rig.engine.open('stored');
+    await run.resume();
+    await run.settled();
+    assert.equal(run.state.status, 'done');
+    assert.ok(rig.requests('implementer')[0].messages.at(-1)!.text.includes(text));
+  });
+
   it('lists three runs after one lost its last bytes and every index was emptied', async () => {
     const runs = [await rig.run('One'), await rig.run('Two'), await rig.run('Three')];
     rig.engine.runs();

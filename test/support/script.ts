@@ -78,9 +78,3 @@ export function byModel(replies: Record<string, ScriptedReply[]>): Script {
     return own[Math.min(request.turn, own.length - 1)] ?? { text: `No script for ${request.model}.` };
   };
 }
-
-/** The tools that Ollama's `format` lets a reply call. */
-export function toolsInForm({ body }: SeenRequest): string[] | undefined {
-  const form = body.format as { anyOf: { properties: { name?: { enum: string[] } } }[] } | undefined;
-  return form?.anyOf.flatMap(({ properties }) => properties.name?.enum ?? []);
-}

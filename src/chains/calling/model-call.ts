@@ -5,7 +5,6 @@ import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
 import { pace } from '../../core/pace';
-import { dueTools } from '../../core/state-facts';
 import { messagesOf } from '../../journal/sent';
 import { specOf } from '../../tools/arguments';
 import { costOf, reserve } from './budget';
@@ -118,8 +117,6 @@ async function send(
         maxOutput: reservation.maxOutput,
         effort: agent.effort,
         temperature: agent.temperature,
-        guided: task.guided.get(step),
-        due: dueTools(task),
         cacheKey: `${drive.state.id}-${thread.start.seq}`,
       },
       liveOptions(work, true),

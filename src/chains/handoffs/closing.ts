@@ -13,7 +13,6 @@ import { propose } from './handoff';
 import { modelOf } from '../calling/model-choice';
 import { windowFor } from '../calling/model-window';
 import { saveArtifact } from '../effects/own-files';
-import { REPLY_IN_JSON, remindedToCall } from './reminder';
 import { firstRoute } from './routing';
 import { agentOf, plans, record, stepOf, tell, type Work } from '../work';
 
@@ -21,12 +20,9 @@ type Closing = Extract<Phase, { kind: 'closing' }>;
 
 const MAX_REPAIRS = 2;
 const REPAIR_OUTPUT_TOKENS = 4000;
-/** Given every tool, a small model looks things up or ticks steps when it should edit. */
-const EDITING = ['edit_file', 'write_file', 'delete_file', 'read_file'];
 
 /** Ends a turn: the verdict, the step's output, then a `handoff` call, an `after` route or `next`, in that order. */
 export async function closeTurn(work: Work, { reply, handoff, submitted }: Closing): Promise<void> {
-  if (remindedToCall(work, reply)) return;
   const { drive, task } = work;
   const step = stepOf(task);
   const { contract } = drive.state;
@@ -98,21 +94,12 @@ async function sentBackForRepair(work: Work, contract: Contract, reply: EventOf<
     verdict,
     Math.min(REPAIR_OUTPUT_TOKENS, windowFor(model, agentOf(work)).capacity / 6),
   );
-  // Small models write the change in their reply, and think it made.
   const idle = verdict.changed.length === 0 || netChanges(state, earlier?.seq).length === 0;
   const advice = idle
     ? `No file has changed${verdict.changed.length > 0 ? ' since the last verdict' : ''}: code in a reply changes nothing. Make the change with a tool call now.`
     : 'Repair this within the plan, then reply again.';
-  const guided = (model.local && idle) || undefined;
-  const text = `${found}\n${advice} If you cannot, say why.${guided ? `\n${REPLY_IN_JSON}` : ''}`;
-  record(work, {
-    type: 'note',
-    text,
-    repair: true,
-    guided,
-    due: guided && EDITING,
-    private: audience.tainted || undefined,
-  });
+  const text = `${found}\n${advice} If you cannot, say why.`;
+  record(work, { type: 'note', text, repair: true, private: audience.tainted || undefined });
   return true;
 }
 

@@ -29,8 +29,6 @@ export interface Listed {
 /** A request already fitted to its model: foreign reasoning, and whatever the model does not take, is gone. */
 export interface Turn {
   request: ModelRequest;
-  /** What a guided reply may call, if the model can be held to a form. Unlike `request.tools`, never described in text. */
-  guidedTools?: readonly ToolSpec[];
   traits: Traits;
   quirks: ReadonlySet<Quirk>;
   window: number;

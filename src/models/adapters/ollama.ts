@@ -7,7 +7,6 @@ import type { Link } from '../http/exchange';
 import { endedEarly } from '../http/service-error';
 import { parseJson } from '../json';
 import type { Quirk } from '../quirks';
-import { guidedForm } from '../small-models/guided-reply';
 import { type Adapter, once, type Traits, type Turn } from './adapter';
 
 const Origin = z.object({ remote_host: z.string().nullish(), remote_model: z.string().nullish() });
@@ -64,7 +63,7 @@ function thinkOf({ model, effort }: Turn['request']): ChatRequest['think'] {
 }
 
 async function converse(client: Ollama, turn: Turn, history: OllamaMessage[]): Promise<void> {
-  const { request, window, draft, guidedTools } = turn;
+  const { request, window, draft } = turn;
   const { model, system, tools, maxOutput, temperature } = request;
   const body = {
     model,
@@ -75,7 +74,6 @@ async function converse(client: Ollama, turn: Turn, history: OllamaMessage[]): P
     shift: false,
     options: { num_ctx: window, num_predict: maxOutput, temperature },
     tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
-    format: guidedTools && guidedForm(guidedTools),
     messages: system ? [{ role: 'system', content: system }, ...history] : history,
   };
   for await (const { message, done, done_reason, prompt_eval_count, eval_count } of await client.chat(body)) {

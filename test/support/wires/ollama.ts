@@ -98,8 +98,6 @@ export const ollama: WireFormat = {
     ensure(!body.think || can(service, body.model, 'thinking'), `"${body.model}" does not support thinking`);
     for (const schema of tools.flatMap((tool) => schemasIn(tool.parameters)))
       ensure(typeof schema !== 'boolean', 'json: cannot unmarshal bool into properties of type api.ToolProperty');
-    if (body.format !== undefined && service.grammars === false)
-      throw new Refusal('failed to load model vocabulary required for format', 500);
     const all: Body[] = (body.messages ?? []).map((message: Body) => readMessage(message, body, service));
     return {
       system: all.flatMap(({ role, text }) => (role === 'system' ? [text] : [])).join('\n'),

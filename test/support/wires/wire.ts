@@ -17,8 +17,6 @@ export type Gateway =
   | 'vllm';
 
 export interface StrictServerOptions extends ModelServerOptions {
-  /** False: Ollama cannot hold a reply to a `format`. */
-  grammars?: boolean;
   gateway?: Gateway;
   /** By model, of `tools`, `thinking` and `vision`; all three by default. With null, Ollama reports none. */
   capabilities?: Record<string, string[] | null>;
