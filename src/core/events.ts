@@ -46,6 +46,8 @@ export const Change = FileChange.extend({
   command: z.string().optional(),
   /** The plan does not allow it. */
   outside: z.boolean().optional(),
+  /** It changed during a check or a proof, or between a crash and the resume, so anyone may have made it. */
+  author: z.literal('unknown').optional(),
 });
 export type Change = z.infer<typeof Change>;
 

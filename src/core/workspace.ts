@@ -48,6 +48,8 @@ export const FileChange = z.object({
   /** `lstat` modes. For a symlink the content is its target. */
   beforeMode: z.number().optional(),
   afterMode: z.number().optional(),
+  /** An ignore file covers it, and git does not track it. */
+  ignored: z.boolean().optional(),
 });
 export type FileChange = z.infer<typeof FileChange>;
 
@@ -106,6 +108,11 @@ export interface Snapshots {
   take(scope: WatchScope): Promise<string>;
   /** Puts the old and new contents of each change into `blobs`. */
   changesSince(snapshot: string, scope: WatchScope, blobs: Blobs): Promise<FileChange[]>;
+  /**
+   * Equal exactly when the files' contents and executable bits are. It covers what is not ignored and
+   * `scope.always`, and never `.baton/`.
+   */
+  fingerprint(scope: WatchScope): Promise<string>;
   /** Drops the oldest stored contents until the store is under its size limit. */
   prune(): Promise<void>;
 }

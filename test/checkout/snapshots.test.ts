@@ -39,6 +39,24 @@ describe('snapshots', () => {
     };
   }
 
+  posixOnly('gives a fingerprint that follows contents and executable bits alone', async () => {
+    const folder = folderWith({ '.gitignore': '*.log\n.env\n', a: 'one', big: 'x'.repeat(300_000), '.env': 'A=1' });
+    const { snapshots, scope } = await watch(folder, { always: ['.env'], limits: { snapshot: 100, store: 2 ** 30 } });
+    const first = await snapshots.fingerprint(scope);
+    const same = async (command) => {
+      execSync(command, { cwd: folder });
+      return (await snapshots.fingerprint(scope)) === first;
+    };
+    assert.ok(await same('touch a big; echo > x.log; mkdir .baton; echo > .baton/plan.md; chmod g+w a'));
+    for (const [change, back] of [
+      ['printf two > a', 'printf one > a'],
+      ['chmod +x a', 'chmod -x a'],
+      ['mv big b', 'mv b big'],
+      ['printf A=2 > .env', 'printf A=1 > .env'],
+    ])
+      assert.deepEqual([await same(change), await same(back)], [false, true], change);
+  });
+
   posixOnly('finds and undoes every kind of change', async () => {
     const folder = folderWith({
       edit: 'a',

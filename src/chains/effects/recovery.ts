@@ -39,7 +39,13 @@ async function endingOf(work: Work, { started, process }: EffectRecord): Promise
   }
   if (process) endProcess(process.pid, process.identity);
   try {
-    return { changes: await changesDuring(work.drive, { ...started, intent }, isTainted(work)) };
+    return {
+      changes: await changesDuring(
+        work.drive,
+        { ...started, intent },
+        { tainted: isTainted(work), unknownAuthor: true },
+      ),
+    };
   } catch (error) {
     tell(work, 'warning', t('What an interrupted command changed could not be found: {0}', messageOf(error)));
     return { changes: [] };

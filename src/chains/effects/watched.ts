@@ -19,6 +19,8 @@ export interface Watched {
   tainted: boolean;
   /** Its output is masked before it is stored, since no local model will read it. */
   masked: boolean;
+  /** A check or a proof, which is not meant to change anything. Effects named `check:…` or `baseline:…` always are. */
+  unknownAuthor?: boolean;
   signal: AbortSignal;
 }
 
@@ -52,7 +54,10 @@ export async function watch(
     if (error instanceof BatonError && error.code === 'disk') throw error;
     end = signal.aborted ? { exitCode: null } : { exitCode: 1, output: messageOf(error) };
   }
-  const changes = await changesDuring(drive, started, options.tainted);
+  const changes = await changesDuring(drive, started, {
+    tainted: options.tainted,
+    unknownAuthor: options.unknownAuthor || /^(?:check|baseline):/.test(id),
+  });
   drive.guardIsStale = true;
   if (options.masked && end.output) end.output = await maskOutput(work, end.output, nameOf(action));
   return record(work, {
@@ -117,20 +122,26 @@ async function scopeOf(drive: Drive): Promise<WatchScope> {
 }
 
 /** What changed while a command ran, less what the user saved meanwhile, each change judged like an edit. */
-export async function changesDuring(drive: Drive, { intent, time }: Started, tainted: boolean): Promise<Change[]> {
+export async function changesDuring(
+  drive: Drive,
+  { intent, time }: Started,
+  { tainted, unknownAuthor }: Pick<Watched, 'tainted' | 'unknownAuthor'>,
+): Promise<Change[]> {
   const { services, workspace, blobs, privacy } = drive;
   const saves = [...(services.host.documents?.savedSince(time) ?? [])];
   const usersOwn = new Set(
     saves.flatMap(([absolute, hash]) => attempt(() => `${workspace.locate(absolute).path} ${hash}`) ?? []),
   );
-  const found = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
+  const changes = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
   const rules = rulesOf(drive);
   const landed: TextChange[] = [];
-  return found
+  return changes
     .filter(({ path, after }) => !usersOwn.has(`${path} ${after}`))
     .map((change) => {
       const { path, before, after } = change;
       if (tainted) privacy.markBorn(path);
+      const found = { ...change, command: nameOf(intent), ...(unknownAuthor && { author: 'unknown' as const }) };
+      if (unknownAuthor && change.ignored && before === null) return found;
       const isLink = ((change.afterMode ?? 0) & 0o170000) === 0o120000;
       let outside =
         (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined;
@@ -139,7 +150,7 @@ export async function changesDuring(drive: Drive, { intent, time }: Started, tai
         outside = isLink || attempt(() => rules.judgeContent(text, landed) === undefined) !== true;
         landed.push(text);
       }
-      return { ...change, command: nameOf(intent), outside: outside || undefined };
+      return { ...found, outside: outside || undefined };
     });
 }
 

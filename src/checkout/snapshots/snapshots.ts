@@ -1,9 +1,10 @@
+import { createHash } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '../../core/workspace';
-import { contentOf, hashOf, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
+import { contentOf, hashOf, isLinkMode, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
 import { pace } from '../../core/pace';
@@ -38,6 +39,8 @@ export function createSnapshots(options: { workspace: Workspace; folder: string;
 class StoredSnapshots implements Snapshots {
   private state: State | undefined;
   private watched: { key: string; trees: WatchedFiles[] } | undefined;
+  /** The true hashes of files that were too large to keep, by their stand-ins. */
+  private hashes = new Map<string, string>();
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -72,6 +75,7 @@ class StoredSnapshots implements Snapshots {
       }
       const after = await this.scan(scope, before);
       this.state = after;
+      const trees = await this.trees(scope);
       const changes: FileChange[] = [];
       for (const path of [...pathsToCompare(before, after)].sort()) {
         const [old, now] = [entryAt(before, path), entryAt(after, path)];
@@ -79,13 +83,40 @@ class StoredSnapshots implements Snapshots {
         changes.push({
           path,
           before: old ? this.handOver(old, blobs) : null,
-          after: now ? this.handOverCurrent(path, now, blobs) : null,
+          after: now ? (now.pack === '' ? this.currentHash(path, now) : this.handOver(now, blobs)) : null,
           ...(old && { beforeMode: old.mode }),
           ...(now && { afterMode: now.mode }),
+          ...(trees.some((tree) => tree.holds(path) && tree.isIgnored(path)) && { ignored: true }),
         });
         await pace();
       }
       return changes;
+    });
+  }
+
+  fingerprint(scope: WatchScope): Promise<string> {
+    return this.inTurn(async () => {
+      const state = await this.scan(scope, this.lastState());
+      this.state = state;
+      const hashes = new Map<string, string>();
+      const digest = createHash('sha256');
+      for (const tree of await this.trees(scope)) {
+        const paths: string[] = [];
+        await tree.each((path) => void (tree.isBatons(path) || paths.push(path)));
+        for (const path of paths.sort()) {
+          const entry = entryAt(state, path);
+          if (!entry) continue;
+          let { hash } = entry;
+          if (entry.pack === '') {
+            hash = this.hashes.get(entry.hash) ?? this.currentHash(path, entry);
+            hashes.set(entry.hash, hash);
+          }
+          digest.update(`${path}\0${hash} ${isLinkMode(entry.mode)} ${entry.mode & 0o100}\0`);
+          await pace();
+        }
+      }
+      this.hashes = hashes;
+      return digest.digest('hex');
     });
   }
 
@@ -210,8 +241,7 @@ class StoredSnapshots implements Snapshots {
   }
 
   /** The true hash of a file that was not kept, so that it can be compared with the disk later. */
-  private handOverCurrent(path: string, entry: Entry, blobs: Blobs): string {
-    if (entry.pack !== '') return this.handOver(entry, blobs);
+  private currentHash(path: string, entry: Entry): string {
     const { absolute, stats } = literalPath(this.roots, path);
     return stats ? hashOf(absolute, stats) : entry.hash;
   }

@@ -92,6 +92,23 @@ export class WatchedFiles {
     return this.matches(path) || (this.prefix !== '' && this.matches(path.slice(this.prefix.length)));
   }
 
+  holds(path: string): boolean {
+    return path.startsWith(this.prefix);
+  }
+
+  isBatons(path: string): boolean {
+    return path.startsWith(`${this.prefix}.baton/`);
+  }
+
+  /** Also answers for a file that is gone. */
+  isIgnored(path: string): boolean {
+    const relative = path.slice(this.prefix.length);
+    if (this.tracked.has(relative) || this.isBatons(path)) return false;
+    let folder = this.top;
+    for (const name of relative.split('/').slice(0, -1)) folder = folder.folders.get(name) ?? this.child(folder, name);
+    return folder.rules?.ignores(relative) ?? true;
+  }
+
   async each(visit: (path: string) => void): Promise<void> {
     const pending = [this.top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
@@ -113,6 +130,12 @@ export class WatchedFiles {
     return { relative, absolute, rules, stamp: undefined, paths: [], folders: new Map() };
   }
 
+  private child(parent: Folder, name: string): Folder {
+    const relative = `${parent.relative}${name}/`;
+    const ignored = DEPENDENCY_FOLDERS.has(name) || parent.rules?.ignores(relative);
+    return this.folder(relative, join(parent.absolute, name), ignored ? undefined : parent.rules);
+  }
+
   private list(folder: Folder): void {
     const known = folder.folders;
     folder.paths = [];
@@ -131,8 +154,7 @@ export class WatchedFiles {
       const dependency = DEPENDENCY_FOLDERS.has(name);
       const wanted = !dependency || [path, relative, `**/${name}`].some((spelling) => this.named.has(spelling));
       if (!wanted || this.foreign.includes(relative)) continue;
-      const rules = dependency || folder.rules?.ignores(`${relative}/`) ? undefined : folder.rules;
-      folder.folders.set(name, known.get(name) ?? this.folder(`${relative}/`, join(folder.absolute, name), rules));
+      folder.folders.set(name, known.get(name) ?? this.child(folder, name));
     }
   }
 }
