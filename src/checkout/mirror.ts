@@ -1,0 +1,119 @@
+import * as fs from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { systemCode } from '../core/baton-error';
+import { pace } from '../core/pace';
+import { realFolder } from './home';
+import { pathBelow } from './roots';
+import { entriesOf } from './walk';
+
+const MAX_SCRIPT_BYTES = 2 ** 20;
+/** Copying a file larger than this would hold up the editor. */
+const MAX_BLOCKING_BYTES = 2 ** 20;
+const GONE_OR_UNREADABLE = new Set(['ENOENT', 'EACCES']);
+
+/** Makes the counterparts of the user's files below `home`. Every path that a method takes is the user's. */
+export class Mirror {
+  /** The folder above all sources, so that they keep their names and their places relative to each other. */
+  private readonly top: string;
+  private readonly borrowed = new Set<string>();
+
+  constructor(
+    readonly sources: readonly string[],
+    readonly home: string,
+    readonly signal: AbortSignal,
+  ) {
+    let top = dirname(sources[0] ?? home);
+    while (top !== dirname(top) && !sources.every((source) => pathBelow(top, source))) top = dirname(top);
+    this.top = top;
+  }
+
+  to(path: string): string {
+    // On Windows, a source on another drive has no relative path.
+    return join(this.home, pathBelow(this.top, path) ?? path.replace(':', ''));
+  }
+
+  from(copy: string): string {
+    return join(this.top, relative(this.home, copy));
+  }
+
+  /** Undefined for a path that is outside the sources, however it is spelled. */
+  counterpart(path: string): string | undefined {
+    const inside = [path, join(realFolder(dirname(path)), basename(path)), realFolder(path)].find((spelling) =>
+      this.sources.some((source) => pathBelow(source, spelling) !== undefined),
+    );
+    return inside === undefined ? undefined : this.to(inside);
+  }
+
+  folder(path: string): void {
+    fs.mkdirSync(this.to(path), { recursive: true });
+  }
+
+  /** A file, a symlink or a whole folder. Times are kept, so that what is built stays as fresh or stale as it was. */
+  async copy(path: string, copy = this.to(path)): Promise<void> {
+    await pace(this.signal);
+    try {
+      const stats = fs.lstatSync(path);
+      if (stats.isSymbolicLink()) this.link(path, fs.readlinkSync(path), copy);
+      else if (stats.isDirectory()) {
+        fs.mkdirSync(copy, { recursive: true });
+        for (const { name } of entriesOf(path))
+          if (name !== '.git') await this.copy(join(path, name), join(copy, name));
+      } else if (stats.isFile()) {
+        const flags = fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL;
+        if (stats.size > MAX_BLOCKING_BYTES) await fs.promises.copyFile(path, copy, flags);
+        else fs.copyFileSync(path, copy, flags);
+        fs.utimesSync(copy, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      }
+    } catch (error) {
+      if (!GONE_OR_UNREADABLE.has(systemCode(error) ?? '')) throw error;
+    }
+  }
+
+  /** For what an installer wrote the workspace's own path into: launchers, and the records of editable installs. */
+  async copyRedirected(path: string): Promise<void> {
+    await this.copy(path);
+    const copy = this.to(path);
+    const stats = fs.lstatSync(copy, { throwIfNoEntry: false });
+    if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return;
+    const text = fs.readFileSync(copy, 'utf8');
+    if (text.includes('\0') || text.includes('\uFFFD')) return;
+    const sources = this.sources.map((source) => source.replace(/[^\w/]/g, '\\$&')).join('|');
+    const redirected = text
+      // A `#!` line cannot hold a space, and on macOS Baton's home has one.
+      .replace(/^#!(\/\S+\/python[\d.]*)\n/, `#!/bin/sh\n'''exec' "$1" "$$0" "$$@"\n' '''\n`)
+      .replace(new RegExp(`(?<![\\w.-])(?:${sources})(?![\\w.-])`, 'g'), (source) => this.to(source));
+    fs.rmSync(copy);
+    fs.writeFileSync(copy, redirected, { mode: stats.mode });
+  }
+
+  /** A link into the sources leads into the copy, and any other leads where it did. */
+  link(path: string, text: string, copy = this.to(path)): void {
+    const target = resolve(dirname(path), text);
+    const inside = this.counterpart(target);
+    const same = inside === resolve(dirname(copy), text);
+    symlink(same ? text : (inside ?? target), copy, target);
+  }
+
+  /** Links to an installed dependency where it is. */
+  async borrow(path: string, copy = this.to(path)): Promise<void> {
+    await pace(this.signal);
+    symlink(path, copy, path);
+    this.borrowed.add(copy);
+  }
+
+  /** Turns the link to a borrowed folder into a folder that can be written to. False if `copy` is no such link. */
+  stopBorrowing(copy: string): boolean {
+    if (!this.borrowed.delete(copy)) return false;
+    const original = fs.readlinkSync(copy);
+    fs.unlinkSync(copy);
+    fs.cpSync(original, copy, { recursive: true, preserveTimestamps: true });
+    return true;
+  }
+}
+
+/** Without special rights, Windows links folders only by junctions, and files not at all. */
+function symlink(text: string, copy: string, original: string): void {
+  if (process.platform === 'win32' && fs.statSync(original, { throwIfNoEntry: false })?.isFile())
+    fs.copyFileSync(original, copy);
+  else fs.symlinkSync(text, copy, 'junction');
+}
