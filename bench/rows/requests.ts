@@ -9,7 +9,7 @@ interface Body {
   tools: { function: { name: string } }[];
 }
 
-const PROMPT_TOKENS = 1100;
+const PROMPT_TOKENS = 2000;
 
 export async function fixedPrompt(stage: Stage): Promise<Line[]> {
   const { countTokens } = await import('gpt-tokenizer/encoding/o200k_base');

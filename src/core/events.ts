@@ -105,14 +105,11 @@ export const RunEvent = z.discriminatedUnion('type', [
   /** `seq` is the id to answer; `key` finds the answer again after a restart. */
   event('asked', { key: z.string(), question: Question }),
   event('answered', { question: z.number(), answer: Answer }),
-  /** The engine's words to the active agent. After a `guided` one, its replies are JSON for the rest of its turn. */
+  /** The engine's words to the active agent. */
   event('note', {
     text: z.string(),
     repair: z.boolean().optional(),
     undo: z.boolean().optional(),
-    guided: z.boolean().optional(),
-    /** The tools that the very next guided reply is held to. */
-    due: z.array(z.string()).optional(),
     private: Private,
   }),
   /** The engine's words to the user. */

@@ -64,7 +64,7 @@ export function foldTask(state: RunState, event: RunEvent): void {
       else task.phase = { kind: 'closing', reply: event, submitted: false };
       break;
     case 'tool_result':
-      addResult(task, event);
+      addResult(state, task, event);
       break;
     case 'compacted': {
       const summary = event.summary === undefined ? task.compactions.get(event.step)?.summary : event;
@@ -115,7 +115,7 @@ function extendThread(task: TaskState, request: EventOf<'request'>): void {
 }
 
 /** Results join the history together and in the order of their calls, however they finished. */
-function addResult(task: TaskState, result: EventOf<'tool_result'>): void {
+function addResult(state: RunState, task: TaskState, result: EventOf<'tool_result'>): void {
   if (task.phase.kind !== 'acting') return;
   const { reply, results } = task.phase;
   results.set(result.callId, result);
@@ -133,7 +133,21 @@ function addResult(task: TaskState, result: EventOf<'tool_result'>): void {
   task.failures = failures;
   const handoff = ordered.find((each) => each.handoff)?.handoff;
   const submitted = ordered.some((each) => each.submitted);
-  task.phase = handoff || submitted ? { kind: 'closing', reply, handoff, submitted } : { kind: 'thinking' };
+  const ends = handoff !== undefined || submitted || isSummaryWithTicks(state, reply, ordered);
+  task.phase = ends ? { kind: 'closing', reply, handoff, submitted } : { kind: 'thinking' };
+}
+
+/** Words beside nothing but ticks, with no step left open, are the last reply: asking again would only repeat them. */
+function isSummaryWithTicks(
+  { contract }: RunState,
+  reply: EventOf<'reply'>,
+  results: readonly EventOf<'tool_result'>[],
+): boolean {
+  return (
+    results.every(({ name, outcome }) => name === 'complete_step' && outcome === 'ok') &&
+    reply.text.trim() !== '' &&
+    contract?.ticks.size === contract?.plan.steps.length
+  );
 }
 
 function handOver(task: TaskState, handoff: EventOf<'handoff'>): void {

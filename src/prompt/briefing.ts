@@ -4,14 +4,11 @@ import { t } from '../core/l10n';
 import type { Reference } from '../core/reference';
 import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';
-import { netChanges } from '../journal/changes';
 import type { Audience } from '../privacy/audience';
 import { bullets, clip, labelled } from './material';
 import { diffText, planText, verdictText } from './plan-text';
 import { decisionsText, type RecordLine, recordOf, sourcesText } from './record';
 import { renderReferences } from './references';
-
-const FIRST_STEP_TOKENS = 100;
 
 const sizeOf = (texts: readonly string[]): number => texts.reduce((sum, text) => sum + estimateTokens(text), 0);
 
@@ -33,11 +30,7 @@ export function referencesOf(audience: Audience, { event, latest }: Arrival): re
 export async function briefing(audience: Audience, arrival: Arrival, room: number): Promise<string> {
   const { event, latest } = arrival;
   const record = recordFor(audience, arrival);
-  const essentials = [
-    latest ? planText(audience) : '',
-    handoffText(audience, event),
-    latest ? firstStepText(audience, arrival) : '',
-  ];
+  const essentials = [latest ? planText(audience) : '', handoffText(audience, event)];
   let left = room - sizeOf(essentials) - sizeOf(record.filter((line) => line.essential).map((line) => line.text));
   const spend = (texts: string[]): string[] => {
     left -= sizeOf(texts);
@@ -95,17 +88,6 @@ function handoffText(audience: Audience, event: Arrival['event']): string {
   ]
     .filter(Boolean)
     .join('\n');
-}
-
-/** A small model acts on what it read last, and would otherwise pass over the plan. */
-function firstStepText(audience: Audience, { task, event }: Arrival): string {
-  const { state } = audience.sources;
-  const { contract } = state;
-  if (event.type !== 'handoff' || task.parent !== undefined || !task.chain.steps[event.to]?.verify) return '';
-  const first = contract?.plan.steps[0];
-  if (!first || contract.ticks.size > 0 || netChanges(state, contract.approval.seq).length > 0) return '';
-  if (!audience.admits(contract.approval.private)) return '';
-  return `Begin with step 1 of the approved plan: ${clip(first.text, FIRST_STEP_TOKENS)}`;
 }
 
 /** The results of the steps named by `context`: what each last handed on. */

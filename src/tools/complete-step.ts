@@ -4,7 +4,8 @@ import { defineTool, noEffect } from './tool';
 
 export const completeStep = defineTool({
   name: 'complete_step',
-  description: 'Tick a finished step of the plan, counting from 1.',
+  description:
+    "Tick a finished step of the plan, counting from 1. Beside your summary, the last step's tick ends your turn.",
   schema: z.object({ step: z.int() }),
   nature: 'changes',
   effect: noEffect,

@@ -3,7 +3,8 @@ import { defineTool } from './tool';
 
 export const editFile = defineTool({
   name: 'edit_file',
-  description: 'Replace old_text, which must fit one place, with new_text.',
+  description:
+    'Replace old_text, given without line numbers, with new_text. It must fit one place, unless replace_all is set.',
   schema: z.object({
     path: z.string(),
     old_text: z.string(),

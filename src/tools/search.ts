@@ -5,7 +5,7 @@ const MAX_MATCHES = 100;
 
 export const search = defineTool({
   name: 'search',
-  description: 'Search files and PDFs for a regular expression.',
+  description: 'Search files and PDFs for a regular expression. Gives up to 100 lines as path:line: text.',
   schema: z.object({ pattern: z.string().min(1), glob: z.string().optional() }),
   nature: 'looks',
   effect: noEffect,

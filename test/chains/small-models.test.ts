@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { call } from '../support/script';
 import { posixOnly } from '../checkout/project';
-import { calls, edit, events, handoff, path, plan, type Rig, useRig } from './rig';
+import { calls, edit, events, handoff, path, plan, type Rig, say, useRig } from './rig';
 
 describe('the slips of small models', () => {
   let rig: Rig;
@@ -22,21 +22,21 @@ describe('the slips of small models', () => {
     assert.deepEqual([events(run, 'reply').map((reply) => reply.text), run.state.status], [[text], 'done']);
   });
 
-  it("ends the implementer's briefing with the plan's first step, unless work on it has begun", async () => {
-    const back = [calls(edit('a.ts', '1', '2')), { text: 'Done.' }];
-    rig.script({
-      planner: [calls(plan({ steps: ['Make it 2.', 'Look again.'] })), { text: 'Fine.' }],
-      implementer: back,
+  const tick = (step: number) => call('complete_step', { step });
+  for (const [what, reply, requests] of [
+    ['ends the turn at a summary beside the last ticks', { text: 'It is 2.', calls: [tick(1), tick(2)] }, 2],
+    ['goes on after words beside a tick while a step is open', { text: 'Half done.', calls: [tick(1)] }, 3],
+    ['asks for the summary after bare ticks', calls(tick(1), tick(2)), 3],
+  ] as const)
+    it(what, async () => {
+      rig.script({
+        planner: [calls(plan({ steps: ['One.', 'Two.'], checks: ['node -v'] }))],
+        implementer: [calls(edit('a.ts', '1', '2')), reply, { text: 'Done.' }],
+      });
+      const run = await rig.run('Change a');
+      assert.deepEqual([rig.requests('implementer').length, run.state.verdict?.verdict.state], [requests, 'clean']);
+      assert.equal((await say(run, 'Thanks')).state.status, 'done');
     });
-    const run = await rig.run('Change a');
-    assert.match(rig.requests('implementer')[0].messages.at(-1)!.text, /step 1 of the approved plan: Make it 2\.$/);
-    for (const to of ['planner', 'implementer']) {
-      await run.send({ text: 'And you?', to });
-      await run.settled();
-    }
-    const { text } = rig.requests('implementer').at(-1)!.messages.at(-1)!;
-    assert.match(text, /You are implementer: do your part now\.$/);
-  });
 
   it('tells a model that has only talked of a repair that nothing changed', async () => {
     const checked = plan({ checks: ['node -e "process.exit(1)"'] });

@@ -73,7 +73,7 @@ describe('stored runs', () => {
     await run.resume();
     await run.settled();
     assert.equal(run.state.status, 'done');
-    assert.ok(rig.requests('implementer')[0].messages.at(-1)!.text.includes(text));
+    assert.ok(rig.requests('implementer')[0].text.includes(text));
   });
 
   it('lists three runs after one lost its last bytes and every index was emptied', async () => {
