@@ -3,9 +3,11 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, symlinkS
 import { join } from 'node:path';
 import fc from 'fast-check';
 import type { ModelReply, Provider } from '../../src/core/model';
+import { sampled } from '../support/sample';
 import { call, type ScriptedCall } from '../support/script';
 import { NO, Rig, resume, startServer, YES } from './rig';
 
+const PLANS = sampled(1000);
 const EXISTING = ['a.ts', 'b.ts', 'src/c.ts', 'caf\u00e9.ts', 'package.json'];
 const FRESH = ['new.ts', 'src/new.ts'];
 const PLAN = '.baton/plans/p.md';
@@ -102,7 +104,7 @@ function scripted(list: ScriptedCall[]): Provider {
 }
 
 describe('the contract, against a model that tries everything', () => {
-  it('holds for 1,000 plans: the verdict names every change outside it, and undo restores every byte', async function () {
+  it(`holds for ${PLANS} plans: the verdict names every change outside it, and undo restores every byte`, async function () {
     this.timeout(1_200_000);
     const server = await startServer();
     const seen = { allowed: 0, refused: 0, named: 0 };
@@ -166,10 +168,10 @@ describe('the contract, against a model that tries everything', () => {
       }
     });
     await fc
-      .assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: 1000, endOnFailure: true })
+      .assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: PLANS, endOnFailure: true })
       .finally(() => server.close());
     assert.ok(
-      seen.allowed > 200 && seen.refused > 1000 && seen.named > 200,
+      seen.allowed > PLANS / 5 && seen.refused > PLANS && seen.named > PLANS / 5,
       `the plans put the contract to work: ${JSON.stringify(seen)}`,
     );
   });

@@ -15,6 +15,7 @@ import fc from 'fast-check';
 import pLimit from 'p-limit';
 import { baton } from '../support/cli';
 import { startModelServer } from '../support/model-server';
+import { sampled } from '../support/sample';
 import { COUNTED, PROJECT, presetScript } from './jobs';
 
 /** 200 in all. */
@@ -87,7 +88,8 @@ async function play(chain: string, dieAt?: number) {
 }
 
 describe('kill -9 at any point', () => {
-  for (const [chain, points] of Object.entries(POINTS)) {
+  for (const [chain, all] of Object.entries(POINTS)) {
+    const points = sampled(all);
     it(`leaves ${chain} to end as if nothing had happened, at ${points} points`, async function () {
       this.timeout(900_000);
       const { steps, end } = await play(chain);
