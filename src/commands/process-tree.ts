@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { win32 } from 'node:path';
 
@@ -28,6 +29,37 @@ export function processIdentity(pid: number): string | undefined {
 /** Ends a command that outlived the Baton that started it, unless its pid has gone to another process. */
 export function endProcess(pid: number, identity: string): void {
   if (processIdentity(pid) === identity) signalTree(pid, 'SIGKILL');
+  endMarked(markOf(pid, identity));
+}
+
+/** The name of a variable that all which a command starts inherits, even a daemon that has left its group and parent. */
+export function markOf(pid: number, identity: string): string {
+  return `BATON_COMMAND_${createHash('sha256').update(`${pid} ${identity}`).digest('hex').slice(0, 16)}`;
+}
+
+export function endMarked(mark: string): void {
+  if (process.platform === 'win32') return;
+  const ended = new Set<number>();
+  // A process can start another between the look and the signal.
+  for (let before = -1; before < ended.size; ) {
+    before = ended.size;
+    for (const pid of marked(`${mark}=1`)) {
+      send(pid, 'SIGKILL');
+      ended.add(pid);
+    }
+  }
+}
+
+function marked(variable: string): number[] {
+  if (process.platform === 'linux') {
+    return readdirSync('/proc')
+      .map(Number)
+      .filter((pid) => Number.isInteger(pid) && readProc(`${pid}/environ`)?.includes(variable));
+  }
+  return outputOf('/bin/ps', ['-x', '-E', '-ww', '-o', 'pid=,command='])
+    .split('\n')
+    .filter((row) => row.includes(variable))
+    .map((row) => Number.parseInt(row, 10));
 }
 
 /** Signals a process, its group and their descendants, also those that left the group. Gives the pids that it found. */
@@ -93,6 +125,7 @@ function systemProgram(name: string): string {
 function outputOf(program: string, args: string[]): string {
   // `ps` prints start times in the caller's language and time zone.
   const env = { SystemRoot: process.env.SystemRoot, LC_ALL: 'C', TZ: 'UTC' };
-  const { status, stdout } = spawnSync(program, args, { encoding: 'utf8', windowsHide: true, timeout: 10_000, env });
+  const limits = { timeout: 10_000, maxBuffer: Number.POSITIVE_INFINITY };
+  const { status, stdout } = spawnSync(program, args, { encoding: 'utf8', windowsHide: true, env, ...limits });
   return status === 0 ? stdout.trim() : '';
 }

@@ -3,22 +3,26 @@ import { existsSync } from 'node:fs';
 import { SHORTEST_KEY } from '../core/constants';
 import { BatonError, messageOf } from '../core/baton-error';
 import { CommandOutput } from './command-output';
-import { endProcess, processIdentity, signalGroup, signalTree } from './process-tree';
+import { endMarked, endProcess, markOf, processIdentity, signalGroup, signalTree } from './process-tree';
 
 export { endProcess, processIdentity };
 
-interface CommandOptions {
+export interface CommandOptions {
   command: string;
   cwd: string;
   timeoutMs: number;
   signal: AbortSignal;
   secrets: readonly string[];
+  /** Added to Baton's own environment. An undefined value removes the variable. */
+  env?: NodeJS.ProcessEnv;
   onOutput?: (text: string) => void;
+  /** All of the output, uncut and with keys unmasked. */
+  onRawOutput?: (text: string) => void;
   /** Outside Windows the command waits until this has returned, and never starts if it throws. */
   onStart?: (pid: number, identity: string) => void;
 }
 
-interface CommandResult {
+export interface CommandResult {
   /** Null if the command was stopped, timed out or ended by a signal. */
   exitCode: number | null;
   output: string;
@@ -55,7 +59,8 @@ export function shellInvocation(
   if (platform === 'win32') return { program: env.ComSpec ?? 'cmd.exe', args: ['/d', '/s', '/c', `"${command}"`] };
   const shell = posixShell();
   // `read` waits for the go-ahead, and fails if Baton dies before giving it.
-  return { program: '/bin/sh', args: ['-c', 'read -r go && exec "$0" -c "$1" </dev/null 2>&1', shell, command] };
+  const start = 'read -r mark && export "$mark=1" && exec "$0" -c "$1" </dev/null 2>&1';
+  return { program: '/bin/sh', args: ['-c', start, shell, command] };
 }
 
 /** Runs a shell command with no input. What it leaves running in the background ends with it. */
@@ -64,7 +69,7 @@ export async function runCommand(options: CommandOptions): Promise<CommandResult
   if (signal.aborted) return { exitCode: null, output: '', timedOut: false };
   const windows = process.platform === 'win32';
   const { program, args } = shellInvocation(command, process.platform, process.env);
-  const env = { ...childEnvironment(secrets), ...UNATTENDED };
+  const env = { ...childEnvironment(secrets), ...UNATTENDED, ...options.env };
   const notStarted = (error: unknown): BatonError =>
     new BatonError('tool', `The command could not be started in ${cwd}: ${messageOf(error)}`);
 
@@ -78,11 +83,21 @@ export async function runCommand(options: CommandOptions): Promise<CommandResult
   if (pid === undefined) throw notStarted(await new Promise((resolve) => child.once('error', resolve)));
 
   const output = new CommandOutput(maskable(secrets), options.onOutput);
-  for (const stream of [stdout, stderr]) stream.setEncoding('utf8').on('data', (text: string) => output.add(text));
+  for (const stream of [stdout, stderr]) {
+    stream.setEncoding('utf8').on('data', (text: string) => {
+      output.add(text);
+      options.onRawOutput?.(text);
+    });
+  }
   stdin.on('error', () => undefined);
   const exited = new Promise<number | null>((resolve) => child.once('exit', resolve));
   const closed = new Promise((resolve) => child.once('close', resolve));
-  const kill = (): void => void signalTree(pid, 'SIGKILL');
+  const identity = processIdentity(pid) ?? '';
+  const mark = markOf(pid, identity);
+  const kill = (): void => {
+    signalTree(pid, 'SIGKILL');
+    endMarked(mark);
+  };
 
   let stop: (reason: 'stopped' | 'timedOut') => void = () => undefined;
   const interrupted = new Promise<'stopped' | 'timedOut'>((resolve) => (stop = resolve));
@@ -91,8 +106,8 @@ export async function runCommand(options: CommandOptions): Promise<CommandResult
   signal.addEventListener('abort', onAbort);
   process.on('exit', kill);
   try {
-    options.onStart?.(pid, processIdentity(pid) ?? '');
-    stdin.end(windows || signal.aborted ? '' : '\n');
+    options.onStart?.(pid, identity);
+    stdin.end(windows || signal.aborted ? '' : `${mark}\n`);
     const end = await Promise.race([exited, interrupted]);
     if (typeof end === 'string') await stopTree(pid, closed);
     await waitAtMost(DRAIN_MS, closed);
@@ -106,6 +121,7 @@ export async function runCommand(options: CommandOptions): Promise<CommandResult
     process.off('exit', kill);
     // A survivor would go on changing files after the comparison that should have named the change.
     signalGroup(pid, 'SIGKILL');
+    endMarked(mark);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
   }
 }

@@ -21,5 +21,7 @@ export const TestReport = z.object({
   tests: z.array(TestResult),
   /** Failures that belong to no test: a build or import error, a crash, a failed hook. */
   errors: z.array(z.object({ file: z.string().optional(), message: z.string() })),
+  /** Something did not run, or the command may have failed for more than the tests and errors named here. */
+  partial: z.literal(true).optional(),
 });
 export type TestReport = z.infer<typeof TestReport>;

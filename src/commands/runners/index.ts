@@ -1,0 +1,4 @@
+import { node } from './node';
+import type { Runner } from './runner';
+
+export const RUNNERS: readonly Runner[] = [node];
