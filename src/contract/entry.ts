@@ -1,25 +1,67 @@
+import { globMatcher, isGlob } from '../checkout/globs';
 import { BatonError } from '../core/baton-error';
 import type { PlanFile } from '../core/plan';
+import type { RunState } from '../core/state';
 import type { Workspace } from '../core/workspace';
-import { isGlob } from '../checkout/globs';
+import { movedFiles, resolveMove } from './moves';
 
-/** The entry under its real path. Throws if it cannot be carried out as it says. */
-export async function checkedEntry(entry: PlanFile, workspace: Workspace): Promise<PlanFile> {
+/**
+ * The entry under its real path. Throws if it cannot be carried out as it says. `touched` are the files that the work
+ * so far has created, changed or deleted: an entry for one of them may be carried out already.
+ */
+export async function checkedEntry(
+  { to, ...entry }: PlanFile,
+  workspace: Workspace,
+  touched: ReadonlySet<string>,
+): Promise<PlanFile> {
+  if (entry.action === 'move') return checkedMove(entry, to, workspace, touched);
+  if (to) throw new BatonError('tool', `${entry.path} has a "to": use the action "move", which also allows edits.`);
   const file = workspace.locate(entry.path);
   const range = /^\D*(\d+)(?:\D+(\d+))?\D*$/.exec(entry.lines ?? '');
   const [first, last] = [Math.max(Number(range?.[1]), 1), Number(range?.[2])];
   const lines = range ? (last > first ? `${first}-${last}` : `${first}`) : undefined;
-  if (file.kind === 'folder')
+  if (file.kind === 'folder' || (file.kind === 'missing' && heldAny(file.path, touched)))
     return { ...entry, path: /^\.?$/.test(file.path) ? '**' : `${file.path}/**`, lines: undefined };
   if (file.kind === 'file') {
-    if (entry.action !== 'create') return { ...entry, path: file.path, lines };
+    if (entry.action !== 'create' || touched.has(file.path)) return { ...entry, path: file.path, lines };
     throw new BatonError('tool', `${file.path} exists already: use the action "edit".`);
   }
-  if (entry.action === 'create') return { ...entry, path: file.path, lines: undefined };
-  if (isGlob(entry.path) && (await workspace.list({ glob: entry.path })).length > 0)
+  if (entry.action === 'create' || touched.has(file.path)) return { ...entry, path: file.path, lines: undefined };
+  if (
+    isGlob(entry.path) &&
+    (anyMatches(touched, entry.path) || (await workspace.list({ glob: entry.path })).length > 0)
+  )
     return { ...entry, lines: undefined };
   throw new BatonError(
     'tool',
     `${entry.path} does not exist. Find the right path with list_files, or use the action "create".`,
   );
+}
+
+async function checkedMove(
+  entry: PlanFile,
+  to: string | undefined,
+  workspace: Workspace,
+  touched: ReadonlySet<string>,
+): Promise<PlanFile> {
+  if (!to?.trim()) throw new BatonError('tool', `To move ${entry.path}, give its new path as "to".`);
+  const move = resolveMove({ path: entry.path, to }, workspace, heldAny(entry.path, touched));
+  if (move.path === move.to) throw new BatonError('tool', `${move.path} is there already: "to" is its new path.`);
+  const files = await movedFiles(move, workspace);
+  if (files.length === 0 && !anyMatches(touched, move.path))
+    throw new BatonError('tool', `${entry.path} does not exist. Find the right path with list_files.`);
+  return { ...entry, ...move, lines: undefined };
+}
+
+function anyMatches(paths: ReadonlySet<string>, glob: string): boolean {
+  return [...paths].some(globMatcher([glob], { loose: false }));
+}
+
+function heldAny(folder: string, paths: ReadonlySet<string>): boolean {
+  return [...paths].some((path) => path.startsWith(`${folder}/`));
+}
+
+/** The files that the run has created, changed or deleted, and not taken back. */
+export function touchedFiles({ changes }: RunState): Set<string> {
+  return new Set(changes.flatMap(({ path, undone }) => (undone ? [] : path)));
 }

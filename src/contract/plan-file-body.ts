@@ -1,5 +1,7 @@
+import { codeFence } from '../core/code-fence';
 import type { Plan } from '../core/plan';
 import type { Span } from '../definitions/source';
+import type { DiffLine } from './plan-file-tests';
 
 type Section = 'steps' | 'constraints' | 'decisions';
 
@@ -8,15 +10,19 @@ const SECTION_NAMES: [Section, RegExp][] = [
   ['constraints', /^(constraints?|제약( ?(조건|사항))?|restricciones|restrições)$/],
   ['decisions', /^(decisions?|결정( ?사항)?|decisiones|decisões)$/],
 ];
+const TESTS_NAME = /^(?:\d+[.)] *)?[*_]*(?:(?:acceptance )?tests?|테스트|pruebas|testes)[\s*_:#]*$/i;
+const FENCE = /^(?:`{3,9}|~{3,9})/;
 const HEADING = /^ ?(#{1,6})(?:[ \t\u00A0]+(.*))?$/s;
 const BULLET = /^([ \t\u00A0]*)((?:[-*+•–]|\d{1,4}[.)])(?:[ \t\u00A0]+|$)|(?=\[[ xX]?\]\s))/;
 const BOX = /^\[([ \u00A0xX]?)\](?:[ \t\u00A0]+|$)/;
 const RULE = /^(?:-{3,}|={3,}|\*{3,}|_{3,})\s*$/;
 
-interface Line {
-  text: string;
-  from: number;
+interface Line extends DiffLine {
   fenced: boolean;
+  /** On the line that opens a fence: how many lines it has, with both marks. */
+  fenceLines?: number;
+  /** The heading of the tests, which are taken out of the text. */
+  endsSection?: boolean;
 }
 
 interface Item {
@@ -37,11 +43,20 @@ export interface PlanBody {
   decisions: string[];
   /** Headings that mean nothing to Baton. Their text joins the summary. */
   otherHeadings: (Span & { text: string })[];
+  tests: TestsSection;
+}
+
+interface TestsSection {
+  heading?: DiffLine;
+  /** The lines inside each fence that holds a diff. */
+  blocks: DiffLine[][];
+  /** A line of a diff that is not in a closed fence. */
+  stray?: DiffLine;
 }
 
 /** Reads the Markdown of a plan, which starts at `from`. */
 export function parseBody(text: string, from: number): PlanBody {
-  const lines = linesOf(text, from);
+  const { lines, tests } = takeTests(linesOf(text, from));
   const title = takeTitle(lines);
   const items: Record<Section, Item[]> = { steps: [], constraints: [], decisions: [] };
   const prose: string[] = [];
@@ -54,7 +69,9 @@ export function parseBody(text: string, from: number): PlanBody {
     const heading = line.fenced ? null : HEADING.exec(line.text);
     const named = line.fenced ? undefined : sectionOf(line.text);
     const depth = heading?.[1]?.length ?? 2;
-    if (named) {
+    if (line.endsSection) {
+      [section, item] = [undefined, undefined];
+    } else if (named) {
       [section, level, item] = [named, depth, undefined];
     } else if (heading) {
       item = undefined;
@@ -84,6 +101,7 @@ export function parseBody(text: string, from: number): PlanBody {
     constraints: texts(items.constraints),
     decisions: texts(items.decisions),
     otherHeadings,
+    tests,
   };
 }
 
@@ -107,6 +125,7 @@ export function renderBody(plan: Plan): string {
       'Decisions',
       plan.decisions.flatMap((text) => bullet('- ', text)),
     ),
+    plan.tests ? `## Tests\n\n${codeFence(plan.tests.replace(/\n$/, ''), 'diff')}` : '',
   ];
   return `${blocks.filter((block) => block !== '').join('\n\n')}\n`;
 }
@@ -124,7 +143,7 @@ function linesOf(text: string, start: number): Line[] {
   const lines = text
     .slice(start)
     .split('\n')
-    .map((raw) => {
+    .map((raw): Line => {
       const line = { text: raw.replace(/\r$/, ''), from, fenced: false };
       from += raw.length + 1;
       return line;
@@ -132,7 +151,7 @@ function linesOf(text: string, start: number): Line[] {
   // A fence that never closes is no fence, or a stray one in the summary would swallow the steps.
   const unclosed = new Set<string>();
   for (let open = 0; open < lines.length; open++) {
-    const mark = /^(?:`{3,9}|~{3,9})/.exec(lines[open]?.text ?? '')?.[0];
+    const mark = FENCE.exec(lines[open]?.text ?? '')?.[0];
     if (mark === undefined || unclosed.has(mark)) continue;
     const closing = new RegExp(`^${mark}+\\s*$`);
     let close = open + 1;
@@ -141,10 +160,45 @@ function linesOf(text: string, start: number): Line[] {
       unclosed.add(mark);
       continue;
     }
-    for (const line of lines.slice(open, close + 1)) line.fenced = true;
+    for (const [index, line] of lines.slice(open, close + 1).entries()) {
+      line.fenced = true;
+      if (index === 0) line.fenceLines = close + 1 - open;
+    }
     open = close;
   }
   return lines;
+}
+
+/** Takes the diffs under `## Tests` out of the lines. Such a section with no diff is prose like any other. */
+function takeTests(all: readonly Line[]): { lines: Line[]; tests: TestsSection } {
+  const tests: TestsSection = { blocks: [] };
+  const taken = new Set<Line>();
+  const headings = new Set<Line>();
+  let open: { heading: Line; depth: number } | undefined;
+  let titled = false;
+  for (const [index, line] of all.entries()) {
+    const [, hashes, name = ''] = (!line.fenced && HEADING.exec(line.text)) || [];
+    if (hashes !== undefined && TESTS_NAME.test(name.normalize('NFC')) && (titled || hashes !== '#'))
+      open = { heading: line, depth: hashes.length };
+    else if (!line.fenced && (sectionOf(line.text) || (hashes && hashes.length <= (open?.depth ?? 0))))
+      open = undefined;
+    titled ||= hashes !== undefined;
+    if (!open) continue;
+    if (!line.fenced && /^\s*(?:\+\+\+ \S|(?:`{3,}|~{3,}) *(?:diff|patch)\b)/.test(line.text)) tests.stray ??= line;
+    const fence = all.slice(index, index + (line.fenceLines ?? 0));
+    const inner = fence.slice(1, -1);
+    const first = inner.find(({ text }) => text.trim() !== '')?.text;
+    if (first === undefined || !(/^\W+(?:diff|patch)\b/i.test(line.text) || /^(?:--- |diff --git )/.test(first)))
+      continue;
+    tests.heading ??= open.heading;
+    tests.blocks.push(inner);
+    headings.add(open.heading);
+    for (const each of fence) taken.add(each);
+  }
+  const lines = all
+    .filter((line) => !taken.has(line))
+    .map((line) => (headings.has(line) ? { ...line, text: '', endsSection: true } : line));
+  return { lines, tests };
 }
 
 /** Removes the title from the lines: the first heading, if it comes before every section. */
@@ -178,7 +232,8 @@ function sectionOf(line: string): Section | undefined {
 
 function needsEscape(line: string): boolean {
   const bare = line.replace(/^\\+/, '');
-  return HEADING.test(bare) || sectionOf(bare) !== undefined;
+  // A fence that the summary leaves open would close at the tests.
+  return FENCE.test(bare) || HEADING.test(bare) || sectionOf(bare) !== undefined;
 }
 
 function columns(indent: string): number {

@@ -6,18 +6,19 @@ import type { Source, Span } from '../definitions/source';
 import { readYaml } from '../definitions/yaml-fields';
 
 const MOST_FILES = 1000;
-const KEYS = ['files', 'protect', 'forbid', 'max_changed_lines', 'checks', 'title'] as const;
+const KEYS = ['files', 'protect', 'forbid', 'max_changed_lines', 'checks', 'proof', 'title'] as const;
 
 /** One of the plan's files, with the places of its parts. */
 export interface FileEntry {
   file: PlanFile;
   span: Span;
   path: Span;
+  to?: Span;
   lines?: Span;
 }
 
 export interface PlanHeader {
-  rules: Pick<Plan, 'protect' | 'forbid' | 'maxChangedLines' | 'checks'>;
+  rules: Pick<Plan, 'protect' | 'forbid' | 'maxChangedLines' | 'checks' | 'proof'>;
   title?: string;
   entries: FileEntry[];
   /** From the `files` key up to the next key. */
@@ -32,6 +33,7 @@ export function parseHeader(source: Source, header: Span): PlanHeader {
     files.fail(t('List the files that this plan may change, as in "files: [src/app.js]".'));
   const listed = files.words();
   if (listed.length > MOST_FILES) files.fail(t('A plan lists {0} files at most. Use a glob.', MOST_FILES));
+  const proof = field('proof').texts();
   const next =
     top.content.kind === 'map' ? top.content.entries.find(({ key }) => key.from > files.key.from) : undefined;
   return {
@@ -45,6 +47,7 @@ export function parseHeader(source: Source, header: Span): PlanHeader {
         .flatMap((item) => item.pattern() || []),
       maxChangedLines: field('max_changed_lines').number(z.int(), 120),
       checks: field('checks').texts(),
+      proof: proof.length > 0 ? proof : undefined,
     }),
   };
 }
@@ -59,21 +62,35 @@ function readEntry(entry: Field): FileEntry[] {
       { file: defined({ path: tidyPath(path), action: 'edit', lines: lineRange(lines ?? '') }), span, path: span },
     ];
   }
-  const field = entry.fields(['path', 'action', 'lines', 'why', 'sha']);
+  const field = entry.fields(['path', 'action', 'to', 'lines', 'why', 'sha']);
   const path = field('path').name('path');
+  const to = field('to').name('path');
   const written = field('lines').text();
   const lines = lineRange(written ?? '');
   if (written && !lines) field('lines').fail(t('"lines" is one line or one range, such as 12 or 12-40.'));
   const file = defined<PlanFile>({
     path: tidyPath(path ?? ''),
-    action: field('action').choice(FileAction.options) ?? 'edit',
+    action: field('action').choice(FileAction.options) ?? (to === undefined ? 'edit' : 'move'),
+    to: to && tidyPath(to),
     why: field('why').text(),
     lines,
     sha: field('sha').text()?.trim().toLowerCase(),
   });
   if (path === undefined) return entry.fail(t('Each file needs a "path".')) ?? [];
   field('path').checkGlob(path);
-  return [{ file, span, path: field('path').span, lines: field('lines').span }];
+  if (file.action === 'move' && (file.to ?? file.path) === file.path)
+    field('to').fail(t('Say where {0} moves, as in "to: lib/new-name.js".', path));
+  if (file.action !== 'move' && to !== undefined) field('to').fail(t('"to" goes with "action: move".'));
+  field('to').checkGlob(to ?? '');
+  return [
+    {
+      file,
+      span,
+      path: field('path').span,
+      to: to === undefined ? undefined : field('to').span,
+      lines: field('lines').span,
+    },
+  ];
 }
 
 function tidyPath(path: string): string {
@@ -98,6 +115,7 @@ export function renderHeader(plan: Plan): string {
     ...list('forbid', plan.forbid),
     ...(plan.maxChangedLines === undefined ? [] : [`max_changed_lines: ${plan.maxChangedLines}`]),
     ...list('checks', plan.checks),
+    ...list('proof', plan.proof ?? []),
   ].join('\n');
 }
 
@@ -106,6 +124,7 @@ export function renderEntry(file: PlanFile): string {
   const parts = {
     path: file.path,
     action: file.action,
+    to: file.to,
     lines: lineRange(file.lines ?? ''),
     why: file.why,
     sha: file.sha,

@@ -12,6 +12,7 @@ import { badFile, FILE_START, type Parsed, Source } from '../definitions/source'
 import { renderFilesBlock } from './plan-file-amend';
 import { type PlanBody, parseBody, renderBody } from './plan-file-body';
 import { type PlanHeader, parseHeader, renderHeader } from './plan-file-header';
+import { readTests, spanOf, type TestEntry } from './plan-file-tests';
 
 const LONGEST_SLUG = 50;
 
@@ -19,6 +20,7 @@ const LONGEST_SLUG = 50;
 export interface PlanOutline extends Parsed<Plan> {
   header?: PlanHeader;
   body?: PlanBody;
+  testEntries?: TestEntry[];
 }
 
 export function outlinePlan(text: string, file: string): PlanOutline {
@@ -45,7 +47,7 @@ export function outlinePlan(text: string, file: string): PlanOutline {
     source.report(start, 'warning', t('This plan has no steps. List them as bullets under "## Steps".'));
   }
   for (const heading of body.otherHeadings) {
-    const key = findName(heading.text, ['checks', 'protect', 'forbid']);
+    const key = findName(heading.text, ['checks', 'proof', 'protect', 'forbid']);
     if (key === undefined) continue;
     source.report(
       heading,
@@ -53,6 +55,20 @@ export function outlinePlan(text: string, file: string): PlanOutline {
       t('This section is not enforced. To enforce it, list it under "{0}" at the top.', key),
     );
   }
+  const { heading, blocks, stray } = body.tests;
+  const tests = readTests(source, blocks);
+  if (stray)
+    source.report(
+      spanOf(stray),
+      'error',
+      t('Put the diff between a line "```diff" and a line "```", both unindented.'),
+    );
+  if (heading && !header.rules.proof && header.rules.checks.length === 0)
+    source.report(
+      spanOf(heading),
+      'error',
+      t('Nothing runs these tests. Add the command that does under "proof", as in "proof: [npm test]".'),
+    );
   const plan: Plan = {
     title: body.title || header.title || basename(file).replace(/\.md$/i, ''),
     summary: body.summary,
@@ -61,8 +77,9 @@ export function outlinePlan(text: string, file: string): PlanOutline {
     constraints: body.constraints,
     decisions: body.decisions,
     ...header.rules,
+    ...(tests.diff && { tests: tests.diff }),
   };
-  return { ...source.result(plan), header, body };
+  return { ...source.result(plan), header, body, testEntries: tests.entries };
 }
 
 /** `plan` is absent when any problem is an error. */

@@ -7,8 +7,11 @@ import type { PlanFile, StaleFile } from '../core/plan';
 import type { Located, Workspace } from '../core/workspace';
 import { defined } from '../definitions/field';
 import { writeAtomic } from '../checkout/atomic';
+import { globMatcher, isGlob } from '../checkout/globs';
 import { unifiedDiff } from '../checkout/line-diff';
 import { currentHash } from '../checkout/revert';
+import { takenTargets, withResolvedMove } from './moves';
+import { applyTestPatch, revertTestPatch, testPatches } from './plan-tests';
 
 const MOST_KEPT_CHARACTERS = 1024 * 1024;
 const MOST_KEPT_TEXTS = 1000;
@@ -37,7 +40,7 @@ export async function stampFiles(
   return stamped;
 }
 
-/** Compares the plan's files with their hashes. The `files` that it returns are, in their turn, not stale. */
+/** Compares the plan's files with the workspace. The `files` that it returns have today's hashes and line ranges. */
 export async function findStale(
   files: readonly PlanFile[],
   workspace: Workspace,
@@ -45,9 +48,16 @@ export async function findStale(
 ): Promise<{ stale: StaleFile[]; files: PlanFile[] }> {
   const stale = new Map<string, StaleFile>();
   const fresh: PlanFile[] = [];
-  for (const file of files) {
+  const resolved = files.map((file) => withResolvedMove(file, workspace));
+  let listed: Promise<string[]> | undefined;
+  const matchesAny = async (glob: string): Promise<boolean> =>
+    (await (listed ??= workspace.list())).some(globMatcher([glob], { loose: false })) ||
+    (await workspace.findAll([glob])).length > 0;
+  for (const file of resolved) {
     const now = await look(file, workspace);
-    const change = changeOf(file, now);
+    const absent = !now && !(isGlob(file.path) ? await matchesAny(file.path) : isFolder(file.path, workspace));
+    const change = absent && file.action !== 'create' ? 'missing' : changeOf(file, now);
+    for (const path of await targetsInTheWay(file, resolved, workspace)) stale.set(path, { path, change: 'exists' });
     const before = change === 'changed' && now ? recall(now.path, file.sha, folder) : undefined;
     const texts = before !== undefined && now?.text !== undefined ? ([before, now.text] as const) : undefined;
     if (change)
@@ -58,6 +68,52 @@ export async function findStale(
   }
   prune(folder);
   return { stale: [...stale.values()], files: fresh };
+}
+
+/** The files that a plan's tests no longer fit. `applied` is an earlier plan's diff, which would be taken back first. */
+export async function staleTests(
+  tests: string | undefined,
+  applied: string | undefined,
+  workspace: Workspace,
+): Promise<StaleFile[]> {
+  const earlier = new Map(testPatches(applied).map((patch) => [patch.path, patch]));
+  const stale: StaleFile[] = [];
+  for (const patch of testPatches(tests)) {
+    const { path } = patch;
+    const now = await look({ path, action: 'read' }, workspace);
+    const text = now ? now.text : isFolder(path, workspace) ? undefined : null;
+    const old = earlier.get(path);
+    // A patch that is on disk and stays has nothing to fit.
+    if (old && text !== null && JSON.stringify(old) === JSON.stringify(patch)) continue;
+    const without = old && text !== undefined ? revertTestPatch(old, text) : undefined;
+    const base = without === undefined ? text : without;
+    if (base !== undefined && applyTestPatch(patch, base) !== undefined) continue;
+    stale.push({ path, change: base === null ? 'missing' : patch.creates ? 'exists' : 'changed' });
+  }
+  return stale;
+}
+
+/** Where a move would put a file on top of another. */
+export async function targetsInTheWay(
+  { path, to }: PlanFile,
+  files: readonly PlanFile[],
+  workspace: Workspace,
+): Promise<string[]> {
+  try {
+    return to === undefined ? [] : await takenTargets({ path, to }, files, workspace);
+  } catch (error) {
+    if (error instanceof BatonError) return [];
+    throw error;
+  }
+}
+
+function isFolder(path: string, workspace: Workspace): boolean {
+  try {
+    return workspace.locate(path).kind === 'folder';
+  } catch (error) {
+    if (error instanceof BatonError) return false;
+    throw error;
+  }
 }
 
 /** How one file differs from what the plan saw, storing nothing. */

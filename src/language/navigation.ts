@@ -29,13 +29,14 @@ function pointersOf({ kind, text, file }: Draft): { source: Source; pointers: Po
     const { source } = PARSERS[kind](text, file);
     return { source, pointers: source.mentions };
   }
-  const { source, header } = outlinePlan(text, file);
+  const { source, header, testEntries = [] } = outlinePlan(text, file);
   const entries = new Map(header?.entries.map((entry) => [entry.path.from, entry.file]));
   const pointers = source.mentions.map((mention) => {
     const entry = entries.get(mention.from);
     return entry ? { ...mention, text: entry.path, lines: entry.lines } : mention;
   });
-  return { source, pointers };
+  const tests = testEntries.map(({ path, span }): Pointer => ({ ...span, kind: 'path', text: path }));
+  return { source, pointers: [...pointers, ...tests] };
 }
 
 /** In a chain, a step's name stands for that step's agent. */
@@ -70,12 +71,20 @@ export async function hoverAt(draft: Draft, offset: number, project: Project): P
     const value = await preview(pointer, draft, project);
     return value === undefined ? undefined : { range, contents: { kind: 'markdown', value } };
   }
+  const help = draft.kind === 'plan' && pointer.kind === 'key' ? planKeyHelp(pointer.text) : undefined;
+  if (help) return { range, contents: { kind: 'plaintext', value: help } };
   const agent = agentOf(pointer, draft, project);
   const toHuman = pointer.kind === 'target' && findName(pointer.text, [HUMAN]) !== undefined;
   if (!agent && !toHuman) return undefined;
   // Plain text, as a repository wrote the description.
   const value = agent ? describe(agent) : t('Pauses the run for a person');
   return { range, contents: { kind: 'plaintext', value } };
+}
+
+function planKeyHelp(key: string): string | undefined {
+  if (key === 'checks') return t('Commands that must pass after the change.');
+  if (key === 'proof') return t('Commands that must fail without the change, and pass with it.');
+  return key === 'to' ? t('Where the file or folder moves. It may also be edited there.') : undefined;
 }
 
 function describe(agent: Agent): string {

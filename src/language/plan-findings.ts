@@ -5,9 +5,14 @@ import { suggestName } from '../definitions/names';
 import type { Finding, Source, Span } from '../definitions/source';
 import { outlinePlan } from '../contract/plan-file';
 import type { FileEntry } from '../contract/plan-file-header';
-import { findStale, staleChange } from '../contract/staleness';
+import { withResolvedMove } from '../contract/moves';
+import type { TestEntry } from '../contract/plan-file-tests';
+import { revertTestPatch, testPatches } from '../contract/plan-tests';
+import { findStale, staleChange, staleTests, targetsInTheWay } from '../contract/staleness';
 import { globMatcher, isGlob } from '../checkout/globs';
 import type { Draft, Project } from './project';
+
+const RESERVED = /(^|\/)\.(git|baton)(\/|$)/i;
 
 /** A quick fix that changes the plan's `files`. It is worked out only when it is asked for. */
 interface Amendment {
@@ -26,11 +31,12 @@ interface PlanCheck {
   isProtected(path: string): boolean;
   /** Once steps are ticked, the plan's own edits explain why files differ from it. */
   started: boolean;
+  testPaths: Set<string>;
 }
 
 /** The plan's own faults, and where it disagrees with the workspace. */
 export async function planFindings(draft: Draft, project: Project): Promise<Remark[]> {
-  const { source, header, body, value } = outlinePlan(draft.text, draft.file);
+  const { source, header, body, value, testEntries = [] } = outlinePlan(draft.text, draft.file);
   if (!header || source.muted) return source.problems;
   const check: PlanCheck = {
     project,
@@ -38,13 +44,56 @@ export async function planFindings(draft: Draft, project: Project): Promise<Rema
     files: header.entries.map((entry) => entry.file),
     isProtected: globMatcher(value?.protect ?? [], { loose: true }),
     started: body?.steps.some((step) => step.done) ?? false,
+    testPaths: new Set(testEntries.map(({ path }) => path)),
   };
   const remarks: Remark[] = [...source.problems];
   for (const entry of header.entries) {
     const remark = await checkEntry(entry, check);
     if (remark) remarks.push(value ? remark : { ...remark, amendments: [] });
+    const target = await checkTarget(entry, check);
+    if (target) remarks.push(target);
+  }
+  if (value?.tests) remarks.push(...(await checkTests(value.tests, testEntries, check)));
+  return remarks;
+}
+
+async function checkTests(diff: string, entries: readonly TestEntry[], check: PlanCheck): Promise<Remark[]> {
+  const { project, source } = check;
+  const stale = check.started ? [] : await staleTests(diff, undefined, project.workspace);
+  const patches = new Map(testPatches(diff).map((patch) => [patch.path, patch]));
+  const remarks: Remark[] = [];
+  for (const { path, span } of entries) {
+    const [located, patch] = [project.locate(path), patches.get(path)];
+    const change = stale.find((file) => file.path === path)?.change;
+    if (!located) remarks.push(source.finding(span, 'error', t('{0} is outside the workspace.', path)));
+    if (!located || !patch || !change) continue;
+    const read = await project.workspace.readText(located).catch(() => undefined);
+    // The tests are applied on approval, before any step is ticked.
+    if (revertTestPatch(patch, read?.text ?? null) !== undefined) continue;
+    const message = {
+      missing: t('There is no file {0}.', path),
+      exists: t('{0} is to be created, but already exists.', path),
+      changed: t('The diff does not fit {0}. Its unchanged and removed lines must be in the file as it is now.', path),
+    };
+    remarks.push(source.finding(span, 'error', message[change]));
   }
   return remarks;
+}
+
+/** Where a move leads. */
+async function checkTarget({ file, to: span }: FileEntry, check: PlanCheck): Promise<Remark | undefined> {
+  const { project, source } = check;
+  const move = withResolvedMove(file, project.workspace);
+  const { to } = move;
+  if (to === undefined || !span || source.failed) return undefined;
+  if (RESERVED.test(to)) return source.finding(span, 'error', t('Agents never change files in .git or .baton.'));
+  if (!project.locate(to.replace(/[*?{].*/s, '') || '.'))
+    return source.finding(span, 'error', t('{0} is outside the workspace.', to));
+  if (check.isProtected(to))
+    return source.finding(span, 'warning', t('{0} is also under "protect", so it cannot be changed.', to));
+  const [taken] = check.started ? [] : await targetsInTheWay(move, check.files, project.workspace);
+  if (taken === undefined) return undefined;
+  return source.finding(span, 'error', t('{0} already exists, and a move never replaces a file.', taken));
 }
 
 async function checkEntry(entry: FileEntry, check: PlanCheck): Promise<Remark | undefined> {
@@ -64,7 +113,7 @@ async function checkEntry(entry: FileEntry, check: PlanCheck): Promise<Remark | 
     files: async () => files.map((file) => (file === entry.file ? { ...file, ...change } : file)),
   });
 
-  if (action !== 'read' && /(^|\/)\.(git|baton)(\/|$)/i.test(path)) {
+  if (action !== 'read' && RESERVED.test(path)) {
     return remark('error', t('Agents never change files in .git or .baton.'));
   }
   if (action !== 'read' && check.isProtected(path)) {
@@ -80,19 +129,19 @@ async function checkEntry(entry: FileEntry, check: PlanCheck): Promise<Remark | 
   if (located.kind === 'folder') {
     const glob = posix.join(path, '**');
     const message = t('{0} is a folder. To cover its files, write {1}.', path, glob);
-    return action === 'read'
+    return action === 'read' || action === 'move'
       ? undefined
       : remark('warning', message, [amend(t('Change to "{0}"', glob), { path: glob })]);
   }
   if (check.started) return undefined;
 
   if (located.kind === 'missing') {
-    if (action === 'create') return undefined;
+    if (action === 'create' || check.testPaths.has(path)) return undefined;
     const near = nearestPath(path, await project.paths());
     const missing = t('There is no file {0}.', path);
     return remark('error', near ? `${missing} ${t('Did you mean "{0}"?', near)}` : missing, [
       ...(near ? [amend(t('Change to "{0}"', near), { path: near, sha: undefined })] : []),
-      amend(t('Let the plan create this file'), { action: 'create', lines: undefined, sha: undefined }),
+      amend(t('Let the plan create this file'), { action: 'create', to: undefined, lines: undefined, sha: undefined }),
     ]);
   }
   const change = await staleChange(entry.file, project.workspace);

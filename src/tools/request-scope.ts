@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { checkedEntry } from '../contract/entry';
+import { checkedEntry, touchedFiles } from '../contract/entry';
 import { BatonError } from '../core/baton-error';
 import { FileAction } from '../core/plan';
 import { defineTool, noEffect } from './tool';
@@ -18,7 +18,9 @@ export const requestScope = defineTool({
   effect: noEffect,
   async run({ files: asked, why }, context) {
     if (!context.state.contract) return { text: 'No plan limits this run. Go ahead.' };
-    const files = await Promise.all(asked.map((file) => checkedEntry(file, context.workspace)));
+    const files = await Promise.all(
+      asked.map((file) => checkedEntry(file, context.workspace, touchedFiles(context.state))),
+    );
     for (const { path, action } of files) {
       const barred = action !== 'read' && context.rules().judgeProtection(path);
       if (barred) throw new BatonError('refused', barred);

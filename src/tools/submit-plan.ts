@@ -1,10 +1,13 @@
 import * as z from 'zod';
-import { checkedEntry } from '../contract/entry';
+import { checkedEntry, touchedFiles } from '../contract/entry';
+import { takenTargets } from '../contract/moves';
 import { BatonError, messageOf } from '../core/baton-error';
-import { FileAction, type PlanFile } from '../core/plan';
+import { FileAction, type Plan, type PlanFile } from '../core/plan';
 import { patternProblem } from '../checkout/patterns';
 import { hasSyntaxError } from '../commands/shell-syntax';
-import { defineTool, noEffect } from './tool';
+import { pendingPlan } from '../core/state-facts';
+import { diffOfTests, TestEdit } from './submit-plan-tests';
+import { defineTool, noEffect, type ToolContext } from './tool';
 
 const texts = z.array(z.string());
 const filled = (items: string[] | undefined): string[] => (items ?? []).filter((item) => item.trim());
@@ -20,6 +23,7 @@ export const submitPlan = defineTool({
         z.object({
           path: z.string(),
           action: FileAction,
+          to: z.string().optional().describe('for move'),
           why: z.string().optional(),
           lines: z.string().optional().describe('like 12-40'),
         }),
@@ -32,6 +36,12 @@ export const submitPlan = defineTool({
     forbid: texts.optional().describe('regexes that no added line may match'),
     max_changed_lines: z.int().nonnegative().optional(),
     checks: texts.optional().describe('shell commands, with no other words, that must exit 0'),
+    proof: texts.optional().describe('shell commands that fail without the change and pass with it'),
+    tests: z
+      .array(TestEdit)
+      .max(200)
+      .optional()
+      .describe('content, or old_text and new_text. A revision gives only changes to the approved tests; [] drops all'),
   }),
   nature: 'steers',
   effect: noEffect,
@@ -40,20 +50,31 @@ export const submitPlan = defineTool({
       const problem = patternProblem(pattern);
       return problem ? `forbid /${pattern}/: ${problem}` : [];
     });
-    for (const check of filled(args.checks)) {
-      if (await hasSyntaxError(check))
-        problems.push(`The check \`${check}\` is no valid shell command. Give the command that runs the tests.`);
+    for (const [kind, commands] of Object.entries({ check: args.checks, proof: args.proof })) {
+      for (const command of filled(commands)) {
+        if (await hasSyntaxError(command))
+          problems.push(`The ${kind} \`${command}\` is no valid shell command. Give the command that runs the tests.`);
+      }
     }
+    const { approved, latest } = earlierPlans(args.title, context);
+    const made = args.tests?.length ? await diffOfTests(args.tests, approved?.tests, context) : undefined;
+    problems.push(...(made?.problems ?? []));
     const files: PlanFile[] = [];
+    const touched = touchedFiles(context.state);
     for (const file of args.files) {
       try {
-        const entry = await checkedEntry(file, context.workspace);
-        const barred = entry.action !== 'read' && context.rules().judgeStanding(entry.path);
-        if (barred) problems.push(barred);
+        const entry = await checkedEntry(file, context.workspace, touched);
+        const written = entry.action === 'read' ? [] : [entry.path, entry.to ?? []].flat();
+        problems.push(...written.flatMap((path) => context.rules().judgeStanding(path) ?? []));
         files.push(entry);
       } catch (error) {
         problems.push(messageOf(error));
       }
+    }
+    for (const { path, to } of files) {
+      const taken = to === undefined ? [] : await takenTargets({ path, to }, files, context.workspace);
+      const other = taken.find((target) => !touched.has(target) && context.audience.admitsName(target));
+      if (other) problems.push(`${other} exists already. Move ${path} elsewhere, or plan to delete that file.`);
     }
     if (problems.length > 0)
       throw new BatonError(
@@ -71,7 +92,20 @@ export const submitPlan = defineTool({
       forbid: filled(args.forbid),
       maxChangedLines: args.max_changed_lines || undefined,
       checks: filled(args.checks).map((check) => check.trim()),
+      proof: args.proof ? filled(args.proof).map((command) => command.trim()) : latest?.proof,
+      tests: args.tests ? made?.diff : latest?.tests,
     });
     return { text: `Saved as ${path}.`, submitted: true };
   },
 });
+
+/** The plan whose tests are on disk, and the one that this revises, which the user may not have approved yet. */
+function earlierPlans(title: string, { state, audience }: ToolContext): { approved?: Plan; latest?: Plan } {
+  const { contract } = state;
+  const pending = pendingPlan(state);
+  const readable = (plan: Plan, isPrivate: boolean | undefined): Plan | undefined =>
+    (plan.tests || plan.proof) && audience.admits(isPrivate) ? plan : undefined;
+  const approved = contract && readable(contract.plan, contract.approval.private);
+  const revisesPending = pending && (contract || pending.plan.title === title);
+  return { approved, latest: revisesPending ? readable(pending.plan, pending.private) : approved };
+}

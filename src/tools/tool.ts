@@ -33,6 +33,8 @@ export interface ToolContext {
   room: number;
   intelligence?: CodeIntelligence;
   ask(question: Question): Promise<Answer>;
+  /** Throws unless the caller may read this file. For tools whose effect does not name it. */
+  permitRead(path: string): Promise<void>;
   /** Judges the content, journals the intent and lands it. `prepare` runs again if the file changes meanwhile. */
   write(prepare: () => Promise<PendingWrite>): Promise<ToolOutput>;
   runCommand(command: string): Promise<ToolOutput>;

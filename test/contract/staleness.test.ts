@@ -20,7 +20,7 @@ describe('stale plans', () => {
     const paths = ['a.js', 'logo.png', 'src', 'src/*.js', 'new.js', '../outside'];
     const plan = await planned(
       { 'a.js': 'x\n', 'logo.png': Buffer.from([0, 1, 0, 0, 2]), 'src/b.js': '' },
-      paths.map((path) => ({ path, action: 'read' })),
+      paths.map((path, index) => ({ path, action: index < 4 ? 'read' : 'create' })),
     );
     assert.deepEqual(
       plan.stamped.map(({ sha }) => sha?.length),
@@ -30,7 +30,7 @@ describe('stale plans', () => {
     assert.deepEqual(await plan.compare(), { stale: [], files: plan.stamped });
   });
 
-  it('names what changed, went or appeared, and is content with the files that it returns', async () => {
+  it('names what changed, went or appeared, and of the files that it returns only what is still gone', async () => {
     const plan = await planned({ 'a.js': 'one\n', 'b.js': 'b\n', 'c.bin': Buffer.from([0, 0, 0, 1, 2]) }, [
       { path: 'a.js', action: 'edit' },
       { path: 'b.js', action: 'read' },
@@ -45,7 +45,7 @@ describe('stale plans', () => {
       ['a.js changed', 'b.js missing', 'c.bin changed', 'd.js exists'],
     );
     assert.match(stale[0].diff!, /^-one\n\+two$/m);
-    assert.deepEqual((await plan.compare(files)).stale, []);
+    assert.deepEqual((await plan.compare(files)).stale, [{ path: 'b.js', change: 'missing' }]);
   });
 
   for (const [what, after, range] of [
@@ -70,6 +70,21 @@ describe('stale plans', () => {
     const { stale, files } = await plan.compare([{ ...file, sha: '../../secret' }]);
     assert.deepEqual([stale, files[0].lines], [[{ path: 'a.js', change: 'changed' }], '1']);
     assert.deepEqual((await plan.compare([file])).stale, []);
+  });
+
+  it('finds what a plan typed by hand names and is gone, and a move whose target is taken', async () => {
+    const plan = await planned({ 'new.js': '', 'a.js': '', 'b.js': '', 'src/c.js': '', 'lib/c.js': '' }, []);
+    const { stale } = await plan.compare([
+      { path: 'old.js', action: 'edit' },
+      { path: 'gone/**', action: 'edit' },
+      { path: 'a.js', action: 'move', to: 'new.js' },
+      { path: 'b.js', action: 'move', to: 'a.js' },
+      { path: 'src', action: 'move', to: 'lib' },
+    ]);
+    assert.deepEqual(
+      stale.map(({ path, change }) => `${path} ${change}`),
+      ['old.js missing', 'gone/** missing', 'new.js exists', 'lib/c.js exists'],
+    );
   });
 
   it("keeps seen text from other users, and from a plan that borrows another file's hash", async () => {

@@ -53,12 +53,12 @@ export async function saveArtifact(
   return path;
 }
 
-export async function savePlan(work: Work, draft: Plan): Promise<string> {
+export async function savePlan(work: Work, draft: Plan, fromPrivate: boolean): Promise<string> {
   const { drive } = work;
   const { state, workspace, privacy, services } = drive;
   const text = renderPlan({ ...draft, files: await stampFiles(draft.files, workspace, services.seenFolder) });
   const newJob = state.verdict !== undefined && state.plan?.plan.title !== draft.title;
-  const tainted = isTainted(work);
+  const tainted = fromPrivate || isTainted(work);
   // Private work chose a private plan's file name too, so a public revision gets a file of its own.
   const revises = !newJob && (tainted || !state.plan?.private);
   const path = state.plan && revises ? state.plan.path : freePlanPath(drive, planSlug(draft.title));

@@ -46,6 +46,7 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
     room,
     intelligence: services.host.intelligence,
     ask: (question) => ask(work, `${question.kind}:${id}`, question),
+    permitRead: (path) => permit.effect({ kind: 'read', path }),
     async write(prepare) {
       await baseline(work);
       const text = await landWrite(work, id, async () => {
@@ -75,7 +76,7 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
       ),
     permitHost: (url) => permit.host(url),
     saveArtifact: (name, content) => saveArtifact(work, id, name, content, audience.tainted),
-    savePlan: (plan) => savePlan(work, plan),
+    savePlan: (plan) => savePlan(work, plan, audience.tainted),
     tickStep: (step) => tickStep(work, step),
     rules: () => rulesOf(drive),
     amendPlan: (files) => amendPlan(work, files),

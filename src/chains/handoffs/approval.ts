@@ -9,7 +9,10 @@ import type { Plan, PlanVersion, StaleFile } from '../../core/plan';
 import type { Reference } from '../../core/reference';
 import { estimateTokens } from '../../core/tokens';
 import { parsePlan, readPlan, renderPlan, withFiles } from '../../contract/plan-file';
-import { findStale } from '../../contract/staleness';
+import { touchedFiles } from '../../contract/entry';
+import { testPatches } from '../../contract/plan-tests';
+import { globMatcher, isGlob } from '../../checkout/globs';
+import { findStale, staleTests } from '../../contract/staleness';
 import { currentHash } from '../../checkout/revert';
 import { costOf } from '../calling/budget';
 import { measure } from '../runs/capture';
@@ -91,13 +94,24 @@ export async function settleStaleness(
 ): Promise<PlanVersion | { replan: StaleFile[] }> {
   const { workspace, state, services, privacy } = work.drive;
   const found = await findStale(version.plan.files, workspace, services.seenFolder);
-  if (found.stale.length === 0) return version;
+  const misfits = await staleTests(version.plan.tests, state.contract?.plan.tests, workspace);
+  const sameMoves = found.files.every(({ path, to }, index) => {
+    const typed = version.plan.files[index];
+    return path === typed?.path && to === typed.to;
+  });
+  if (found.stale.length === 0 && misfits.length === 0 && sameMoves) return version;
+  const touched = [...touchedFiles(state)];
+  const testPaths = new Set(testPatches(version.plan.tests).map(({ path }) => path));
   const isOwnEdit = ({ path }: StaleFile): boolean =>
-    state.changes.findLast((change) => change.path === path && !change.undone)?.after === currentHash(workspace, path);
+    isGlob(path)
+      ? touched.some(globMatcher([path], { loose: false }))
+      : state.changes.findLast((change) => change.path === path && !change.undone)?.after ===
+        currentHash(workspace, path);
   // The question is journalled and printed, so it holds no private file's lines.
   const files = found.stale
-    .filter((file) => !isOwnEdit(file))
+    .filter((file) => !(file.change === 'missing' && testPaths.has(file.path)) && !isOwnEdit(file))
     .map((file) => (privacy.isPrivate(file.path) ? { ...file, diff: undefined } : file));
+  files.push(...misfits.filter((misfit) => !files.some(({ path }) => path === misfit.path)));
   if (files.length > 0) {
     const answer = await ask(work, `stale:${proposal}:${shortHash(JSON.stringify(files))}`, { kind: 'stale', files });
     if (answer.choice !== 'continue') return { replan: files };
