@@ -72,10 +72,15 @@ export class Rig {
     return this.current;
   }
 
+  /** As a new process does. */
+  async restart(): Promise<void> {
+    await this.current?.dispose();
+    this.current = undefined;
+  }
+
   /** As a window reload does. */
   async reopen(run: Run): Promise<Run> {
-    await this.engine.dispose();
-    this.current = undefined;
+    await this.restart();
     return this.engine.open(run.state.id);
   }
 
