@@ -1,4 +1,4 @@
-import { BatonError, systemCode } from '../core/baton-error';
+import { BatonError, isDiskFull } from '../core/baton-error';
 
 /** Unwinds a task that waits for a person. Its question is in the journal, and driving it again asks again. */
 export class Pause extends Error {}
@@ -15,6 +15,6 @@ export async function allSettled(promises: readonly Promise<unknown>[]): Promise
 
 /** A pause, a stop and a failing disk are the run's matter. Any other failure goes back to the model. */
 export function endsTheDrive(signal: AbortSignal, error: unknown): boolean {
-  if (error instanceof Pause || signal.aborted || systemCode(error) === 'ENOSPC') return true;
+  if (error instanceof Pause || signal.aborted || isDiskFull(error)) return true;
   return error instanceof BatonError && (error.code === 'disk' || error.code === 'journal');
 }

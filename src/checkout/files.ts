@@ -1,13 +1,15 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { BatonError, messageOf } from '../core/baton-error';
+import { BatonError, isDiskFull, messageOf } from '../core/baton-error';
 import type { Documents } from '../core/host';
+import { t } from '../core/l10n';
 import type { Located, PendingWrite, Root, TextFile } from '../core/workspace';
 import { writeAtomic } from './atomic';
 import { type Edit, findReplacements } from './edit-match';
 import { decodeText, textHash, withLf } from './encoding';
 import { MAX_FILE_BYTES, readBytes } from './file-bytes';
 import { realFolder } from './home';
+import { hasHardLinks, isReadOnly, writeInPlace } from './in-place';
 import { locate, statOf } from './locate';
 import { isPdf, pdfText } from './pdf';
 import { refusePlaceholders } from './placeholders';
@@ -84,7 +86,7 @@ export class Files {
     }
     const current = this.current(file);
     if (!current) throw missing(file);
-    return pending(file, current, undefined);
+    return { ...pending(file, current, undefined), unlink: hasHardLinks(file.absolute) };
   }
 
   async apply(write: PendingWrite): Promise<void> {
@@ -97,17 +99,31 @@ export class Files {
     if (!same || (current?.unsaved && !write.savesUserText)) throw conflict;
 
     const document = this.openDocument(file);
+    // The editor cannot save a read-only file, and its save keeps hard links.
+    const onDisk = !current?.unsaved && (isReadOnly(current?.mode) || write.unlink);
     // A document that has not caught up with the disk, or reads it in another encoding, reloads by itself.
-    if (after && current && document && withLf(document.text) === withLf(write.beforeText) && decodeText(after)) {
+    const inEditor =
+      after &&
+      current &&
+      document &&
+      !onDisk &&
+      withLf(document.text) === withLf(write.beforeText) &&
+      decodeText(after);
+    if (inEditor) {
       if (!(await this.documents?.replace(document.absolute, write.beforeText, write.afterText))) throw conflict;
-      const saved = this.openDocument(file);
-      const userSavedMore = saved && !saved.unsaved && withLf(saved.text) !== withLf(write.afterText);
-      if (userSavedMore) return;
+      // What the user has typed since is on top of the edit, and the editor saves both.
+      if (withLf(this.openDocument(file)?.text ?? write.afterText) !== withLf(write.afterText)) return;
     }
     try {
       land(write, current?.mode);
     } catch (error) {
-      throw new BatonError('tool', `${file.path} could not be written: ${messageOf(error)}`);
+      // An edit that is only in the editor would be in no account, and in the way of the next attempt.
+      if (inEditor) await this.documents?.replace(document.absolute, write.afterText, write.beforeText);
+      if (!isDiskFull(error)) throw new BatonError('tool', `${file.path} could not be written: ${messageOf(error)}`);
+      throw new BatonError(
+        'disk',
+        t('The disk is full, so {0} was not written. Free some space, then resume the run.', file.path),
+      );
     }
   }
 
@@ -120,7 +136,8 @@ export class Files {
     if (!document?.unsaved) return { ...disk, content, unsaved: false };
     if (!content) throw binary(file);
     const typed = rewriteText(content, document.text, file.path);
-    return { bytes: typed.bytes, mode: disk.mode, content: typed, unsaved: true };
+    // Just after a save, the editor may still call the document unsaved.
+    return { bytes: typed.bytes, mode: disk.mode, content: typed, unsaved: !typed.bytes.equals(disk.bytes) };
   }
 
   /** The user may have opened the file through a symlink, which the editor takes for another document. */
@@ -141,11 +158,13 @@ export class Files {
 }
 
 /** Also after the editor has saved, as it unifies line endings and may encode otherwise. */
-function land({ file, after, mode: wanted }: PendingWrite, present: number | undefined): void {
+function land({ file, after, mode: wanted, unlink }: PendingWrite, present: number | undefined): void {
   if (!after) return rmSync(file.absolute, { force: true });
   const mode = wanted ?? present;
   const disk = readBytes(file.absolute, file.path);
-  if (!disk?.bytes.equals(after)) writeAtomic(file.absolute, after, mode);
+  if (disk && !disk.bytes.equals(after) && !unlink && hasHardLinks(file.absolute))
+    writeInPlace(file.absolute, disk.bytes, after, mode ?? disk.mode);
+  else if (!disk?.bytes.equals(after)) writeAtomic(file.absolute, after, mode);
   else if (mode !== undefined && (mode & 0o7777) !== (disk.mode & 0o7777)) chmodSync(file.absolute, mode & 0o7777);
 }
 

@@ -11,7 +11,7 @@ import { isDelicate, masked, publicVerdict } from './redact';
 import { print, say } from './terminal';
 
 const COLOURS = { clean: 'green', failed: 'red', unverified: 'yellow' } as const;
-const PERMISSIONS: readonly Question['kind'][] = ['write', 'save', 'command', 'scope', 'host', 'trust'];
+const PERMISSIONS: readonly Question['kind'][] = ['write', 'save', 'readonly', 'command', 'scope', 'host', 'trust'];
 
 function statusOf(state: RunState): Result['status'] {
   if (state.status === 'failed') return 'failed';

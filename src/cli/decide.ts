@@ -13,6 +13,8 @@ function refusal(question: Question, discreet: boolean): string | undefined {
       return `Refused ${discreet ? 'a command' : `the command: ${oneLine(question.command)}`} (--allow PREFIX would let it run)`;
     case 'scope':
       return 'Refused a wider scope. To allow it, add the files to the plan.';
+    case 'readonly':
+      return `Refused to change ${discreet ? 'a file' : question.path}, which is read-only. To allow it, make it writable.`;
     case 'host':
       return `Refused to fetch from ${question.host} (--allow-host ${question.host} would allow it)`;
     case 'trust':

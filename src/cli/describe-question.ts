@@ -39,7 +39,7 @@ export function describeQuestion(question: Question): string {
       return [
         question.private ? 'Run this command? The agent that wrote it has read private text.' : 'Run this command?',
         indent(question.command),
-        ...(question.prefix ? [`"Always" allows commands that start with: ${question.prefix}`] : []),
+        ...(question.prefix ? ['"Always" allows this command, and none that could do more harm.'] : []),
       ].join('\n');
     case 'scope':
       return [
@@ -50,6 +50,8 @@ export function describeQuestion(question: Question): string {
       return `This run has no plan. Let its agents write files, starting with ${question.path}?`;
     case 'save':
       return `Save your unsaved text in ${question.path} along with the edit?`;
+    case 'readonly':
+      return `${question.path} is read-only. Change it anyway?`;
     case 'host':
       return `Fetch from ${question.host}?\n${indent(question.url)}`;
     case 'trust':

@@ -24,6 +24,7 @@ export function createHost(invocation: Invocation): Host {
     home,
     keys: environmentKeys,
     settings: () => settings,
+    allowedNow: settings.allow,
     remember: async (list, value) => (await import('./remember')).remember(home, list, value),
     // Running `baton` here is the user's trust. What the folder's own files may do is still asked.
     trusted: () => true,

@@ -99,6 +99,7 @@ function dialogue(question: Question, signal: AbortSignal): Promise<Answer | und
     case 'scope':
     case 'write':
     case 'save':
+    case 'readonly':
       return answerWith(['yes', 'no'], signal);
     case 'stale':
       return answerWith(['continue', 'replan'], signal);

@@ -1,4 +1,4 @@
-import { parse, quote } from 'shell-quote';
+import { parse } from 'shell-quote';
 
 /** Quoted text in which the shell expands nothing, or an escaped character. */
 const INERT = /'[^']*'|"(?:[^"$`\\]|\\[^\n])*"|\\[^\n]/g;
@@ -6,41 +6,56 @@ const SHELL_SYNTAX = /[;&|<>()$`#'"\\\p{Cc}]|[^\S ]/u;
 /** cmd.exe has no single quotes or backslash escapes, and expands variables inside double quotes. */
 const CMD_SYNTAX = /[;&|<>()^%!`$\p{Cc}]|[^\S ]/u;
 
-/** Programs whose name alone would allow anything. */
-const INTERPRETER = /^(?:(?:ba|z|da|k|fi|c|tc)?sh|node|tsx|python[\d.]*|py|ruby|perl|php|java)$/i;
-/** Programs with which further arguments can do harm, whatever the first ones were. */
+/** Programs that run whatever they are given, or whose work depends on what they find that day. */
 const OPEN_ENDED =
   /^(?:cmd|pwsh|powershell|sudo|doas|su|env|xargs|eval|exec|command|source|\.|time|timeout|nohup|nice|watch|find|awk|sed|rm|rmdir|del|mv|cp|dd|tee|chmod|chown|kill|curl|wget|ssh|scp|rsync|nc)$/i;
-const HAS_SUBCOMMANDS =
-  /^(?:git|gh|npm|npx|pnpm|pnpx|yarn|bun|bunx|deno|cargo|go|dotnet|docker|kubectl|make|just|mvnw?|gradlew?|pip3?|uvx?|poetry|bundle|composer|swift|dart|flutter|mix|terraform)$/i;
-const NAMES_ITS_TARGET = /^(?:run|run-script|exec|x|dlx|compose|task)$/;
+/** Ends an entry that is a whole command and no prefix. */
+const WHOLE = ' $';
+/** Commands whose operands only choose what to read, and those whose operands only choose tests. */
+const READER = /^(?:git (?:status|diff|log|show|blame|grep|ls-files)|ls|cat|head|tail|wc|grep|rg)(?= |$)/;
+const TEST_RUNNER =
+  /^(?:(?:npm|pnpm|yarn|bun)(?: run)? test|(?:cargo|go|dotnet|deno|mix|swift) test|node --test|(?:npx )?(?:jest|vitest|mocha)|(?:python3? -m |(?:uv|poetry) run )?pytest|(?:bundle exec )?rspec)(?= |$)/;
+const SCRIPT = /\.(?:[cm]?[jt]sx?|py|rb|exs?)$/;
+/** Options that write and run nothing in any of those commands. */
+const HARMLESS_OPTION =
+  /^(?:--|-\d+|-[vqxsn]+|-[kgt]|-run|--(?:verbose|quiet|silent|bail|grep|filter|nocapture|test-name-pattern|stat|oneline|short|cached|staged|name-only)(?:=.*)?)$/;
 
-/** Whether the command is one plain command that starts with the words of a prefix, or is exactly a prefix. */
-export function isAllowed(command: string, prefixes: readonly string[], platform = process.platform): boolean {
+/** Whether the command is exactly an entry, or is one plain command that an entry covers. */
+export function isAllowed(command: string, entries: readonly string[], platform = process.platform): boolean {
   const words = plainWords(command, platform);
-  return prefixes.some((prefix) => {
-    if (prefix.trim() === '') return false;
-    if (prefix.trim() === command.trim()) return true;
-    const wanted = plainWords(prefix, platform);
-    return words !== undefined && wanted !== undefined && wanted.every((word, index) => word === words[index]);
+  return entries.some((entry) => {
+    const whole = entry.endsWith(WHOLE);
+    const text = (whole ? entry.slice(0, -WHOLE.length) : entry).trim();
+    if (text === '') return false;
+    if (text === command.trim()) return true;
+    const wanted = plainWords(text, platform);
+    if (!words || !wanted) return false;
+    return whole ? isAsHarmless(words, wanted) : startsWith(words, wanted);
   });
 }
 
-/** What "Always allow" offers. Nothing if the command is not plain, or if no prefix of it would be narrow enough. */
+/** The entry that "Always allow" stores. It is the whole command, as one more word can turn a dry run into a deletion. */
 export function suggestPrefix(command: string, platform = process.platform): string | undefined {
-  const words = plainWords(command, platform);
-  if (!words?.[0]) return undefined;
-  const program = words[0].replace(/^.*[\\/]|\.(?:exe|cmd|bat)$/gi, '');
-  if (OPEN_ENDED.test(program) || words[0].includes('=')) return undefined;
-  const length = !HAS_SUBCOMMANDS.test(program) ? 1 : NAMES_ITS_TARGET.test(words[1] ?? '') ? 3 : 2;
-  const kept = words.slice(0, length);
-  if (kept.length < length) return undefined;
-  if (INTERPRETER.test(program) || kept.some((word) => word.startsWith('-') || INTERPRETER.test(word))) {
-    const target = words.at(-1) ?? '-';
-    return words.length > length && !target.startsWith('-') ? command.trim() : undefined;
-  }
-  if (kept.every((word) => /^[\w@:./+-]+$/.test(word))) return kept.join(' ');
-  return platform === 'win32' ? command.trim() : quote(kept);
+  const program = plainWords(command, platform)?.[0];
+  if (!program || program.includes('=')) return undefined;
+  return OPEN_ENDED.test(program.replace(/^.*[\\/]|\.(?:exe|cmd|bat)$/gi, '')) ? undefined : command.trim() + WHOLE;
+}
+
+function startsWith(words: readonly string[], start: readonly string[]): boolean {
+  return start.every((word, index) => word === words[index]);
+}
+
+/** Whether it is the reader or test runner that was shown, with other files or tests. */
+function isAsHarmless(words: readonly string[], shown: readonly string[]): boolean {
+  const reader = READER.exec(shown.join(' '));
+  const head = (reader ?? TEST_RUNNER.exec(shown.join(' ')))?.[0].split(' ');
+  if (!head || !startsWith(shown, head) || !startsWith(words, head)) return false;
+  const isHarmless = (word: string): boolean =>
+    word.startsWith('-')
+      ? HARMLESS_OPTION.test(word)
+      : reader !== null || !SCRIPT.test(word) || /test|spec/i.test(word);
+  // An option that Baton does not know may take a value, or be what made the command harmless.
+  return [...words.slice(head.length), ...shown.slice(head.length)].every(isHarmless);
 }
 
 /** Every word that might name a file: also those in redirects, substitutions, `--flag=value` and quoted scripts. */

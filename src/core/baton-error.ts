@@ -20,6 +20,8 @@ export function systemCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
+export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(systemCode(error) ?? '');
+
 export function failureOf(error: unknown): Failure {
   if (error instanceof BatonError) return { code: error.code, message: error.message, provider: error.provider };
   return { code: 'internal', message: messageOf(error) };

@@ -19,8 +19,9 @@ export interface Documents {
   get(absolute: string): { text: string; unsaved: boolean } | undefined;
   unsavedPaths(): string[];
   /**
-   * Turns `before` into `after` (both compared with line endings unified) on the document's undo stack, and
-   * saves without formatters. False, with nothing changed, if the document no longer holds `before`.
+   * Turns `before` into `after` (both compared with line endings unified) on the document's undo stack, and has the
+   * editor save it without formatters. False, with nothing changed, if the document no longer holds `before`. Only the
+   * disk says whether the save succeeded.
    */
   replace(absolute: string, before: string, after: string): Promise<boolean>;
   /** The user's own saves since that time: absolute path to the SHA-256 of the saved bytes. */
@@ -51,6 +52,8 @@ export interface Host {
   keys: Keys;
   /** Flags, environment or editor settings, which go over `BATON_HOME/config.yaml`. Read anew for each action. */
   settings(): Partial<Settings>;
+  /** The prefixes among those settings that were typed for this one invocation. */
+  allowedNow?: readonly string[];
   /** Keeps an "always" answer in the user's own settings. */
   remember(list: 'allow' | 'hosts', value: string): Promise<void>;
   /** False in Restricted Mode: no commands, edits, MCP or workspace agents. */

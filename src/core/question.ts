@@ -30,6 +30,8 @@ export const Question = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('write'), path: z.string() }),
   /** yes, no: may edits save the user's unsaved text along with them? */
   z.object({ kind: z.literal('save'), path: z.string() }),
+  /** yes, no: may agents change this read-only file? */
+  z.object({ kind: z.literal('readonly'), path: z.string() }),
   /** yes, always, no */
   z.object({ kind: z.literal('host'), host: z.string(), url: z.string() }),
   /** yes, always, no. `detail` is a server's exact command or address, or a replacing file's path. */

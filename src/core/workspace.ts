@@ -38,6 +38,8 @@ export interface PendingWrite {
   mode?: number;
   /** Landing it also saves the user's unsaved text. */
   savesUserText: boolean;
+  /** Parts the file from its hard links, so that its other names keep their content. */
+  unlink?: boolean;
 }
 
 /** Contents are SHA-256 hashes into the run's blobs; null stands for no file. */
@@ -89,7 +91,7 @@ export interface Workspace {
   /** Keeps an existing file's encoding, BOM and line endings. Refuses "the rest is unchanged" placeholders. */
   prepareWrite(file: Located, content: string): Promise<PendingWrite>;
   prepareDelete(file: Located): Promise<PendingWrite>;
-  /** Atomic. Throws `conflict`, having changed nothing, if the file is no longer what was prepared from. */
+  /** Atomic, unless the file has hard links. Throws `conflict`, having changed nothing, if the file is no longer what was prepared from. */
   apply(write: PendingWrite): Promise<void>;
 }
 

@@ -143,21 +143,45 @@ describe('always-allowed commands', () => {
       assert.equal(isAllowed(`npm test ${tail}`, ['npm test'], 'win32'), false);
   });
 
-  it('are suggested no wider than is safe', () => {
-    for (const [command, prefix] of Object.entries({
-      'npm test -- --watch': 'npm test',
-      'npm run build --silent': 'npm run build',
-      'pytest -x': 'pytest',
-      'git -C x status': 'git -C x status',
-      'rm -rf build': undefined,
-      'node -e': undefined,
-      'node build.js': 'node build.js',
-      'uv run python a.py': 'uv run python a.py',
-      'npm test | tail': undefined,
-    })) {
-      assert.equal(suggestPrefix(command, 'linux'), prefix);
+  const always = (shown: string, command: string, platform = 'linux') =>
+    isAllowed(command, [suggestPrefix(shown, platform) ?? ''], platform);
+
+  it('never cover a more destructive command than the one that was shown', () => {
+    for (const [shown, worse] of [
+      ['git clean -n', 'git clean -fdx'],
+      ['git clean -n', 'git clean -n --no-dry-run -f'],
+      ['git stash list', 'git stash clear'],
+      ['git branch', 'git branch -D main'],
+      ['git push', 'git push --force'],
+      ['git -C x status', 'git -C x status --help'],
+      ['git diff', 'git diff --output=a.txt'],
+      ['git diff --output out.txt', 'git diff --output a.txt'],
+      ["git clean -f '*.tmp'", 'git clean -f *.tmp'],
+      ['make test', 'make test clean'],
+      ['npm run db', 'npm run db -- reset'],
+      ['npm test', 'npm test -- -u'],
+      ['pytest -x', 'pytest --basetemp=src'],
+      ['node --test', 'node --test scripts/wipe.js'],
+      ['node build.js', 'node build.js --clean'],
+      ['rg x', 'rg --pre ./wipe x'],
+      ['psql -c "select 1"', 'psql -c "drop table users"'],
+      ['./deploy.sh --dry-run', './deploy.sh'],
+    ]) {
+      for (const platform of ['linux', 'win32'])
+        assert.deepEqual([always(shown, shown, platform), always(shown, worse, platform)], [true, false], worse);
     }
-    for (const command of ['npm', 'npm run', 'git', 'bash']) assert.equal(suggestPrefix(command, 'linux'), undefined);
+    for (const command of ['rm -rf build', 'X=1 npm test', 'npm test | tail'])
+      assert.equal(suggestPrefix(command, 'linux'), undefined);
+  });
+
+  it('cover other files and tests of a reader or a test runner', () => {
+    for (const [shown, other] of [
+      ['npm test', 'npm test -- test/a.test.js -g rounding'],
+      ['pytest -x tests/test_a.py', 'pytest -q tests/test_b.py'],
+      ['git diff', 'git diff --stat src/a.js'],
+      ['cat a.txt', 'cat b.py'],
+    ])
+      assert.equal(always(shown, other), true, other);
   });
 
   it('show every word that may name a file', () => {

@@ -66,7 +66,7 @@ const CASES: Case[] = [
   {
     question: { kind: 'command', command: 'npm run lint \u202e', prefix: 'npm run lint', private: true },
     title: 'Run this command?',
-    press: 'Always allow npm run lint',
+    press: 'Always allow',
     answer: { choice: 'always' },
   },
   {

@@ -5,11 +5,14 @@ import { isPrivateFile } from '../../prompt/references';
 import { BatonError } from '../../core/baton-error';
 import type { Located, PendingWrite } from '../../core/workspace';
 import type { Effect } from '../../tools/tool';
-import { isAllowed, suggestPrefix } from '../../commands/command-line';
+import { suggestPrefix } from '../../commands/command-line';
+import { hasHardLinks, isSameFile } from '../../checkout/in-place';
 import { lineChanges } from '../../checkout/line-diff';
+import { literalPath } from '../../checkout/literal-path';
 import { modelOf } from '../calling/model-choice';
 import { agreed, ask, wasAgreed } from '../questions';
 import { serverKey } from '../services/services';
+import { isPreallowed } from './allowed-commands';
 import { type Drive, isTainted, rulesOf, type Work } from '../work';
 
 export function refuse(reason: string | undefined): void {
@@ -81,10 +84,22 @@ export class Permit {
     this.place(file, file.kind !== 'missing', remains);
     // A failed edit answers with the file's nearest lines, so changing a file is also reading it.
     if (file.kind !== 'missing') await this.read(file);
+    await this.otherNames(file, remains);
     const { state } = this.drive;
     if (state.contract || wasAgreed(this.work, 'write')) return;
     if (!agreed(await ask(this.work, `write:${state.latestMessage?.seq}`, { kind: 'write', path: file.path }))) {
       refuse('The user has not allowed changes to files. Describe the change instead.');
+    }
+  }
+
+  /** An edit changes a file under each of its hard links, and one of them may be protected. */
+  private async otherNames(file: Located, remains: boolean): Promise<void> {
+    if (!remains || file.kind !== 'file' || !hasHardLinks(file.absolute)) return;
+    const { workspace } = this.drive;
+    const rules = rulesOf(this.drive);
+    for (const path of await workspace.findAll(rules.protectedGlobs)) {
+      if (isSameFile(file.absolute, literalPath(workspace.roots, path).absolute))
+        refuse(`${file.path} is a hard link to a protected file, and cannot be changed. Tell the user.`);
     }
   }
 
@@ -124,7 +139,7 @@ export class Permit {
     if (!this.audience.admits(named !== undefined)) await this.refusePrivate('A file that this command names');
     if (state.contract?.approval.quick === false && state.contract.plan.checks.includes(command)) return;
     const tainted = isTainted(this.work);
-    if (!tainted && isAllowed(command, services.settings().allow)) return;
+    if (!tainted && (await isPreallowed(services, command))) return;
     const prefix = tainted ? undefined : suggestPrefix(command);
     const answer = await ask(this.work, `command:${this.callId}`, {
       kind: 'command',

@@ -2,6 +2,10 @@ import { messageOf } from '../../core/baton-error';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { EffectRecord } from '../../core/state';
+import type { FileChange } from '../../core/workspace';
+import { contentOf } from '../../checkout/file-bytes';
+import { hasHardLinks, isHalfWritten, writeInPlace } from '../../checkout/in-place';
+import { literalPath } from '../../checkout/literal-path';
 import { endProcess } from '../../commands/process';
 import { currentHash } from '../../checkout/revert';
 import { changesDuring } from './watched';
@@ -23,6 +27,7 @@ async function endingOf(work: Work, { started, process }: EffectRecord): Promise
   const { intent } = started;
   if (intent.kind === 'write') {
     const { change } = intent;
+    finishHalfWritten(work.drive, change);
     const now = currentHash(work.drive.workspace, change.path);
     if (now === change.after) return { changes: [change], exitCode: 0, output: describeWrite(change) };
     if (now === change.before) return { changes: [] };
@@ -50,4 +55,14 @@ async function endingOf(work: Work, { started, process }: EffectRecord): Promise
     tell(work, 'warning', t('What an interrupted command changed could not be found: {0}', messageOf(error)));
     return { changes: [] };
   }
+}
+
+/** A file with hard links is written in place, so a crash can leave it between its two versions. */
+function finishHalfWritten({ workspace, blobs }: Drive, change: FileChange): void {
+  const { absolute, stats } = literalPath(workspace.roots, change.path);
+  if (!stats?.isFile() || !hasHardLinks(absolute)) return;
+  const [before, after] = [change.before, change.after].map((hash) => (hash === null ? undefined : blobs.get(hash)));
+  const now = contentOf(absolute, stats);
+  if (now && before && after && !now.equals(before) && isHalfWritten(now, before, after))
+    writeInPlace(absolute, now, after, change.afterMode ?? stats.mode);
 }

@@ -1,6 +1,7 @@
 import { BatonError } from '../../core/baton-error';
 import type { PendingWrite } from '../../core/workspace';
-import { recordWrite } from '../../checkout/revert';
+import { isReadOnly } from '../../checkout/in-place';
+import { currentHash, recordWrite } from '../../checkout/revert';
 import { refuse } from './permit';
 import { agreed, ask, wasAgreed } from '../questions';
 import { isTainted, record, type Work } from '../work';
@@ -18,6 +19,8 @@ export async function landWrite(work: Work, id: string, prepare: () => Promise<P
     const outcome = await drive.exclusive(async () => {
       drive.signal.throwIfAborted();
       const write = await prepare();
+      if (write.before && isReadOnly(write.mode) && !mayChangeReadOnly(work, write.file.path))
+        return { readOnly: write.file.path };
       if (write.savesUserText && !wasAgreed(work, 'save')) return { unsaved: write.file.path };
       try {
         return { text: await apply(work, id, write) };
@@ -27,6 +30,7 @@ export async function landWrite(work: Work, id: string, prepare: () => Promise<P
       }
     });
     if (outcome.text !== undefined) return outcome.text;
+    if (outcome.readOnly !== undefined) await askAboutReadOnly(work, outcome.readOnly);
     if (
       outcome.unsaved !== undefined &&
       !agreed(await ask(work, `save:${id}`, { kind: 'save', path: outcome.unsaved }))
@@ -36,6 +40,19 @@ export async function landWrite(work: Work, id: string, prepare: () => Promise<P
       );
     }
   }
+}
+
+/** A yes holds for the run, and a no until the user's next message. */
+function mayChangeReadOnly({ drive }: Work, path: string): boolean {
+  return [...drive.state.answers].some(
+    ([key, answer]) => /^readonly:\d+:(.*)$/s.exec(key)?.[1] === path && agreed(answer),
+  );
+}
+
+async function askAboutReadOnly(work: Work, path: string): Promise<void> {
+  const key = `readonly:${work.drive.state.latestMessage?.seq ?? 0}:${path}`;
+  if (!agreed(await ask(work, key, { kind: 'readonly', path })))
+    refuse(`${path} is read-only, and the user has not allowed changing it. Go on without that, and say so.`);
 }
 
 async function apply(work: Work, id: string, write: PendingWrite): Promise<string> {
@@ -48,8 +65,12 @@ async function apply(work: Work, id: string, write: PendingWrite): Promise<strin
   try {
     await drive.workspace.apply(write);
   } catch (error) {
-    record(work, { type: 'effect_ended', id, changes: [] });
-    throw error;
+    // What is on the disk must be in the verdict and in Undo, whatever failed after it got there.
+    const conflict = error instanceof BatonError && error.code === 'conflict';
+    if (conflict || currentHash(drive.workspace, change.path) !== change.after) {
+      record(work, { type: 'effect_ended', id, changes: [] });
+      throw error;
+    }
   }
   const output = describeWrite(change);
   record(work, { type: 'effect_ended', id, changes: [change], exitCode: 0, output });

@@ -42,6 +42,30 @@ async function pickPlan(workspace: Workspace): Promise<string | undefined> {
   return (await vscode.window.showQuickPick(rows, { title: t('Hand off which plan?') }))?.description;
 }
 
+/** The editor does not say which file a Markdown preview shows, and it may be another plan. */
+function previewIsInFront(): boolean {
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  const hasType = input instanceof vscode.TabInputWebview || input instanceof vscode.TabInputCustom;
+  return hasType && input.viewType.includes('markdown.preview');
+}
+
+async function pickMeant(
+  card: NonNullable<ReturnType<typeof pendingApproval>>,
+  inFront: string | undefined,
+): Promise<{ path: string | undefined } | undefined> {
+  const row = (path: string | undefined, detail: string): vscode.QuickPickItem & { path: string | undefined } => ({
+    path,
+    label: path === undefined ? card.to : posix.basename(path, '.md'),
+    description: path,
+    detail,
+  });
+  const rows = [
+    ...(inFront === undefined ? [] : [row(inFront, t('It is open in the editor.'))]),
+    row(card.plan?.path, t('It waits for your approval in the chat.')),
+  ];
+  return vscode.window.showQuickPick(rows, { title: t('Hand off which plan?') });
+}
+
 /** The command approves only a plan that is before the user's eyes. Any other gets its approval card first. */
 async function handOff(session: Session, argument: unknown): Promise<void> {
   const engine = await session.engine();
@@ -50,9 +74,12 @@ async function handOff(session: Session, argument: unknown): Promise<void> {
   const { run } = session;
   const card = run && pendingApproval(run.state);
   const open = planInEditor(workspace);
-  // A card that waits comes before an older plan that happens to be open.
-  const asked =
-    namedPlan(workspace, argument) ?? (card ? card.plan?.path : (open?.path ?? (run && pendingPlan(run.state)?.path)));
+  let asked = namedPlan(workspace, argument);
+  if (asked === undefined && card && ((open && open.path !== card.plan?.path) || previewIsInFront())) {
+    const picked = await pickMeant(card, open?.path);
+    if (!picked) return;
+    asked = picked.path;
+  } else asked ??= card ? card.plan?.path : (open?.path ?? (run && pendingPlan(run.state)?.path));
   const inEditor = open !== undefined && open.path === asked;
 
   if (card && !inEditor && asked === card.plan?.path) {

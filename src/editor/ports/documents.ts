@@ -1,9 +1,12 @@
 import { readFileSync, realpathSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import type { Documents } from '../../core/host';
 import { withLf } from '../../checkout/encoding';
+
+const SAVE_MS = 10_000;
+const POLL_MS = 10;
 
 /** The engine names files with their links resolved; the editor names them as they were opened. */
 export function realPath(uri: vscode.Uri): string {
@@ -57,6 +60,15 @@ async function inFront<Result>(
   }
 }
 
+/** The editor reports a failure to the user itself, and the caller finds it on the disk. */
+async function save(document: vscode.TextDocument): Promise<void> {
+  await Promise.allSettled([
+    isInFront(document)
+      ? vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting')
+      : document.save(),
+  ]);
+}
+
 /**
  * Only documents that the user has changed, or may be typing in, count as open. Any other is written on
  * disk, byte for byte, and the editor reloads it as one more step on its undo stack.
@@ -100,24 +112,24 @@ export class EditorDocuments implements Documents, vscode.Disposable {
 
     return inFront(document, async (editor) => {
       const { range, newText } = smallestEdit(document, after);
-      // Not `applyEdit`, which can cut an emoji in half. This is refused if the user's typing overtakes it.
-      if (!holdsBefore() || !(await editor.edit((edit) => edit.replace(range, newText)))) return false;
-      await this.save(document);
-      return true;
+      const edited = document.version + 1;
+      let saved = false;
+      const listener = vscode.workspace.onDidSaveTextDocument((each) => {
+        saved ||= each === document && each.version >= edited;
+      });
+      try {
+        this.ownVersions.set(document, edited);
+        // Not `applyEdit`, which can cut an emoji in half. This is refused if the user's typing overtakes it.
+        if (!holdsBefore() || !(await editor.edit((edit) => edit.replace(range, newText)))) return false;
+        await save(document);
+        // With Auto Save under way the call returns at once, while the file is still being written.
+        const settled = (): boolean => saved || !document.isDirty || document.isClosed;
+        for (const end = Date.now() + SAVE_MS; !settled() && Date.now() < end; ) await sleep(POLL_MS);
+        return true;
+      } finally {
+        listener.dispose();
+      }
     });
-  }
-
-  private async save(document: vscode.TextDocument): Promise<void> {
-    const { version } = document;
-    this.ownVersions.set(document, version);
-    if (isInFront(document)) await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
-    else await document.save();
-    if (document.isDirty && document.version === version) {
-      throw new BatonError(
-        'tool',
-        'The edit is in the editor, which could not save it. Ask the user to save the file.',
-      );
-    }
   }
 
   private noteSave(document: vscode.TextDocument): void {

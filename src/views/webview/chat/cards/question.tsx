@@ -83,7 +83,7 @@ function promptFor(question: Simple): Prompt {
   const goOn: Choice[] = [[t('Go on'), 'yes']];
   switch (question.kind) {
     case 'command': {
-      const always: Choice[] = question.prefix ? [[t('Always allow {0}', question.prefix), 'always']] : [];
+      const always: Choice[] = question.prefix ? [[t('Always allow'), 'always']] : [];
       const body = (
         <>
           <Exact text={question.command} />
@@ -111,6 +111,13 @@ function promptFor(question: Simple): Prompt {
       const body = <p>{t('{0} has unsaved text of yours, which would be saved with the edit.', question.path)}</p>;
       return { icon: 'save', title: t('Save your unsaved text too?'), body, choices: [allow, deny] };
     }
+    case 'readonly':
+      return {
+        icon: 'lock',
+        title: t('Change this read-only file?'),
+        body: <Exact text={question.path} />,
+        choices: [allow, deny],
+      };
     case 'host': {
       const choices: Choice[] = [allow, [t('Always allow {0}', question.host), 'always'], deny];
       return {

@@ -11,7 +11,9 @@ function outcome({ question, answer: { choice } }: AnswerItem): string {
   };
   switch (question.kind) {
     case 'command':
-      return allowed((choice === 'always' && question.prefix) || question.command);
+      return allowed(question.command);
+    case 'readonly':
+      return allowed(question.path);
     case 'host':
       return allowed(question.host);
     case 'trust':
