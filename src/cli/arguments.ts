@@ -17,6 +17,7 @@ const SHARED = {
   yes: { ...toggle, short: 'y' },
   allow: many,
   'allow-host': many,
+  widen: toggle,
   trust: toggle,
   release: toggle,
   json: toggle,

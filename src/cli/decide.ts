@@ -12,7 +12,9 @@ function refusal(question: Question, discreet: boolean): string | undefined {
         return 'Refused a command written after private reading. Only a person at a terminal can allow it.';
       return `Refused ${discreet ? 'a command' : `the command: ${oneLine(question.command)}`} (--allow PREFIX would let it run)`;
     case 'scope':
-      return 'Refused a wider scope. To allow it, add the files to the plan.';
+      return question.checks
+        ? 'Refused to add a check to the plan. Only a person at a terminal can allow it.'
+        : 'Refused a wider scope (--widen would allow it)';
     case 'readonly':
       return `Refused to change ${discreet ? 'a file' : question.path}, which is read-only. To allow it, make it writable.`;
     case 'host':
@@ -34,6 +36,7 @@ export function createDecider({ command, flags }: Invocation): Host['decide'] {
   const flagged: Partial<Record<Question['kind'], Answer['choice']>> = {
     approval: yes,
     write: yes,
+    scope: flags.widen ? 'yes' : undefined,
     trust: flags.trust ? 'yes' : undefined,
     release: flags.release ? 'yes' : undefined,
     stale: oneOf(flags.stale, 'stale', ['continue', 'replan']),
@@ -43,7 +46,8 @@ export function createDecider({ command, flags }: Invocation): Host['decide'] {
     // Once there is a plan, `baton plan` has done its job: nothing may start on it.
     const startsWork = question.kind === 'approval' ? question.plan !== undefined : question.kind === 'write';
     if (command === 'plan' && startsWork) return undefined;
-    const choice = question.kind === 'release' && !question.handoff ? undefined : flagged[question.kind];
+    const needsPerson = question.kind === 'scope' ? question.checks : question.kind === 'release' && !question.handoff;
+    const choice = needsPerson ? undefined : flagged[question.kind];
     if (choice) return { choice };
     if (process.stdin.isTTY) return (await import('./prompt')).prompt(question, signal);
     const refused = refusal(question, flags.json ?? false);

@@ -1,6 +1,6 @@
 import type { Question } from '../core/question';
 import { unifiedDiff } from '../checkout/line-diff';
-import { describePlan, money } from './describe';
+import { describeEntry, describePlan, money } from './describe';
 import { count, indent } from './terminal';
 
 const STALE = { changed: 'has changed', missing: 'is gone', exists: 'exists already' };
@@ -44,7 +44,9 @@ export function describeQuestion(question: Question): string {
     case 'scope':
       return [
         `Add to the plan? ${question.why}`,
-        ...question.files.map((file) => `  ${file.action} ${file.path}`),
+        ...question.files.map((file) => indent(describeEntry(file))),
+        ...(question.checks ?? []).map((check) => indent(`check  ${check}`)),
+        ...(question.maxChangedLines ? [indent(`at most ${count(question.maxChangedLines, 'changed line')}`)] : []),
       ].join('\n');
     case 'write':
       return `This run has no plan. Let its agents write files, starting with ${question.path}?`;

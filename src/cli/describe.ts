@@ -1,5 +1,5 @@
 import { runCost } from '../core/state-facts';
-import type { PlanVersion } from '../core/plan';
+import type { PlanFile, PlanVersion } from '../core/plan';
 import type { Verdict } from '../core/verdict';
 import type { RunState } from '../core/state';
 import { count, grouped, indent } from './terminal';
@@ -19,6 +19,10 @@ export function describeSpending(state: RunState): string {
 const section = (title: string, items: readonly string[]): string[] =>
   items.length > 0 ? [indent(`${title}\n${indent(items.join('\n'))}`)] : [];
 
+export function describeEntry({ action, path, to, lines, why }: PlanFile): string {
+  return `${action.padEnd(6)} ${path}${lines ? `:${lines}` : ''}${to ? ` → ${to}` : ''}${why ? `  (${why})` : ''}`;
+}
+
 export function describePlan({ path, plan }: PlanVersion): string {
   return [
     `Plan: ${plan.title} (${path})`,
@@ -27,13 +31,7 @@ export function describePlan({ path, plan }: PlanVersion): string {
       'Steps',
       plan.steps.map((step, index) => `${index + 1}. ${step.text}`),
     ),
-    ...section(
-      'Files',
-      plan.files.map(
-        ({ action, path: file, lines, why }) =>
-          `${action.padEnd(6)} ${file}${lines ? `:${lines}` : ''}${why ? `  (${why})` : ''}`,
-      ),
-    ),
+    ...section('Files', plan.files.map(describeEntry)),
     ...section('Constraints', plan.constraints),
     ...section('Decisions', plan.decisions),
     ...section('Rules', [
@@ -41,6 +39,10 @@ export function describePlan({ path, plan }: PlanVersion): string {
       ...plan.forbid.map((pattern) => `forbid ${pattern}`),
       ...(plan.maxChangedLines === undefined ? [] : [`at most ${count(plan.maxChangedLines, 'changed line')}`]),
     ]),
+    ...(plan.tests
+      ? section('Tests, added on approval and then locked', [plan.tests.trimEnd()])
+      : [indent('This plan has no tests of its own.')]),
+    ...section('Proof, which must fail before the change and pass after it', plan.proof ?? []),
     ...section('Checks to run', plan.checks),
   ].join('\n');
 }

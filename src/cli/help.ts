@@ -27,9 +27,10 @@ Models
   --price PROVIDER/MODEL=IN,OUT    USD per million tokens
 
 Permissions, for one invocation
-  --yes               Approve handoffs, the plan with its checks, and writes where there is no plan
+  --yes               Approve handoffs, the plan with its tests and checks, and writes where there is no plan
   --allow PREFIX      Let commands that start so run without asking
   --allow-host HOST   Let this host be fetched, even at a private address
+  --widen             Let agents add files to the plan and raise its limit, but not add checks
   --trust             Let this workspace's files replace presets and start its MCP servers
   --release           Release private-born text at a handoff
 

@@ -50,7 +50,7 @@ export async function movedFiles(move: Move, workspace: Workspace): Promise<Move
 }
 
 /** The folders before the first wildcard, and the rest. */
-function splitGlob(glob: string): [string, string] {
+export function splitGlob(glob: string): [string, string] {
   const names = glob.replaceAll('\\', '/').split('/');
   const first = isGlob(glob) ? names.findIndex((name) => /[*?{]/.test(name)) : names.length;
   return [names.slice(0, first).join('/') || '.', names.slice(first).join('/')];

@@ -1,6 +1,6 @@
 import { Lexer } from 'yaml';
 import type { PlanFile } from '../core/plan';
-import { type PlanHeader, renderEntry } from './plan-file-header';
+import { type PlanHeader, renderEntry, scalar } from './plan-file-header';
 
 interface Comment {
   at: number;
@@ -41,6 +41,22 @@ export function renderFilesBlock(
   }
   const lines = [key, ...rows.flatMap(({ above, line }) => [...above, line]), ...unplaced];
   return lines.join(block.includes('\r\n') ? '\r\n' : '\n') + block.slice(end).replace(/^[ \t]+/, '');
+}
+
+/** The text with more checks. They are put after the last one, so that comments stay where they are. */
+export function addChecks(text: string, { places }: PlanHeader, checks: readonly string[]): string {
+  const { span, content } = places.checks;
+  const ending = text.includes('\r\n') ? '\r\n' : '\n';
+  const written = checks.map(scalar);
+  const last = places.checks.items().at(-1)?.span;
+  const splice = (from: number, to: number, part: string): string => text.slice(0, from) + part + text.slice(to);
+  if (content.kind === 'empty') return splice(places.end, places.end, `checks: [${written.join(', ')}]${ending}`);
+  if (content.kind === 'text') written.unshift(scalar(content.text));
+  if (content.kind === 'text' || !last) return splice(span.from, span.to, `[${written.join(', ')}]`);
+  const lead = text.slice(text.lastIndexOf('\n', last.from) + 1, last.from);
+  if (!/^\s*- +$/.test(lead)) return splice(last.to, last.to, `, ${written.join(', ')}`);
+  const nextLine = text.indexOf('\n', last.to - 1) + 1;
+  return splice(nextLine, nextLine, written.map((check) => lead + check + ending).join(''));
 }
 
 function commentsIn(yaml: string): Comment[] {

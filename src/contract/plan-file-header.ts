@@ -23,6 +23,8 @@ export interface PlanHeader {
   entries: FileEntry[];
   /** From the `files` key up to the next key. */
   filesBlock: Span;
+  /** What an amendment edits. `end` is where a missing key would go. */
+  places: { checks: Field; limit: Field; end: number };
 }
 
 export function parseHeader(source: Source, header: Span): PlanHeader {
@@ -40,6 +42,7 @@ export function parseHeader(source: Source, header: Span): PlanHeader {
     title: field('title').text()?.trim(),
     entries: listed.slice(0, MOST_FILES).flatMap(readEntry),
     filesBlock: { from: files.key.from, to: next?.key.from ?? header.to },
+    places: { checks: field('checks'), limit: field('max_changed_lines'), end: header.to },
     rules: defined({
       protect: field('protect').globs(),
       forbid: field('forbid')

@@ -3,13 +3,13 @@ import { isDeviceName } from '../checkout/locate';
 import { BatonError } from '../core/baton-error';
 import type { Problem } from '../core/definitions';
 import { t } from '../core/l10n';
-import type { Plan, PlanFile, PlanVersion } from '../core/plan';
+import { type Amendment, newParts, type Plan, type PlanFile, type PlanVersion } from '../core/plan';
 import type { Workspace } from '../core/workspace';
 import { splitFrontMatter } from '../definitions/front-matter';
 import { findName } from '../definitions/names';
 import { MOST_FILE_BYTES, tooLarge } from '../definitions/parse-file';
 import { badFile, FILE_START, type Parsed, Source } from '../definitions/source';
-import { renderFilesBlock } from './plan-file-amend';
+import { addChecks, renderFilesBlock } from './plan-file-amend';
 import { type PlanBody, parseBody, renderBody } from './plan-file-body';
 import { type PlanHeader, parseHeader, renderHeader } from './plan-file-header';
 import { readTests, spanOf, type TestEntry } from './plan-file-tests';
@@ -130,13 +130,40 @@ export function withTick(text: string, step: number, done = true): string {
 
 /** Sets the `files` list, keeping the rest of the text and its comments. */
 export function withFiles(text: string, files: readonly PlanFile[]): string {
-  const { value, header, source } = outlinePlan(text, 'plan');
+  return withFields(text, { files: [...files] }, (header, { source }) => {
+    const { from, to } = header.filesBlock;
+    return text.slice(0, from) + renderFilesBlock(source.text, header, files) + text.slice(to);
+  });
+}
+
+/** Adds what the text does not have of an amendment, keeping the rest and its comments. */
+export function withAmendment(text: string, amendment: Amendment): string {
+  const { value, source } = outlinePlan(text, 'plan');
+  if (!value) throw badFile(source.problems);
+  const { files = [], checks, maxChangedLines } = newParts(value, amendment) ?? {};
+  const listed = files.length > 0 ? withFiles(text, [...value.files, ...files]) : text;
+  const checked = checks
+    ? withFields(listed, { checks: [...value.checks, ...checks] }, (header) => addChecks(listed, header, checks))
+    : listed;
+  if (maxChangedLines === undefined) return checked;
+  return withFields(checked, { maxChangedLines }, ({ places: { limit } }) =>
+    [checked.slice(0, limit.span.from), maxChangedLines, checked.slice(limit.span.to)].join(''),
+  );
+}
+
+/** `edit` sets the fields in place. Where that does not read back, as with a header in JSON, the header is rewritten. */
+function withFields(
+  text: string,
+  fields: Partial<Plan>,
+  edit: (header: PlanHeader, outline: PlanOutline) => string,
+): string {
+  const outline = outlinePlan(text, 'plan');
+  const { value, header, source } = outline;
   if (!value || !header) throw badFile(source.problems);
-  const { from, to } = header.filesBlock;
-  const edited = text.slice(0, from) + renderFilesBlock(source.text, header, files) + text.slice(to);
+  const wanted = { ...value, ...fields };
+  const edited = edit(header, outline);
   const reread = outlinePlan(edited, 'plan').value;
-  if (reread && JSON.stringify({ ...reread, files: [] }) === JSON.stringify({ ...value, files: [] })) return edited;
-  // Fields in an unusual layout, such as JSON, cannot be edited in place.
+  if (reread && renderPlan(reread) === renderPlan(wanted)) return edited;
   const title = header.title === undefined ? '' : `title: ${JSON.stringify(header.title)}\n`;
-  return `---\n${title}${renderHeader({ ...value, files: [...files] })}\n---\n${text.slice(splitFrontMatter(source).body)}`;
+  return `---\n${title}${renderHeader(wanted)}\n---\n${text.slice(splitFrontMatter(source).body)}`;
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Carry, Chain, Limits } from './definitions';
 import { Failure } from './errors';
 import { Image, ModelReply, Price, ToolSpec } from './model';
-import { PlanFile, PlanVersion } from './plan';
+import { Amendment, PlanVersion } from './plan';
 import { CheckResult, Diagnostic, Verdict } from './verdict';
 import { Answer, Question } from './question';
 import { Reference } from './reference';
@@ -210,7 +210,7 @@ export const RunEvent = z.discriminatedUnion('type', [
   }),
   /** The user released the newest plan, which private work wrote. */
   event('plan_released', {}),
-  event('plan_amended', { files: z.array(PlanFile) }),
+  event('plan_amended', Amendment.shape),
   event('step_ticked', { step: z.number() }),
   /** The checks before the first edit; none, if the user skipped the wait. */
   event('baseline', { checks: z.array(CheckResult) }),

@@ -34,6 +34,34 @@ export const Plan = z.object({
 });
 export type Plan = z.infer<typeof Plan>;
 
+/** What the user adds to an approved plan, with no new planning. */
+export const Amendment = z.object({
+  files: z.array(PlanFile),
+  checks: z.array(z.string()).optional(),
+  maxChangedLines: z.number().optional(),
+});
+export type Amendment = z.infer<typeof Amendment>;
+
+export function amended(plan: Plan, { files, checks = [], maxChangedLines }: Amendment): Plan {
+  return {
+    ...plan,
+    files: [...plan.files, ...files],
+    checks: [...plan.checks, ...checks],
+    ...(maxChangedLines !== undefined && { maxChangedLines }),
+  };
+}
+
+/** The parts of an amendment that the plan does not have yet, if there are any. A limit only ever rises. */
+export function newParts(plan: Plan, { files, checks, maxChangedLines = 0 }: Amendment): Amendment | undefined {
+  const isPlanned = (file: PlanFile): boolean =>
+    plan.files.some(({ path, action, to }) => path === file.path && action === file.action && to === file.to);
+  const parts: Amendment = { files: files.filter((file) => !isPlanned(file)) };
+  const newChecks = [...new Set(checks)].filter((check) => !plan.checks.includes(check));
+  if (newChecks.length > 0) parts.checks = newChecks;
+  if (maxChangedLines > (plan.maxChangedLines ?? Infinity)) parts.maxChangedLines = maxChangedLines;
+  return parts.files.length > 0 || parts.checks || parts.maxChangedLines ? parts : undefined;
+}
+
 /** A plan file at one moment. */
 export const PlanVersion = z.object({ path: z.string(), text: z.string(), plan: Plan });
 export type PlanVersion = z.infer<typeof PlanVersion>;

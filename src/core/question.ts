@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { PlanFile, PlanVersion, StaleFile } from './plan';
+import { Amendment, PlanVersion, StaleFile } from './plan';
 
 /** One piece of what would leave the machine. `id` names it in the answer's `edits`. */
 export const ReleasePart = z.object({ id: z.string(), label: z.string(), text: z.string(), editable: z.boolean() });
@@ -25,7 +25,7 @@ export const Question = z.discriminatedUnion('kind', [
   /** yes, no, and always where there is a `prefix`. `private`: an agent that read private text wrote it. */
   z.object({ kind: z.literal('command'), command: z.string(), prefix: z.string().optional(), private: z.boolean() }),
   /** yes, no */
-  z.object({ kind: z.literal('scope'), files: z.array(PlanFile), why: z.string() }),
+  z.object({ kind: z.literal('scope'), ...Amendment.shape, why: z.string() }),
   /** yes, no: may agents write in this run, which has no plan? */
   z.object({ kind: z.literal('write'), path: z.string() }),
   /** yes, no: may edits save the user's unsaved text along with them? */

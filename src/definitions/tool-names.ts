@@ -1,7 +1,7 @@
 export const READ_TOOLS = ['read_file', 'list_files', 'search'];
 /** These answer only in the editor, which has the language extensions. */
 export const CODE_TOOLS = ['find_symbols', 'find_definition', 'find_usages', 'get_diagnostics'];
-export const WRITE_TOOLS = ['edit_file', 'write_file', 'delete_file'];
+export const WRITE_TOOLS = ['edit_file', 'write_file', 'delete_file', 'move_file'];
 export const PLAN_TOOLS = ['submit_plan', 'complete_step', 'request_scope'];
 
 /** What `tools` may list. `handoff` and `delegate` come with the `handoffs` and `delegates` lists instead. */

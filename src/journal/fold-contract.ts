@@ -1,4 +1,5 @@
 import type { Change, EventOf, RunEvent } from '../core/events';
+import { amended } from '../core/plan';
 import type { RunState } from '../core/state';
 
 /** Keeps the plan, what binds, and every change made to the workspace. */
@@ -30,7 +31,7 @@ export function foldContract(state: RunState, event: RunEvent): void {
         contract.approval = { ...contract.approval, private: undefined };
       break;
     case 'plan_amended':
-      if (contract) contract.plan = { ...contract.plan, files: [...contract.plan.files, ...event.files] };
+      if (contract) contract.plan = amended(contract.plan, event);
       break;
     case 'step_ticked':
       contract?.ticks.add(event.step);

@@ -4,6 +4,7 @@ import { deleteFile } from './delete-file';
 import { editFile } from './edit-file';
 import { fetchUrl } from './fetch-url';
 import { listFiles } from './list-files';
+import { moveFile } from './move-file';
 import { queryData } from './query-data';
 import { readFile } from './read-file';
 import { recall } from './recall';
@@ -31,6 +32,7 @@ export const builtInTools: readonly Tool[] = [
   fetchUrl,
   queryData,
   runCommand,
+  moveFile,
   deleteFile,
   writeFile,
   editFile,

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { Audience } from '../privacy/audience';
 import type { EventOf, HandoffIntent } from '../core/events';
 import type { CodeIntelligence } from '../core/host';
-import type { Plan, PlanFile } from '../core/plan';
+import type { Amendment, Plan } from '../core/plan';
 import type { Answer, Question } from '../core/question';
 import type { RunState, TaskState } from '../core/state';
 import type { PendingWrite, Workspace } from '../core/workspace';
@@ -13,6 +13,7 @@ export type Effect =
   | { kind: 'none' }
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string; remains: boolean }
+  | { kind: 'move'; path: string; to: string }
   | { kind: 'command'; command: string }
   | { kind: 'fetch'; url: string }
   | { kind: 'mcp'; server: string; tool: string; arguments: Record<string, unknown> };
@@ -37,6 +38,7 @@ export interface ToolContext {
   permitRead(path: string): Promise<void>;
   /** Judges the content, journals the intent and lands it. `prepare` runs again if the file changes meanwhile. */
   write(prepare: () => Promise<PendingWrite>): Promise<ToolOutput>;
+  move(path: string, to: string): Promise<ToolOutput>;
   runCommand(command: string): Promise<ToolOutput>;
   callMcp(server: string, tool: string, args: Record<string, unknown>): Promise<ToolOutput>;
   /** Throws unless the host may be fetched. */
@@ -46,7 +48,7 @@ export interface ToolContext {
   savePlan(plan: Plan): Promise<string>;
   tickStep(step: number): Promise<void>;
   rules(): Rules;
-  amendPlan(files: PlanFile[]): Promise<void>;
+  amendPlan(amendment: Amendment): Promise<void>;
   /** Throws, with the choices, for a target that this step may not hand to. */
   handoffTo(target: string): HandoffIntent;
   delegate(tasks: readonly { to: string; brief: string; priority?: number }[]): Promise<ToolOutput>;

@@ -2,9 +2,9 @@ import { hasMarker } from '../../privacy/guard/marker';
 import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
-import type { Plan, PlanFile } from '../../core/plan';
+import { type Amendment, newParts, type Plan, type PlanFile } from '../../core/plan';
 import type { Located } from '../../core/workspace';
-import { parsePlan, planSlug, renderPlan, withFiles, withTick } from '../../contract/plan-file';
+import { parsePlan, planSlug, renderPlan, withAmendment, withTick } from '../../contract/plan-file';
 import { stampFiles } from '../../contract/staleness';
 import { refuse } from './permit';
 import { type Drive, isTainted, record, tell, type Work } from '../work';
@@ -111,16 +111,11 @@ export async function tickStep(work: Work, step: number): Promise<void> {
   await updatePlanFile(work, (text) => withTick(text, step));
 }
 
-export async function amendPlan(work: Work, added: readonly PlanFile[]): Promise<void> {
+export async function amendPlan(work: Work, files: PlanFile[], more: Omit<Amendment, 'files'> = {}): Promise<void> {
   const { contract } = work.drive.state;
-  const files = added.filter(
-    (file) => !contract?.plan.files.some(({ path, action }) => path === file.path && action === file.action),
-  );
-  if (!contract || files.length === 0) return;
-  record(work, { type: 'plan_amended', files });
+  const added = contract && newParts(contract.plan, { files, ...more });
+  if (!added) return;
+  record(work, { type: 'plan_amended', ...added });
   // Private work may have chosen these names, and the plan's file is not private.
-  if (!isTainted(work))
-    await updatePlanFile(work, (text) =>
-      withFiles(text, [...(parsePlan(text, '').plan?.files ?? contract.plan.files), ...files]),
-    );
+  if (!isTainted(work)) await updatePlanFile(work, (text) => withAmendment(text, added));
 }

@@ -9,6 +9,7 @@ import { suggestPrefix } from '../../commands/command-line';
 import { hasHardLinks, isSameFile } from '../../checkout/in-place';
 import { lineChanges } from '../../checkout/line-diff';
 import { literalPath } from '../../checkout/literal-path';
+import { splitGlob } from '../../contract/moves';
 import { modelOf } from '../calling/model-choice';
 import { agreed, ask, wasAgreed } from '../questions';
 import { serverKey } from '../services/services';
@@ -40,6 +41,7 @@ export class Permit {
         'This workspace is in Restricted Mode: nothing can be changed or run until the user trusts it. Tell the user.',
       );
     if (effect.kind === 'write') return this.write(this.drive.workspace.locate(effect.path), effect.remains);
+    if (effect.kind === 'move') return this.move(effect);
     if (effect.kind === 'command') return this.command(effect.command);
     return this.mcp(effect);
   }
@@ -53,6 +55,12 @@ export class Permit {
       );
     }
     refuse(rulesOf(this.drive).judgeContent({ path: file.path, beforeText, afterText }));
+  }
+
+  /** One file of a move. Its bytes stay as they are, so the agent need not have seen them. */
+  moving(removal: PendingWrite, copy: PendingWrite): void {
+    this.place(removal.file, true, false);
+    this.place(copy.file, false, true);
   }
 
   /** Judged again at each redirect. Only a host that the user named may be a private address. */
@@ -85,6 +93,22 @@ export class Permit {
     // A failed edit answers with the file's nearest lines, so changing a file is also reading it.
     if (file.kind !== 'missing') await this.read(file);
     await this.otherNames(file, remains);
+    await this.writeWithoutPlan(file);
+  }
+
+  /** The private files of a folder go with it unread, and stay private. One that is named takes a reader. */
+  private async move({ path, to }: Extract<Effect, { kind: 'move' }>): Promise<void> {
+    const locate = (spelling: string): Located => this.drive.workspace.locate(splitGlob(spelling)[0]);
+    const [source, target] = [locate(path), locate(to)];
+    for (const { path: real, spelled } of [source, target]) {
+      if (real.toLowerCase().normalize() !== spelled.toLowerCase().normalize())
+        refuse(`${spelled} leads through a symbolic link to ${real}. Name that path, or move the link with a command.`);
+    }
+    await this.read(source);
+    await this.writeWithoutPlan(source);
+  }
+
+  private async writeWithoutPlan(file: Located): Promise<void> {
     const { state } = this.drive;
     if (state.contract || wasAgreed(this.work, 'write')) return;
     if (!agreed(await ask(this.work, `write:${state.latestMessage?.seq}`, { kind: 'write', path: file.path }))) {

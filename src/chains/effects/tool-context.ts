@@ -7,6 +7,7 @@ import { findName } from '../../definitions/names';
 import type { ToolContext, ToolOutput } from '../../tools/tool';
 import { baseline } from './checks';
 import { delegateTasks } from '../delegation/delegation';
+import { moveFiles } from './move-files';
 import { amendPlan, saveArtifact, savePlan, tickStep } from './own-files';
 import { type Permit, refuse } from './permit';
 import { ask } from '../questions';
@@ -56,6 +57,10 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
       });
       return { text };
     },
+    async move(path, to) {
+      await baseline(work);
+      return { text: await moveFiles(work, id, { path, to }, { audience, permit }) };
+    },
     runCommand: (command) => watched('command', (options) => watchCommand(work, command, options)),
     callMcp: (server, tool, args) =>
       watched('mcp', (options) =>
@@ -79,7 +84,7 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
     savePlan: (plan) => savePlan(work, plan, audience.tainted),
     tickStep: (step) => tickStep(work, step),
     rules: () => rulesOf(drive),
-    amendPlan: (files) => amendPlan(work, files),
+    amendPlan: ({ files, ...more }) => amendPlan(work, files, more),
     handoffTo: (target) => handoffTo(work, target),
     delegate: (tasks) => delegateTasks(work, id, tasks, audience),
   };

@@ -57,7 +57,7 @@ export function equivalentTools(name: string, product: 'claude' | 'copilot'): st
 /** Takes away all that a ban touches, so a ban on part of a tool or server bans the whole of it. */
 export function withoutBanned(tools: readonly string[], bans: readonly string[]): string[] {
   const banned = bans.flatMap((ban) => equivalentTools(ban.replace(/\(.*/s, ''), 'claude'));
-  if (banned.some((tool) => WRITE_TOOLS.includes(tool))) banned.push('delete_file');
+  if (banned.some((tool) => WRITE_TOOLS.includes(tool))) banned.push('delete_file', 'move_file');
   const covers = (grant: string, tool: string): boolean => grant.endsWith('/*') && tool.startsWith(grant.slice(0, -1));
   return tools.filter((tool) => !banned.some((ban) => ban === tool || covers(ban, tool) || covers(tool, ban)));
 }

@@ -1,5 +1,6 @@
 import { currentVerdict } from '../../core/state-facts';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
+import { amended } from '../../core/plan';
 import type { Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import type { RunState } from '../../core/state';
@@ -181,7 +182,7 @@ export class ChatLog {
       this.approved = this.plan;
     } else if (approved && event.type === 'plan_amended') {
       const kept = approved.plan.files.filter((file) => !event.files.some(({ path }) => path === file.path));
-      window.change(approved, { plan: { ...approved.plan, files: [...kept, ...event.files] } });
+      window.change(approved, { plan: amended({ ...approved.plan, files: kept }, event) });
     } else if (approved && event.type === 'step_ticked') {
       const steps = approved.plan.steps.map((step, index) =>
         index + 1 === event.step ? { ...step, done: true } : step,

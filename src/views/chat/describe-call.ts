@@ -47,6 +47,7 @@ function inputOf(name: string, values: Record<string, unknown>): ToolItem['input
 export function describeCall(call: ToolCall): Pick<ToolItem, 'subject' | 'path' | 'lines' | 'input'> {
   const values = argumentsOf(call);
   if (!values) return { subject: '', input: { format: 'text', text: head(call.arguments) } };
+  if (call.name === 'move_file') return { subject: `${word(values.path)} → ${word(values.to)}`.slice(0, 300) };
   const range = [word(values.start_line), word(values.end_line)].filter((line) => line !== undefined);
   return {
     subject: subjectOf(call).slice(0, 300),

@@ -34,6 +34,11 @@ export function Output({ text, follow }: { text: string; follow?: boolean }): JS
   );
 }
 
+/** For text that a person consents to: characters that hide or reorder text are written as escapes. */
+export function spelledOut(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 const LINE_KINDS: Record<string, string | undefined> = { '+': 'added', '-': 'removed', '@': 'muted' };
 const DIFF_HEADER = /^(?:Index: .*\n)?(?:=+\n)?--- .*\n\+\+\+ .*\n(?=@@)/;
 

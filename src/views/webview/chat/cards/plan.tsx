@@ -3,6 +3,7 @@ import { t } from '../../../../core/l10n';
 import type { FileAction, Plan, PlanFile } from '../../../../core/plan';
 import type { PlanItem } from '../../../chat/items';
 import { Icon } from '../../shared/icon';
+import { Diff, spelledOut } from '../code';
 import { Button, FileLink, Fold, IconButton } from '../controls';
 import { does, runs } from '../host';
 import { Inline, Markdown } from '../markdown';
@@ -25,7 +26,7 @@ export function Steps({ steps }: { steps: Plan['steps'] }): JSX.Element {
   );
 }
 
-export function PlanFiles({ files }: { files: PlanFile[] }): JSX.Element {
+function FileRow({ file: { path, action, to, lines, why } }: { file: PlanFile }): JSX.Element {
   const looks: Record<FileAction, [icon: string, word: string]> = {
     edit: ['edit', t('edit')],
     create: ['new-file', t('create')],
@@ -34,21 +35,25 @@ export function PlanFiles({ files }: { files: PlanFile[] }): JSX.Element {
     read: ['eye', t('read only')],
   };
   return (
-    <Rows title={t('Files')} of={files}>
-      {({ path, action, lines, why }) => (
-        <>
-          <Icon name={looks[action][0]} tone={action === 'delete' ? 'bad' : 'muted'} />
-          <span>
-            {action === 'create' || /[*?]/.test(path) ? path : <FileLink path={path} lines={lines} />}{' '}
-            <span class="tag">{looks[action][1]}</span>
-            {why && (
-              <span class="meta why">
-                <Inline text={why} />
-              </span>
-            )}
+    <>
+      <Icon name={looks[action][0]} tone={action === 'delete' ? 'bad' : 'muted'} />
+      <span>
+        {action === 'create' || action === 'move' || /[*?]/.test(path) ? path : <FileLink path={path} lines={lines} />}
+        {to && ` → ${to}`} <span class="tag">{looks[action][1]}</span>
+        {why && (
+          <span class="meta why">
+            <Inline text={why} />
           </span>
-        </>
-      )}
+        )}
+      </span>
+    </>
+  );
+}
+
+export function PlanFiles({ files }: { files: PlanFile[] }): JSX.Element {
+  return (
+    <Rows title={t('Files')} of={files}>
+      {(file) => <FileRow file={file} />}
     </Rows>
   );
 }
@@ -61,12 +66,61 @@ export function ruleInWords(rule: string): string {
   return field === 'max_changed_lines' ? t('At most {0} changed lines', value) : rule;
 }
 
-function rulesOf({ protect, forbid, maxChangedLines }: Plan): string[] {
-  return [
+export function Rules({ of: { protect = [], forbid = [], maxChangedLines } }: { of: Partial<Plan> }): JSX.Element {
+  const rules = [
     ...protect.map((glob) => `protect: ${glob}`),
     ...forbid.map((pattern) => `forbid: ${pattern}`),
     ...(maxChangedLines === undefined ? [] : [`max_changed_lines: ${maxChangedLines}`]),
-  ].map(ruleInWords);
+  ];
+  return (
+    <Rows title={t('Rules')} of={rules.map(ruleInWords)}>
+      {(rule) => (
+        <>
+          <Icon name="shield" tone="muted" />
+          <span>{rule}</span>
+        </>
+      )}
+    </Rows>
+  );
+}
+
+export function Commands({ title, of }: { title: string; of: string[] }): JSX.Element {
+  return (
+    <Rows title={title} of={of}>
+      {(command) => (
+        <>
+          <Icon name="beaker" tone="muted" />
+          <code>{spelledOut(command)}</code>
+        </>
+      )}
+    </Rows>
+  );
+}
+
+/** The plan file's reader gives every file of the diff a header of just this form. */
+const TEST_HEADER = /(?<=^|\n)--- (\/dev\/null|a\/[^\n]*)\n\+\+\+ (\/dev\/null|b\/[^\n]*)\n/g;
+
+function Tests({ diff }: { diff: string | undefined }): JSX.Element {
+  if (!diff) return <p class="meta">{t('This plan has no tests of its own.')}</p>;
+  const headers = [...diff.matchAll(TEST_HEADER)];
+  return (
+    <Part title={t('Tests: added on approval, then locked')}>
+      {headers.map(({ 0: header, 1: old = '', 2: now = '', index }, at) => {
+        const action = old === '/dev/null' ? 'create' : now === '/dev/null' ? 'delete' : 'edit';
+        const hunks = diff.slice(index + header.length, headers[at + 1]?.index);
+        return (
+          <div key={index} class="part">
+            <ul class="rows">
+              <li>
+                <FileRow file={{ path: (action === 'delete' ? old : now).slice(2), action }} />
+              </li>
+            </ul>
+            {hunks && <Diff text={spelledOut(action === 'edit' ? hunks : hunks.replace(/^@@.*\n/, ''))} />}
+          </div>
+        );
+      })}
+    </Part>
+  );
 }
 
 function PlanBody({ plan }: { plan: Plan }): JSX.Element {
@@ -81,22 +135,10 @@ function PlanBody({ plan }: { plan: Plan }): JSX.Element {
       <PlanFiles files={plan.files} />
       <Bullets title={t('Constraints')} lines={plan.constraints} />
       <Bullets title={t('Decisions')} lines={plan.decisions} />
-      <Rows title={t('Rules')} of={rulesOf(plan)}>
-        {(rule) => (
-          <>
-            <Icon name="shield" tone="muted" />
-            <span>{rule}</span>
-          </>
-        )}
-      </Rows>
-      <Rows title={t('Checks')} of={plan.checks}>
-        {(check) => (
-          <>
-            <Icon name="beaker" tone="muted" />
-            <code>{check}</code>
-          </>
-        )}
-      </Rows>
+      <Rules of={plan} />
+      <Tests diff={plan.tests} />
+      <Commands title={t('Proof: must fail before the change, and pass after it')} of={plan.proof ?? []} />
+      <Commands title={t('Checks')} of={plan.checks} />
     </>
   );
 }

@@ -4,7 +4,7 @@ import { t } from '../../../../core/l10n';
 import type { StaleFile } from '../../../../core/plan';
 import type { Answer, Question } from '../../../../core/question';
 import type { QuestionView } from '../../../chat/protocol';
-import { Diff, Output } from '../code';
+import { Diff, Output, spelledOut } from '../code';
 import { Button, FileLink, focusComposer, IconButton, TextBox, useOnce } from '../controls';
 import { ask, broadcast } from '../host';
 import { Markdown } from '../markdown';
@@ -12,7 +12,7 @@ import { Approval } from './approval';
 import { Card } from './card';
 import { type Asking, type Choice, Choices } from './choices';
 import { Limit } from './limit';
-import { PlanFiles } from './plan';
+import { Commands, PlanFiles, Rules } from './plan';
 import { Release } from './release';
 
 function OpenEnded({ question, answer }: Asking<'question' | 'human'>): JSX.Element {
@@ -62,10 +62,8 @@ function Stale({ file: { path, change, diff } }: { file: StaleFile }): JSX.Eleme
   );
 }
 
-/** Consent is given to these exact characters, so those that hide or reorder text are spelled out. */
 function Exact({ text }: { text: string }): JSX.Element {
-  const visible = text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
-  return <pre class="output exact">{visible}</pre>;
+  return <pre class="output exact">{spelledOut(text)}</pre>;
 }
 
 interface Prompt {
@@ -99,9 +97,13 @@ function promptFor(question: Simple): Prompt {
         <>
           <Markdown text={question.why} />
           <PlanFiles files={question.files} />
+          <Rules of={question} />
+          <Commands title={t('Checks')} of={question.checks ?? []} />
         </>
       );
-      return { icon: 'shield', title: t('Add these files to the plan?'), body, choices: [allow, deny] };
+      const title =
+        question.checks || question.maxChangedLines ? t('Widen the plan?') : t('Add these files to the plan?');
+      return { icon: 'shield', title, body, choices: [allow, deny] };
     }
     case 'write': {
       const body = <p>{t('This run has no plan to hold agents to. The first file would be {0}.', question.path)}</p>;

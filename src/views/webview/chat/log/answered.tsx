@@ -18,8 +18,11 @@ function outcome({ question, answer: { choice } }: AnswerItem): string {
       return allowed(question.host);
     case 'trust':
       return allowed(question.name);
-    case 'scope':
-      return allowed(question.files.map(({ path }) => path).join(', '));
+    case 'scope': {
+      const { files, checks = [], maxChangedLines } = question;
+      const limit = maxChangedLines ? [t('At most {0} changed lines', maxChangedLines)] : [];
+      return allowed([...files.map(({ path }) => path), ...checks, ...limit].join(', '));
+    }
     case 'write':
       return allowed(t('edits without a plan'));
     case 'save':

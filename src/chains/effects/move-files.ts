@@ -1,0 +1,102 @@
+import { existsSync, readdirSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { isGlob } from '../../checkout/globs';
+import { currentHash } from '../../checkout/revert';
+import { type Move, movedFiles, resolveMove } from '../../contract/moves';
+import { BatonError } from '../../core/baton-error';
+import { sha256, shortHash } from '../../core/hash';
+import { pace } from '../../core/pace';
+import type { PendingWrite } from '../../core/workspace';
+import type { Audience } from '../../privacy/audience';
+import type { Work } from '../work';
+import { type Permit, refuse } from './permit';
+import { landWrite } from './writes';
+
+const MOST_FILES = 5000;
+
+/**
+ * Moves a file, or those of a folder or glob. All are judged before the first one moves. Each is two ordinary writes,
+ * the copy and then the deletion, so a crash loses nothing and the same call goes on where it stopped.
+ */
+export async function moveFiles(
+  work: Work,
+  callId: string,
+  asked: Move,
+  { audience, permit }: { audience: Audience; permit: Permit },
+): Promise<string> {
+  const { workspace, state, privacy } = work.drive;
+  const move = resolveMove(asked, workspace);
+  const many = isGlob(move.path);
+  const files = await movedFiles(move, workspace);
+  const idOf = ({ path }: Move, half: 'copy' | 'delete'): string => `${callId}:${half}:${shortHash(path)}`;
+  const resumed = [...state.effects.keys()].some((id) => id.startsWith(`${callId}:delete:`));
+  if (files.length === 0 && !resumed)
+    throw new BatonError('tool', `${asked.path} holds no file to move. Find the right path with list_files.`);
+  if (files.length > MOST_FILES)
+    throw new BatonError('tool', `One call moves ${MOST_FILES} files at most. Move its folders one by one.`);
+
+  const isCopied = (file: Move): boolean =>
+    state.effects.get(idOf(file, 'copy'))?.ended?.changes[0]?.after === currentHash(workspace, file.to);
+  async function prepare(file: Move): Promise<{ copy: PendingWrite; removal: PendingWrite }> {
+    const removal = await workspace.prepareDelete(workspace.locate(file.path));
+    const target = workspace.locate(file.to);
+    if (target.kind !== 'missing') throw taken(file);
+    const { before: after, beforeText: afterText, mode, savesUserText } = removal;
+    const copy = { ...(await workspace.prepareWrite(target, '')), after, afterText, mode, savesUserText };
+    if (copy.before !== null) throw taken(file);
+    permit.moving(removal, copy);
+    return { copy, removal };
+  }
+
+  const targets = new Set<string>();
+  for (const file of files) {
+    await pace();
+    try {
+      if (targets.has(file.to)) throw taken(file);
+      targets.add(file.to);
+      if (!isCopied(file)) await prepare(file);
+    } catch (error) {
+      if (error instanceof BatonError && !audience.admitsName(file.path))
+        refuse(`${asked.path} holds a private file that cannot be moved there, so nothing was moved. Tell the user.`);
+      throw error;
+    }
+  }
+  for (const file of files) {
+    await pace();
+    if (!isCopied(file))
+      await landWrite(work, idOf(file, 'copy'), async () => {
+        const { copy } = await prepare(file);
+        const why = privacy.why(file.path);
+        if (why === 'born') privacy.markBorn(file.to);
+        else if (why && !privacy.isPrivate(file.to)) privacy.mark(file.to);
+        return copy;
+      });
+    await landWrite(work, idOf(file, 'delete'), async () => {
+      const removal = await workspace.prepareDelete(workspace.locate(file.path));
+      if (removal.before && sha256(removal.before) === currentHash(workspace, file.to)) return removal;
+      const name = audience.admitsName(file.path) ? file.path : 'A private file';
+      throw new BatonError('tool', `${name} changed while it was moved, so it is now at both paths. Tell the user.`);
+    });
+  }
+  if (!many) return `Moved ${move.path} to ${move.to}.`;
+  const folder = move.path.replace(/\/\*\*$/, '');
+  const emptied =
+    isGlob(folder) || move.to.startsWith(`${folder}/`) || removeIfEmpty(workspace.locate(folder).absolute);
+  const left = emptied ? '' : ` Links and dependency folders are not moved, and are still in ${folder}.`;
+  return `Moved ${move.path} to ${move.to}.${left}`;
+}
+
+function taken({ path, to }: Move): BatonError {
+  return new BatonError('tool', `${path} cannot move to ${to}, which is taken. A move never replaces a file.`);
+}
+
+/** Removes the folders in which no file is left. True if that was all of it. */
+function removeIfEmpty(folder: string): boolean {
+  if (!existsSync(folder)) return true;
+  const kept = readdirSync(folder, { withFileTypes: true }).filter(
+    (entry) =>
+      !entry.isDirectory() || /^(?:\.git|node_modules)$/.test(entry.name) || !removeIfEmpty(join(folder, entry.name)),
+  );
+  if (kept.length === 0) rmdirSync(folder);
+  return kept.length === 0;
+}
