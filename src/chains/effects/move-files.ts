@@ -71,12 +71,17 @@ export async function moveFiles(
         else if (why && !privacy.isPrivate(file.to)) privacy.mark(file.to);
         return copy;
       });
-    await landWrite(work, idOf(file, 'delete'), async () => {
-      const removal = await workspace.prepareDelete(workspace.locate(file.path));
-      if (removal.before && sha256(removal.before) === currentHash(workspace, file.to)) return removal;
-      const name = audience.admitsName(file.path) ? file.path : 'A private file';
-      throw new BatonError('tool', `${name} changed while it was moved, so it is now at both paths. Tell the user.`);
-    });
+    await landWrite(
+      work,
+      idOf(file, 'delete'),
+      async () => {
+        const removal = await workspace.prepareDelete(workspace.locate(file.path));
+        if (removal.before && sha256(removal.before) === currentHash(workspace, file.to)) return removal;
+        const name = audience.admitsName(file.path) ? file.path : 'A private file';
+        throw new BatonError('tool', `${name} changed while it was moved, so it is now at both paths. Tell the user.`);
+      },
+      { moving: true },
+    );
   }
   if (!many) return `Moved ${move.path} to ${move.to}.`;
   const folder = move.path.replace(/\/\*\*$/, '');

@@ -13,13 +13,19 @@ export function describeWrite({ path, before, after }: { path: string; before: u
 }
 
 /** Lands a write in its turn, its intent journalled first. If the user types meanwhile, it is worked out again. */
-export async function landWrite(work: Work, id: string, prepare: () => Promise<PendingWrite>): Promise<string> {
+export async function landWrite(
+  work: Work,
+  id: string,
+  prepare: () => Promise<PendingWrite>,
+  { moving = false } = {},
+): Promise<string> {
   const { drive } = work;
   for (let attempt = 0; ; attempt += 1) {
     const outcome = await drive.exclusive(async () => {
       drive.signal.throwIfAborted();
       const write = await prepare();
-      if (write.before && isReadOnly(write.mode) && !mayChangeReadOnly(work, write.file.path))
+      // A file that moves stays read-only, and unchanged.
+      if (!moving && write.before && isReadOnly(write.mode) && !mayChangeReadOnly(work, write.file.path))
         return { readOnly: write.file.path };
       if (write.savesUserText && !wasAgreed(work, 'save')) return { unsaved: write.file.path };
       try {
