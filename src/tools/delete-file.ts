@@ -7,5 +7,6 @@ export const deleteFile = defineTool({
   schema: z.object({ path: z.string() }),
   nature: 'changes',
   effect: ({ path }) => ({ kind: 'write', path, remains: false }),
-  run: ({ path }, context) => context.write(() => context.workspace.prepareDelete(context.workspace.locate(path))),
+  run: ({ path }, context) =>
+    context.write(() => context.workspace.prepareDelete(context.workspace.locate(path)), 'file'),
 });

@@ -14,7 +14,8 @@ export const editFile = defineTool({
   nature: 'changes',
   effect: ({ path }) => ({ kind: 'write', path, remains: true }),
   run: ({ path, old_text: oldText, new_text: newText, replace_all: replaceAll = false }, context) =>
-    context.write(() =>
-      context.workspace.prepareEdit(context.workspace.locate(path), { oldText, newText, replaceAll }),
+    context.write(
+      () => context.workspace.prepareEdit(context.workspace.locate(path), { oldText, newText, replaceAll }),
+      replaceAll ? { every: oldText } : undefined,
     ),
 });

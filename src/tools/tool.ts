@@ -18,6 +18,9 @@ export type Effect =
   | { kind: 'fetch'; url: string }
   | { kind: 'mcp'; server: string; tool: string; arguments: Record<string, unknown> };
 
+/** What a write replaces without quoting it, which its agent must have seen: a whole file, or every match of a text. */
+export type Replaced = 'file' | { every: string };
+
 export type ToolOutput = Pick<EventOf<'tool_result'>, 'text' | 'sources' | 'table' | 'handoff' | 'submitted'> & {
   failed?: boolean;
 };
@@ -37,7 +40,7 @@ export interface ToolContext {
   /** Throws unless the caller may read this file. For tools whose effect does not name it. */
   permitRead(path: string): Promise<void>;
   /** Judges the content, journals the intent and lands it. `prepare` runs again if the file changes meanwhile. */
-  write(prepare: () => Promise<PendingWrite>): Promise<ToolOutput>;
+  write(prepare: () => Promise<PendingWrite>, replaced?: Replaced): Promise<ToolOutput>;
   move(path: string, to: string): Promise<ToolOutput>;
   runCommand(command: string): Promise<ToolOutput>;
   callMcp(server: string, tool: string, args: Record<string, unknown>): Promise<ToolOutput>;

@@ -8,5 +8,5 @@ export const writeFile = defineTool({
   nature: 'changes',
   effect: ({ path }) => ({ kind: 'write', path, remains: true }),
   run: ({ path, content }, context) =>
-    context.write(() => context.workspace.prepareWrite(context.workspace.locate(path), content)),
+    context.write(() => context.workspace.prepareWrite(context.workspace.locate(path), content), 'file'),
 });

@@ -6,6 +6,9 @@ import { type Amendment, newParts, type Plan, type PlanFile } from '../../core/p
 import type { Located } from '../../core/workspace';
 import { parsePlan, planSlug, renderPlan, withAmendment, withTick } from '../../contract/plan-file';
 import { stampFiles } from '../../contract/staleness';
+import { withLf } from '../../checkout/encoding';
+import { isReadOnly } from '../../checkout/in-place';
+import { keepEarlier } from './earlier-copy';
 import { refuse } from './permit';
 import { type Drive, isTainted, record, tell, type Work } from '../work';
 import { landWrite } from './writes';
@@ -20,7 +23,7 @@ function locateOwn({ workspace }: Drive, relative: string): Located {
   return file;
 }
 
-/** Artifacts are written like any edit, so that one of the same name is not lost, and Undo covers them. */
+/** Artifacts are written like any edit, so that Undo covers them. One of the same name is kept beside the newest. */
 export async function saveArtifact(
   work: Work,
   id: string,
@@ -40,17 +43,44 @@ export async function saveArtifact(
   const { path } = locateOwn(drive, `artifacts/${name}`);
   const tainted = fromPrivate || isTainted(work);
   record(work, { type: 'artifact_saved', path, hash: sha256(after), step: task.step, private: tainted || undefined });
-  if (tainted) privacy.markBorn(path);
   await landWrite(work, id, async () => {
     const file = locateOwn(drive, `artifacts/${name}`);
     const old =
       file.kind === 'missing'
         ? { before: null, beforeText: '', savesUserText: false }
         : await workspace.prepareDelete(file);
-    return { ...old, file, after, afterText: Buffer.from(after).toString('utf8') };
+    if (old.before?.length && !Buffer.from(after).equals(old.before) && !isOwnDraft(work, path, old.before))
+      await keepEarlier(work, path, old.before);
+    if (tainted) privacy.markBorn(path);
+    return { ...old, file, after, unlink: false, afterText: Buffer.from(after).toString('utf8') };
   });
   if (!tainted && privacy.why(path) === 'born') privacy.release(path);
   return path;
+}
+
+/** Whether the agent that is at work saved this very content. */
+function isOwnDraft({ drive, task }: Work, path: string, content: Uint8Array): boolean {
+  const hash = sha256(content);
+  return drive.state.events.some(
+    (event) =>
+      event.type === 'artifact_saved' &&
+      event.path === path &&
+      event.hash === hash &&
+      event.task === task.id &&
+      event.step === task.step,
+  );
+}
+
+/** Whether the journal has this text of a plan's file, ticks aside. Any other holds edits that no planner has seen. */
+function isKnownPlanText({ state }: Drive, text: string): boolean {
+  const plain = (each: string): string => withLf(each).replace(/\[x\]/gi, '[ ]');
+  let version = '';
+  return state.events.some((event) => {
+    if (event.type === 'plan_saved' || event.type === 'plan_approved') version = event.text;
+    else if (event.type === 'plan_amended') version = withAmendment(version, event);
+    else return false;
+    return plain(version) === plain(text);
+  });
 }
 
 export async function savePlan(work: Work, draft: Plan, fromPrivate: boolean): Promise<string> {
@@ -68,6 +98,9 @@ export async function savePlan(work: Work, draft: Plan, fromPrivate: boolean): P
       'tool',
       `The plan was not saved. Mend this and submit it again: ${problems.map((each) => each.message).join(' ')}`,
     );
+  const file = workspace.locate(path);
+  const old = file.kind === 'file' ? await workspace.prepareDelete(file) : undefined;
+  if (old?.before && !isKnownPlanText(drive, old.beforeText)) await keepEarlier(work, path, old.before);
   if (tainted) privacy.markBorn(path);
   // Journalled first, so that a second attempt after a crash finds this path and makes no second file.
   record(work, { type: 'plan_saved', path, text, plan, by: 'agent', private: tainted || undefined });
@@ -96,7 +129,7 @@ export async function updatePlanFile(work: Work, change: (text: string) => strin
       const { text } = await workspace.readText(file);
       const wasPrivate = privacy.isPrivate(path);
       const write = await workspace.prepareWrite(file, change(text));
-      if (write.savesUserText || write.afterText === write.beforeText) return;
+      if (write.savesUserText || isReadOnly(write.mode) || write.afterText === write.beforeText) return;
       await workspace.apply(write);
       if (!wasPrivate && !isTainted(work) && privacy.why(path) === 'born') privacy.release(path);
     });

@@ -12,6 +12,7 @@ import { amendPlan, saveArtifact, savePlan, tickStep } from './own-files';
 import { type Permit, refuse } from './permit';
 import { ask } from '../questions';
 import { handoffTargets } from './toolset';
+import { refuseUnseen, UnseenText } from './unseen';
 import { mayRepeat, type Watched, watch, watchCommand } from './watched';
 import { isTainted, rulesOf, stepOf, tell, type Work } from '../work';
 import { landWrite } from './writes';
@@ -48,14 +49,20 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
     intelligence: services.host.intelligence,
     ask: (question) => ask(work, `${question.kind}:${id}`, question),
     permitRead: (path) => permit.effect({ kind: 'read', path }),
-    async write(prepare) {
+    async write(prepare, replaced) {
       await baseline(work);
-      const text = await landWrite(work, id, async () => {
-        const write = await prepare();
-        permit.landing(write);
-        return write;
-      });
-      return { text };
+      try {
+        const text = await landWrite(work, id, async () => {
+          const write = await prepare();
+          permit.landing(write);
+          if (replaced) refuseUnseen(work, write, replaced, room);
+          return write;
+        });
+        return { text };
+      } catch (error) {
+        if (error instanceof UnseenText) return { text: error.message, sources: [error.path], failed: true };
+        throw error;
+      }
     },
     async move(path, to) {
       await baseline(work);

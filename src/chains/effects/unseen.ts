@@ -1,0 +1,108 @@
+import { statSync } from 'node:fs';
+import { BatonError } from '../../core/baton-error';
+import { sha256 } from '../../core/hash';
+import type { PlanFile } from '../../core/plan';
+import { estimateTokens } from '../../core/tokens';
+import type { PendingWrite } from '../../core/workspace';
+import { textHash, withLf } from '../../checkout/encoding';
+import { changedBlocks } from '../../checkout/line-diff';
+import type { Replaced } from '../../tools/tool';
+import { type Drive, rulesOf, type Work } from '../work';
+import { linesOf, SeenText } from './seen-text';
+
+/** The refusal's own words take some of the room. */
+const WORDS_TOKENS = 150;
+
+const seenTexts = new WeakMap<Drive, Map<string, SeenText>>();
+
+/** Its message holds lines of the file at `path`. */
+export class UnseenText extends BatonError {
+  constructor(
+    readonly path: string,
+    message: string,
+  ) {
+    super('tool', message);
+  }
+}
+
+/** Refuses a write that would remove text that its agent has not seen, and shows that text within `room` tokens. */
+export function refuseUnseen(work: Work, write: PendingWrite, replaced: Replaced, room: number): void {
+  const { path } = write.file;
+  if (write.before === null || (write.after === null && isApprovedDeletion(work.drive, write))) return;
+  if (write.after === null && write.beforeText === '') return refuseChangedBinary(work.drive, path, write.before);
+  // One match is an ordinary edit, which quotes all that it replaces.
+  if (replaced !== 'file' && withLf(write.beforeText).split(withLf(replaced.every), 3).length < 3) return;
+  const lines = linesOf(write.beforeText);
+  const blocks = changedBlocks(lines, linesOf(write.afterText));
+  if (blocks.length === 0) return;
+  const removed = blocks.flatMap(({ from, to }) => Array.from({ length: to - from }, (_, at) => from + at));
+  const seen = seenText(work, path);
+  const known = seen.of(lines);
+  const isUnseen = (index: number): boolean => {
+    const line = lines[index]?.trim() ?? '';
+    if (line === '' || known?.[index] !== undefined) return false;
+    return replaced === 'file' || !(seen.hasLine(line) || replaced.every.includes(line));
+  };
+  // A stale copy would also bring back what was removed since, so all of the file is shown.
+  const stale = replaced === 'file' && !known;
+  // Where lines repeat, a comparison cannot tell which of them a new text of the whole file has dropped.
+  const touched = replaced === 'file' && (stale || removed.length > 0) ? [...lines.keys()] : removed;
+  const unseen = stale ? touched : touched.filter(isUnseen);
+  if (!stale && unseen.length === 0) return;
+
+  let left = room - WORDS_TOKENS;
+  const shown = unseen.map((index) => `${index + 1}\t${lines[index]}`);
+  const over = shown.findIndex((line) => {
+    left -= estimateTokens(line) + 1;
+    return left < 0;
+  });
+  const rest = unseen[over];
+  const why = stale
+    ? `${path} has changed since you saw it, so it was left as it is. It now reads:`
+    : `${path} was left as it is, as the call would replace these lines, which you have not seen:`;
+  const next =
+    rest === undefined
+      ? 'Keep what is not yours to change, and call again.'
+      : `Read on with start_line ${rest + 1}, or change single places with edit_file.`;
+  const parts = [
+    why,
+    ...(rest === undefined ? shown : shown.slice(0, over)),
+    `[${lines.length} lines in all. ${next}]`,
+  ];
+  throw new UnseenText(path, parts.join('\n'));
+}
+
+/** No agent can see a binary file. Under a plan, one that is neither as approved nor the run's own is left alone. */
+function refuseChangedBinary({ state }: Drive, path: string, bytes: Uint8Array): void {
+  const hash = sha256(bytes);
+  if (!state.contract || bytes.length === 0 || state.changes.some((each) => each.path === path && each.after === hash))
+    return;
+  throw new BatonError(
+    'refused',
+    `${path} has changed since the plan was approved, so it was not deleted. Tell the user.`,
+  );
+}
+
+function seenText({ drive, task }: Work, path: string): SeenText {
+  const all = seenTexts.get(drive) ?? new Map<string, SeenText>();
+  seenTexts.set(drive, all);
+  const key = JSON.stringify([task.id, task.step, path]);
+  const seen = all.get(key) ?? new SeenText(drive, task.id, task.step, path);
+  all.set(key, seen);
+  return seen.catchUp();
+}
+
+/** Whether the user approved deleting the file as it now is. */
+function isApprovedDeletion(drive: Drive, { file, beforeText, savesUserText }: PendingWrite): boolean {
+  const { contract, events } = drive.state;
+  if (!contract || savesUserText) return false;
+  const rules = rulesOf(drive);
+  const deletes = (entry: PlanFile): boolean => entry.action === 'delete' && rules.covers(entry.path, file.path);
+  const planned = contract.approval.plan.files.find(deletes);
+  if (planned?.sha === textHash(beforeText)) return true;
+  // A glob, a binary file and a plan typed by hand have no hash of text to go by.
+  const approval = planned
+    ? contract.approval
+    : events.slice(contract.approval.seq).find((event) => event.type === 'plan_amended' && event.files.some(deletes));
+  return approval !== undefined && Math.floor(statSync(file.absolute).ctimeMs) <= approval.time;
+}
