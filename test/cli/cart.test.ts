@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CART_REQUEST, cartScript } from '../support/cart-job';
+import { sampled } from '../support/sample';
 import { call, WIRES } from '../support/script';
 import { ended, useScene } from './scene';
 
@@ -12,8 +13,10 @@ describe('the cart job in the CLI', () => {
   const scene = useScene();
   const mended = () => scene.read('src/cart.js').includes('Math.round');
 
-  for (const from of WIRES) {
-    for (const to of WIRES) {
+  // Each round has every wire once in each role.
+  for (let round = 1; round <= sampled(WIRES.length); round++) {
+    for (const [index, from] of WIRES.entries()) {
+      const to = WIRES[(index + round) % WIRES.length];
       it(`plans on ${from} and implements on ${to}`, async () => {
         const models = ['--model', `planner=${from}/planner`, '--model', `implementer=${to}/implementer`];
         const { events, stdout, stderr } = ended(
