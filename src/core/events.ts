@@ -191,6 +191,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     outcome: z.enum(['ok', 'error', 'refused', 'cancelled']),
     /** Workspace paths and URLs whose content it holds. */
     sources: z.array(z.string()).optional(),
+    /** The lines of a file that it quotes, one to a line of `text`, and the hash of that file's text. */
+    read: z.object({ path: z.string(), hash: z.string(), first: z.number(), last: z.number() }).optional(),
     table: TableResult.optional(),
     /** An accepted `handoff` or `submit_plan`, which ends the turn. */
     handoff: HandoffIntent.optional(),

@@ -6,6 +6,8 @@ export const Reference = z.object({
   target: z.string(),
   /** `12-40`: a selection, or where a symbol stands. */
   lines: z.string().optional(),
+  /** Nobody attached it: it is here as a file of the plan. */
+  planned: z.boolean().optional(),
   label: z.string().optional(),
   /** Of what was seen. The engine fills it in. */
   hash: z.string().optional(),

@@ -26,7 +26,7 @@ export class Audience<From extends Files = Sources> {
   constructor(
     readonly sources: From,
     readonly local: boolean,
-    private readonly shownBefore: ReadonlySet<string> = new Set(),
+    readonly shownBefore: ReadonlySet<string> = new Set(),
   ) {}
 
   /** Ask just before including something. */

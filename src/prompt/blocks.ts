@@ -11,6 +11,7 @@ import { clip, labelled } from './material';
 import { planText } from './plan-text';
 import { essentialsOf } from './record';
 import { imagesOf, pointsAtPath, renderReferences } from './references';
+import { noteRead, withoutRepeats } from './shown-lines';
 
 const TRIMMED_ARGUMENT = 400;
 const Arguments = z.record(z.string(), z.unknown());
@@ -127,7 +128,11 @@ export class BlockWriter {
     else if (event.name === 'ask_user') text = event.text;
     else if (event.seq <= this.trimmedUpTo && text.length > 200)
       text = '[Older output dropped to save room. Call again if you need it.]';
-    else text = clip(text, this.resultRoom / this.siblings);
+    else {
+      const fresh = withoutRepeats(this.audience, event);
+      text = clip(fresh, this.resultRoom / this.siblings);
+      if (text === fresh) noteRead(this.audience, event);
+    }
     this.blocks.push(text === event.text ? { seq: event.seq } : { seq: event.seq, text });
   }
 

@@ -1,14 +1,15 @@
-import { currentVerdict } from '../core/state-facts';
+import { currentVerdict, pendingPlan } from '../core/state-facts';
 import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
+import type { Plan } from '../core/plan';
 import type { Reference } from '../core/reference';
 import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';
 import type { Audience } from '../privacy/audience';
 import { bullets, clip, labelled } from './material';
 import { diffText, planText, verdictText } from './plan-text';
+import { renderWithPlan } from './planned-files';
 import { decisionsText, type RecordLine, recordOf, sourcesText } from './record';
-import { renderReferences } from './references';
 
 const sizeOf = (texts: readonly string[]): number => texts.reduce((sum, text) => sum + estimateTokens(text), 0);
 
@@ -38,10 +39,18 @@ export async function briefing(audience: Audience, arrival: Arrival, room: numbe
   };
   const results = spend(namedResults(audience, arrival, left * 0.6));
   const outcome = spend(latest ? outcomeOf(audience, arrival, left * 0.6) : []);
-  const references = spend(await renderReferences(audience, referencesOf(audience, arrival), left * 0.8));
+  const references = spend(
+    await renderWithPlan(audience, referencesOf(audience, arrival), planFor(audience), left * 0.8),
+  );
   return [...newestThatFit(audience, record, left), ...results, ...references, ...outcome, ...essentials]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function planFor(audience: Audience): Plan | undefined {
+  const { state } = audience.sources;
+  const version = pendingPlan(state) ?? state.contract?.approval;
+  return version && (!version.private || audience.local) ? version.plan : undefined;
 }
 
 function recordFor(audience: Audience, { task, event, missed }: Arrival): RecordLine[] {

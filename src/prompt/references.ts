@@ -1,3 +1,4 @@
+import { splitLines } from '../checkout/line-diff';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
 import type { Image } from '../core/model';
@@ -6,14 +7,17 @@ import type { Reference } from '../core/reference';
 import { estimateTokens } from '../core/tokens';
 import type { Located } from '../core/workspace';
 import type { Audience, Files } from '../privacy/audience';
+import { merged, parseRange, type Range, rangeText, textIn, widened, without } from './line-ranges';
 import { clip, labelled } from './material';
 import { outline } from './outline';
+import { type FileText, fileKey, type Known, knownExactly, WORTH_OMITTING } from './shown-lines';
 
 const FOLDER_NAMES = 200;
 const FOLDER_FILES = 30;
 const FOLDER_TOKENS = 20_000;
-const TABLE = /\.(?:csv|tsv|xlsx|jsonl)$/i;
 const TABLE_TOKENS = 4000;
+
+export const isTable = (path: string): boolean => /\.(?:csv|tsv|xlsx|jsonl)$/i.test(path);
 
 export const isPrivateFile = (privacy: Privacy, file: Located): boolean =>
   privacy.isPrivate(file.path) || (file.spelled !== file.path && privacy.isPrivate(file.spelled));
@@ -79,35 +83,81 @@ function renderCaptured(audience: Audience<Files>, reference: Reference, room: n
   return labelled('attachment', { kind, name: target, sha: hash }, text);
 }
 
-async function renderFile(
-  audience: Audience<Files>,
-  file: Located,
-  lines: string | undefined,
-  room: number,
-): Promise<string> {
+/** A file's text, or what the reader is told instead. */
+export async function openFile(audience: Audience<Files>, file: Located): Promise<FileText | string> {
   const { workspace, privacy } = audience.sources;
   if (!audience.admitsName(file.path)) return 'An attached file is private: only a local model can read it.';
   if (!audience.admits(isPrivateFile(privacy, file))) return `${file.path} is private: only a local model can read it.`;
   if (file.kind === 'missing') return `${file.path} does not exist now.`;
   if (/\.xlsx$/i.test(file.path)) return `${file.path} is an attached table: use query_data on it.`;
-  const { text: whole, hash } = await workspace.readText(file);
-  if (audience.hasSeen(`file:${file.path}::${hash}`)) return lines ? `See ${file.path}, lines ${lines}.` : '';
-  if (!audience.introduce(`file:${file.path}:${lines ?? ''}:${hash}`)) return '';
-  const [first = 1, last = first] = lines?.split('-').map(Number) ?? [];
-  const text = lines
-    ? whole
-        .split(/(?<=\n)/)
-        .slice(first - 1, last)
-        .join('')
-    : whole;
-  const isTable = TABLE.test(file.path);
-  const allowed = isTable ? Math.min(room, TABLE_TOKENS) : room;
+  const { text, hash } = await workspace.readText(file);
+  return { path: file.path, hash, lines: splitLines(text) };
+}
+
+async function renderFile(
+  audience: Audience<Files>,
+  located: Located,
+  lines: string | undefined,
+  room: number,
+): Promise<string> {
+  const file = await openFile(audience, located);
+  if (typeof file === 'string') return file;
+  const { path, hash } = file;
+  if (file.lines.length === 0)
+    return audience.introduce(fileKey(path, '', hash)) ? labelled('file', { path, sha: hash }, '') : '';
+  const wanted = widened(lines ? parseRange(lines) : [[1, file.lines.length]], 0, file.lines.length);
+  const known = knownExactly(audience, file);
+  const text = textIn(file.lines, without(wanted, known.held));
+  const pointer = lines ? `See ${path}, lines ${lines}.` : '';
+  if (text === '') return pointer;
+  const allowed = isTable(path) ? Math.min(room, TABLE_TOKENS) : room;
   if (text.length < allowed * 4 && estimateTokens(text) <= allowed)
-    return labelled('file', { path: file.path, lines, sha: hash }, text);
-  audience.shortened.push(file.path);
-  const how = isTable ? 'query_data, or read_file with a line range' : 'read_file with start_line and end_line';
-  const attributes = { path: file.path, lines, sha: hash, shown: `outline only; for more use ${how}` };
-  return labelled('file', attributes, outline(whole.slice(0, 2_000_000), Math.min(room / 2, 1500)));
+    return renderRanges(audience, file, wanted, known, lines !== undefined);
+  const outlined = renderOutline(audience, file, Math.min(room / 2, 1500), lines);
+  if (outlined) audience.shortened.push(path);
+  return outlined || pointer;
+}
+
+/** The lines in `wanted` that the reader lacks, a block for each range. A selection keeps its range even if that is all. */
+export function renderRanges(
+  audience: Audience<Files>,
+  { path, hash, lines }: FileText,
+  wanted: readonly Range[],
+  { held, changed }: Known,
+  isSelection = false,
+): string {
+  const missing = without(wanted, held);
+  if (missing.length === 0) return '';
+  const omits = textIn(lines, without(wanted, missing)).length >= WORTH_OMITTING;
+  const blocks = (omits ? missing : merged(wanted)).map((range) => {
+    const part = !isSelection && range[0] === 1 && range[1] === lines.length ? '' : rangeText(range);
+    audience.introduce(fileKey(path, part, hash));
+    return labelled(
+      'file',
+      { path, lines: part, sha: part && !isSelection ? undefined : hash },
+      textIn(lines, [range]),
+    );
+  });
+  if (changed.length > 0) blocks.unshift(`${path} has changed since you were shown it.`);
+  if (omits)
+    blocks.push(
+      `The rest of ${isSelection ? `lines ${wanted.map(rangeText).join(', ')} of ` : ''}${path} is as shown above.`,
+    );
+  return blocks.join('\n');
+}
+
+/** Empty if the reader has had an outline of this version. */
+export function renderOutline(audience: Audience<Files>, file: FileText, room: number, lines?: string): string {
+  const { path, hash } = file;
+  if (!audience.introduce(fileKey(path, 'outline', hash))) return '';
+  const how = isTable(path) ? 'query_data, or read_file with a line range' : 'read_file with start_line and end_line';
+  const attributes = {
+    path,
+    lines,
+    sha: hash,
+    shown: `outline only, of ${file.lines.length} lines; for more use ${how}`,
+  };
+  return labelled('file', attributes, outline(file.lines.join('').slice(0, 2_000_000), room));
 }
 
 async function renderFolder(audience: Audience<Files>, folder: Located, room: number): Promise<string> {

@@ -7,13 +7,13 @@ const MAX_LINES = 2000;
 
 export const readFile = defineTool({
   name: 'read_file',
-  description: 'Read a text or PDF file, with line numbers.',
+  description: 'Read a text or PDF file, with line numbers. Of a long file, ask for the lines that you need.',
   schema: z.object({ path: z.string(), start_line: z.int().nonnegative().optional(), end_line: z.int().optional() }),
   nature: 'looks',
   effect: ({ path }) => ({ kind: 'read', path }),
   async run({ path, start_line, end_line }, { workspace, room }) {
     const file = workspace.locate(path);
-    const { text } = await workspace.readText(file);
+    const { text, hash } = await workspace.readText(file);
     const sources = [file.path];
     if (text === '') return { text: `${file.path} is empty.`, sources };
     const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
@@ -34,10 +34,12 @@ export const readFile = defineTool({
       });
       if (over >= 0) count = Math.max(over, 1);
     }
-    if (first + count > last) return { text: whole, sources };
+    const read = { path: file.path, hash, first, last: first + count - 1 };
+    if (first + count > last) return { text: whole, sources, read };
     return {
       text: `${numbered.slice(0, count).join('\n')}\n[${lines.length} lines in all. Go on with start_line ${first + count}.]`,
       sources,
+      read,
     };
   },
 });

@@ -21,7 +21,10 @@ export type Effect =
 /** What a write replaces without quoting it, which its agent must have seen: a whole file, or every match of a text. */
 export type Replaced = 'file' | { every: string };
 
-export type ToolOutput = Pick<EventOf<'tool_result'>, 'text' | 'sources' | 'table' | 'handoff' | 'submitted'> & {
+export type ToolOutput = Pick<
+  EventOf<'tool_result'>,
+  'text' | 'sources' | 'read' | 'table' | 'handoff' | 'submitted'
+> & {
   failed?: boolean;
 };
 

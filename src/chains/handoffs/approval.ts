@@ -15,11 +15,12 @@ import { globMatcher, isGlob } from '../../checkout/globs';
 import { findStale, staleTests } from '../../contract/staleness';
 import { currentHash } from '../../checkout/revert';
 import { costOf } from '../calling/budget';
-import { measure } from '../runs/capture';
+import { measureHandoff } from '../runs/capture';
 import { agreed, ask } from '../questions';
 import { agentOf, plans, record, type Work } from '../work';
 
-const FIXED_PROMPT_TOKENS = 1100;
+/** A preset's instructions and tools, and the overview of the workspace. */
+const FIXED_PROMPT_TOKENS = 3000;
 const OUTPUT_TOKENS_A_CALL = 500;
 
 export const approvalKey = (proposal: number, planText = ''): string => `approval:${proposal}:${shortHash(planText)}`;
@@ -57,11 +58,8 @@ export async function askApproval(
   const words = task.history
     .map(({ event }) => (event.type === 'user_message' || event.type === 'reply' ? event.text : ''))
     .join('\n');
-  const attached = await Promise.all(references.map((reference) => measure(drive, reference)));
-  const tokens = attached.reduce(
-    (sum, each) => sum + each.tokens,
-    FIXED_PROMPT_TOKENS + estimateTokens(words + intent.brief + (plan?.text ?? '')),
-  );
+  const attached = await measureHandoff(drive, references, (plan ?? drive.state.contract?.approval)?.plan);
+  const tokens = FIXED_PROMPT_TOKENS + attached + estimateTokens(words + intent.brief + (plan?.text ?? ''));
   // A guess at the whole job: two calls for each step and one to finish, each resending the first request from the cache.
   const calls = (plan?.plan.steps.length ?? 0) * 2 + 1;
   const cost = await costOf(drive, model, {

@@ -19,9 +19,6 @@ import { agentOf, isTainted, record, stepOf, tell, type Work } from '../work';
 
 type Handing = Extract<Phase, { kind: 'handing' }>;
 
-/** A plan's `lines` say where to look. Up to this many, the receiver gets the whole file all the same. */
-const WHOLE_FILE_LINES = 400;
-const LINES_AROUND = 20;
 const MAX_ACTIONS = 50;
 
 export function propose(work: Work, to: string, via: HandoffIntent['via'], content: Partial<HandoffIntent> = {}): void {
@@ -43,7 +40,7 @@ export async function handOff(work: Work, { intent: proposed, seq }: Handing): P
   const quick = saved !== undefined && isQuick(work, saved.by);
   // Going back to work under a plan that is already approved asks nothing again.
   const asks = saved ? !quick : step.approve && proposed.via !== 'user' && !(step.verify && state.contract);
-  if (asks && !(await askApproval(work, seq, proposed, model, await referencesFor(work, proposed, saved), saved)))
+  if (asks && !(await askApproval(work, seq, proposed, model, referencesFor(work, proposed, saved), saved)))
     return decline(work);
   if (saved && !drive.services.host.trusted()) {
     throw new BatonError('untrusted', t('Nothing can be edited in Restricted Mode. Trust this workspace, then go on.'));
@@ -61,7 +58,7 @@ export async function handOff(work: Work, { intent: proposed, seq }: Handing): P
 
   const plan = pendingPlan(drive.state) ?? state.contract?.approval;
   const visible = (path: string): boolean => model.local || drive.privacy.why(path) !== 'born';
-  const references = await referencesFor(work, intent, plan?.private && !model.local ? undefined : plan);
+  const references = referencesFor(work, intent, plan?.private && !model.local ? undefined : plan);
   record(work, {
     type: 'handoff',
     ...intent,
@@ -119,7 +116,7 @@ async function askHuman(work: Work, { from, brief }: HandoffIntent, proposal: nu
 }
 
 /** Each reference once: the latest message's, the handoff's own and the plan's; earlier ones too, unless `carry` is `brief`. */
-async function referencesFor(work: Work, intent: HandoffIntent, plan: PlanVersion | undefined): Promise<Reference[]> {
+function referencesFor(work: Work, intent: HandoffIntent, plan: PlanVersion | undefined): Reference[] {
   const { state } = work.drive;
   const step = stepOf(work.task, intent.to);
   const isMain = work.task.parent === undefined;
@@ -130,31 +127,24 @@ async function referencesFor(work: Work, intent: HandoffIntent, plan: PlanVersio
   );
   const asFile = (target: string): Reference => ({ kind: 'file', target });
   const all = [
-    ...(isMain ? await planReferences(work, plan) : []),
+    ...(isMain ? planReferences(work, plan) : []),
     ...(state.latestMessage?.references ?? []),
     ...intent.files.map(asFile),
     ...artifacts.map(({ path }) => asFile(path)),
-    ...(isMain && step.carry !== 'brief' ? state.references.values() : []),
+    ...(isMain && step.carry !== 'brief' ? [...state.references.values()].filter(({ planned }) => !planned) : []),
   ];
   return [...new Map(all.map((reference) => [referenceKey(reference), reference])).values()];
 }
 
-async function planReferences({ drive: { workspace } }: Work, version: PlanVersion | undefined): Promise<Reference[]> {
-  const references = (version?.plan.files ?? []).map(async ({ path, lines }): Promise<Reference[]> => {
+function planReferences({ drive: { workspace } }: Work, version: PlanVersion | undefined): Reference[] {
+  return (version?.plan.files ?? []).flatMap(({ path }): Reference[] => {
     try {
       const file = workspace.locate(path);
-      if (file.kind !== 'file') return [];
-      if (!lines || (await workspace.readText(file)).text.split('\n', WHOLE_FILE_LINES + 1).length <= WHOLE_FILE_LINES)
-        return [{ kind: 'file', target: file.path }];
-      const [first = 1, last = first] = lines.split('-').map(Number);
-      return [
-        { kind: 'file', target: file.path, lines: `${Math.max(first - LINES_AROUND, 1)}-${last + LINES_AROUND}` },
-      ];
+      return file.kind === 'file' ? [{ kind: 'file', target: file.path, planned: true }] : [];
     } catch {
       return [];
     }
   });
-  return (await Promise.all(references)).flat();
 }
 
 function actionsDone({ task }: Work, local: boolean): string[] {

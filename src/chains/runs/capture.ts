@@ -2,14 +2,16 @@ import { readFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { workspacePath } from '../../checkout/workspace-path';
 import { MAX_IMAGE_BYTES } from '../../core/constants';
-import { Audience, type Files } from '../../privacy/audience';
+import { Audience, type Files, type Sources } from '../../privacy/audience';
 import { Gate } from '../../privacy/gate';
 import { labelled } from '../../prompt/material';
+import { renderWithPlan } from '../../prompt/planned-files';
 import { recordOf } from '../../prompt/record';
 import { isPrivateFile, pointsAtPath, renderReferences } from '../../prompt/references';
 import { BatonError } from '../../core/baton-error';
 import { shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
+import type { Plan } from '../../core/plan';
 import type { Reference } from '../../core/reference';
 import { estimateTokens } from '../../core/tokens';
 import { gitDiff } from '../../checkout/git';
@@ -143,4 +145,14 @@ export async function measure(sources: Files, reference: Reference): Promise<{ t
   if (reference.kind === 'file' && imageType(reference.target)) return { tokens: IMAGE_TOKENS, private: isPrivate };
   const texts = await renderReferences(new Audience(sources, true), [reference], MEASURED_TOKENS);
   return { tokens: estimateTokens(texts.join('\n')), private: isPrivate };
+}
+
+/** What a handoff's references would add to a request. */
+export async function measureHandoff(
+  sources: Sources,
+  references: readonly Reference[],
+  plan: Plan | undefined,
+): Promise<number> {
+  const texts = await renderWithPlan(new Audience(sources, true), references, plan, MEASURED_TOKENS);
+  return estimateTokens(texts.join('\n')) + references.filter(({ kind }) => kind === 'image').length * IMAGE_TOKENS;
 }

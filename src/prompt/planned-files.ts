@@ -1,0 +1,175 @@
+import { posix } from 'node:path';
+import { BatonError } from '../core/baton-error';
+import { pace } from '../core/pace';
+import type { Plan } from '../core/plan';
+import type { Reference } from '../core/reference';
+import { estimateTokens } from '../core/tokens';
+import type { Audience } from '../privacy/audience';
+import { merged, parseRange, type Range, textIn, widened, without } from './line-ranges';
+import { isTable, openFile, renderOutline, renderRanges, renderReferences } from './references';
+import { type FileText, type Known, knownSinceChanges } from './shown-lines';
+
+/** Every later request repeats them, so a plan's files take no more than this, however large the window. */
+const ALL_FILES_TOKENS = 20_000;
+const SHORT_FILE = { lines: 400, tokens: 6000 };
+const OUTLINE_TOKENS = { least: 60, most: 600 };
+const MENTIONS_TOKENS = 1500;
+const TAG_TOKENS = 20;
+const AROUND_A_RANGE = 20;
+const AROUND_A_MENTION = 2;
+const MAX_NAMES = 100;
+const WORD = /[\p{L}\p{N}_$]+/gu;
+
+interface Planned extends FileText, Known {
+  /** What sending the rest of it would take; infinite for a long file. */
+  wholeTokens: number;
+  /** The ranges that the plan or the user gave. */
+  given: Range[];
+  sent: Range[];
+}
+
+/** The references of a handoff: the plan's files cut to what matters, then the others. */
+export async function renderWithPlan(
+  audience: Audience,
+  references: readonly Reference[],
+  plan: Plan | undefined,
+  room: number,
+): Promise<string[]> {
+  const entries = groupBy(plan?.files ?? [], ({ path }) => path);
+  const isPlanned = ({ kind, target }: Reference): boolean =>
+    (kind === 'file' || kind === 'symbol') && entries.has(target) && !isTable(target);
+  const others = references.filter((each) => !isPlanned(each));
+  const files: Planned[] = [];
+  for (const [path, own] of groupBy(references.filter(isPlanned), ({ target }) => target)) {
+    await pace();
+    const listed = entries.get(path) ?? [];
+    const selected = own.flatMap(({ lines }) => parseRange(lines));
+    if (selected.length === 0 && listed.every(({ action }) => action === 'move' || action === 'delete')) continue;
+    const file = await openText(audience, path);
+    if (!file) {
+      // The usual rendering says why there is no text.
+      others.push({ kind: 'file', target: path });
+      continue;
+    }
+    const known = knownSinceChanges(audience, file);
+    const planned = listed.flatMap(({ lines }) => parseRange(lines));
+    const given = [...widened(planned, AROUND_A_RANGE, file.lines.length), ...widened(selected, 0, file.lines.length)];
+    files.push({ ...file, ...known, given, sent: [], wholeTokens: wholeTokens(file, known) });
+  }
+  const budget = Math.min(others.length > 0 ? room * 0.7 : room, ALL_FILES_TOKENS);
+  const parts = plan ? await renderPlanned(audience, files, namesIn(plan), budget) : [];
+  return [...parts, ...(await renderReferences(audience, others, room - estimateTokens(parts.join('\n'))))];
+}
+
+async function openText(audience: Audience, path: string): Promise<FileText | undefined> {
+  try {
+    const file = await openFile(audience, audience.sources.workspace.locate(path));
+    return typeof file === 'string' || file.lines.length === 0 ? undefined : file;
+  } catch (error) {
+    if (error instanceof BatonError) return undefined;
+    throw error;
+  }
+}
+
+const allOf = ({ lines }: FileText): Range[] => [[1, lines.length]];
+const tokensIn = ({ lines }: FileText, ranges: readonly Range[]): number =>
+  estimateTokens(textIn(lines, ranges)) + ranges.length * TAG_TOKENS;
+
+function wholeTokens(file: FileText, { held }: Known): number {
+  const isShort = file.lines.length <= SHORT_FILE.lines && tokensIn(file, allOf(file)) <= SHORT_FILE.tokens;
+  return isShort ? tokensIn(file, without(allOf(file), held)) : Number.POSITIVE_INFINITY;
+}
+
+async function renderPlanned(audience: Audience, files: Planned[], names: string[], room: number): Promise<string[]> {
+  const short = files.filter((file) => Number.isFinite(file.wholeTokens));
+  const long = files.filter((file) => !Number.isFinite(file.wholeTokens));
+  const shortTokens = short.reduce((sum, file) => sum + file.wholeTokens, 0);
+  const shortFit = shortTokens <= (long.length > 0 ? room * 0.6 : room);
+  let left = room;
+  const sendWhole = (file: Planned): void => {
+    file.sent = allOf(file);
+    left -= file.wholeTokens;
+  };
+  if (shortFit) short.forEach(sendWhole);
+
+  // Those that ask for least go first, so that what they leave of an equal share passes to the rest.
+  const asked = (file: Planned): number => tokensIn(file, file.given);
+  const cut = (shortFit ? long : files)
+    .map((file) => ({ file, tokens: asked(file) }))
+    .sort((a, b) => a.tokens - b.tokens);
+  for (const [index, { file }] of cut.entries()) {
+    await pace();
+    const share = (left * 0.85) / (cut.length - index);
+    const spent = add(file, file.given, share);
+    if (without(file.given, [...file.sent, ...file.held]).length > 0) audience.shortened.push(file.path);
+    const found = [...file.changed, ...mentions(file, names)];
+    left -= spent + add(file, found, Math.min(share - spent, MENTIONS_TOKENS));
+  }
+  const outlineRoom = Math.min(left / Math.max(long.length, 1) / (shortFit ? 1 : 2), OUTLINE_TOKENS.most);
+  left -= outlineRoom * long.length;
+  // Nothing says which part of these matters.
+  for (const file of short.filter(({ sent }) => sent.length === 0).sort((a, b) => a.wholeTokens - b.wholeTokens))
+    if (file.wholeTokens <= left) sendWhole(file);
+
+  const isPartial = (file: Planned): boolean => without(allOf(file), [...file.sent, ...file.held]).length > 0;
+  const parts = files.flatMap((file) => [
+    long.includes(file) && file.held.length === 0 && isPartial(file) && outlineRoom >= OUTLINE_TOKENS.least
+      ? renderOutline(audience, file, outlineRoom - TAG_TOKENS * 2)
+      : '',
+    renderRanges(audience, file, file.sent, file),
+  ]);
+  const texts = parts.filter(Boolean);
+  if (files.some(isPartial))
+    texts.push(
+      "Some of the plan's files are shown in part or not at all, so a name may have uses that are not shown. Search, or read the lines that you need.",
+    );
+  return texts;
+}
+
+/** Adds ranges to what is sent of a file, in their order, until `room` tokens are spent. Gives what was spent. */
+function add(file: Planned, ranges: readonly Range[], room: number): number {
+  let spent = 0;
+  for (const range of ranges) {
+    for (const [first, last] of without([range], [...file.sent, ...file.held])) {
+      let end = first - 1;
+      for (let cost = TAG_TOKENS; end < last; end += 1, cost = 0) {
+        cost += estimateTokens(file.lines[end] ?? '');
+        if (spent + cost > room) break;
+        spent += cost;
+      }
+      if (end >= first) file.sent = merged([...file.sent, [first, end]]);
+      if (end < last) return spent;
+    }
+  }
+  return spent;
+}
+
+/** The names from the code that a plan speaks of: in backticks, written as only code is, or of a file that goes away. */
+function namesIn({ title, summary, steps, files }: Plan): string[] {
+  const prose = [title, summary, ...steps.map(({ text }) => text), ...files.map(({ why }) => why ?? '')].join('\n');
+  const stem = (path: string): string =>
+    posix.parse(path.replace(/\/(?:\*\*|index\.\w+|__init__\.py|mod\.rs)$/, '')).name;
+  const quoted = [...prose.matchAll(/`([^`\n]+)`/g)].flatMap(([, code = '']) =>
+    code.includes('/') ? [] : (/^(?:[\p{L}\p{N}_$]+(?:\.|::|#))*([\p{L}\p{N}_$]+)(?:\(.*\))?$/u.exec(code)?.[1] ?? []),
+  );
+  const coded = (prose.match(WORD) ?? []).filter((word) => /\p{Ll}\p{Lu}|\p{L}_\p{L}/u.test(word));
+  const gone = files.flatMap(({ path, action }) =>
+    action === 'move' || action === 'delete' ? (stem(path).match(WORD) ?? []) : [],
+  );
+  return [...new Set([...quoted, ...coded, ...gone])].filter((name) => name.length > 2).slice(0, MAX_NAMES);
+}
+
+/** Around the lines that hold one of the names. The rarest name comes first, as it says most. */
+function mentions({ lines }: FileText, names: readonly string[]): Range[] {
+  const places = new Map(names.map((name): [string, Range[]] => [name, []]));
+  for (const [index, line] of lines.entries())
+    for (const word of new Set(line.match(WORD))) places.get(word)?.push([index + 1, index + 1]);
+  const rarestFirst = [...places.values()].sort((a, b) => a.length - b.length).flat();
+  return widened(rarestFirst, AROUND_A_MENTION, lines.length);
+}
+
+function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return groups;
+}
