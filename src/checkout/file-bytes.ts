@@ -59,9 +59,9 @@ export function hashOf(absolute: string, stats: Stats): string {
   }
 }
 
-/** Changes whenever the file may have. No blob has this hash, so such a change cannot be reverted. */
-export function standInHash({ size, mtimeMs, ctimeMs, ino }: Stats): string {
-  return sha256(`unread ${size} ${mtimeMs} ${ctimeMs} ${ino}`);
+/** Changes when the file is written, and not when it is moved. No blob has this hash. */
+export function standInHash({ size, mtimeMs, ino }: Pick<Stats, 'size' | 'mtimeMs' | 'ino'>): string {
+  return sha256(`unread ${size} ${mtimeMs} ${ino}`);
 }
 
 export function isLinkMode(mode: number | undefined): boolean {

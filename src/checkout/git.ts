@@ -1,3 +1,4 @@
+import { devNull } from 'node:os';
 import { BatonError } from '../core/baton-error';
 import { t } from '../core/l10n';
 import type { Root, Workspace } from '../core/workspace';
@@ -60,25 +61,49 @@ export async function trackedButIgnored(root: Root): Promise<string[]> {
   return fields(await git?.(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard', ...folders]));
 }
 
-/** A git that writes nothing, fetches nothing, and runs none of the programs that a repository can configure. */
-async function readOnlyGit(root: Root): Promise<Git | undefined> {
+/** The contents that a commit has for these paths from the root, where it has any. */
+export async function committedContents(
+  root: Root,
+  commit: string,
+  paths: readonly string[],
+): Promise<Map<string, Buffer>> {
+  const git = plainGit(root);
+  const names = paths.filter((path) => !path.includes('\n'));
+  const blobs = git
+    ? await readBlobs(
+        git,
+        names.map((path) => `${commit}:./${path}`),
+      )
+    : new Map<string, Buffer>();
+  return new Map([...blobs].map(([name, content]) => [name.slice(`${commit}:./`.length), content]));
+}
+
+/** A git that writes nothing unasked, fetches nothing, and runs none of the programs that a repository can configure. */
+export async function readOnlyGit(root: Root, signal?: AbortSignal): Promise<Git | undefined> {
+  const filters = fields(await plainGit(root, signal)?.(['config', '-z', '--name-only', '--get-regexp', '^filter\\.']));
+  // `-c` could not switch off a filter with this in its name.
+  if (filters.some((key) => key.includes('='))) return undefined;
+  return plainGit(
+    root,
+    signal,
+    filters.map((key) => `${key}=`),
+  );
+}
+
+/** The same, for commands that read no file of the working tree, and so run no filter. */
+export function plainGit(root: Root, signal?: AbortSignal, more: readonly string[] = []): Git | undefined {
   const program = findProgram('git');
   if (!program) return undefined;
   const inherited = Object.entries(childEnvironment([])).filter(
     ([name]) => !/^GIT_(?!CONFIG_(?:GLOBAL|NOSYSTEM))/.test(name),
   );
   const env: NodeJS.ProcessEnv = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: '' };
-  const settings = ['core.fsmonitor=', 'core.untrackedCache=false'];
-  const git: Git = async (args, input) => {
+  const settings = ['core.fsmonitor=', 'core.untrackedCache=false', `core.hooksPath=${devNull}`, ...more];
+  return async (args, input) => {
     const options = settings.flatMap((setting) => ['-c', setting]);
-    const { code, stdout } = await runProgram(program, [...options, ...args], { cwd: root.path, env, input });
+    const { code, stdout } = await runProgram(program, [...options, ...args], { cwd: root.path, env, input, signal });
     return code === 0 ? stdout : undefined;
   };
-  const filters = fields(await git(['config', '-z', '--name-only', '--get-regexp', '^filter\\.']));
-  // `-c` could not switch off a filter with this in its name.
-  if (filters.some((key) => key.includes('='))) return undefined;
-  settings.push(...filters.map((key) => `${key}=`));
-  return git;
 }
 
 /** Paths from the root, each with its blob in HEAD if it has one. Undefined outside a repository. */
@@ -117,9 +142,11 @@ async function changedFiles(git: Git): Promise<Map<string, string | undefined> |
 async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
   const blobs = new Map<string, Buffer>();
   const output = ids.length === 0 ? undefined : await git(['cat-file', '--batch'], `${ids.join('\n')}\n`);
-  for (let at = 0; output && output.includes(0x0a, at); ) {
+  let at = 0;
+  for (const id of ids) {
+    if (!output?.includes(0x0a, at)) break;
     const start = output.indexOf(0x0a, at) + 1;
-    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
+    const size = /^[0-9a-f]+ \w+ (\d+)$/.exec(output.toString('latin1', at, start - 1))?.[1];
     if (size !== undefined) blobs.set(id, output.subarray(start, start + Number(size)));
     at = size === undefined ? start : start + Number(size) + 1;
   }
@@ -137,6 +164,6 @@ function fileDiff(roots: readonly Root[], path: string, old: Buffer | undefined)
     : `${path} has changed; it is binary or too large to show.\n`;
 }
 
-function fields(output: Buffer | undefined): string[] {
+export function fields(output: Buffer | undefined): string[] {
   return output?.toString().split('\0').slice(0, -1) ?? [];
 }

@@ -35,10 +35,21 @@ export function literalPath(roots: readonly Root[], path: string): LiteralPath {
 }
 
 /** All but folders below a folder, as paths from it. */
-export function filesBelow(absolute: string): string[] {
-  return entriesOf(absolute).flatMap((entry) =>
-    entry.isDirectory() ? filesBelow(join(absolute, entry.name)).map((path) => `${entry.name}/${path}`) : [entry.name],
-  );
+export function filesBelow(absolute: string, skip?: ReadonlySet<string>): string[] {
+  return entriesOf(absolute).flatMap((entry) => {
+    if (!entry.isDirectory()) return entry.name;
+    return skip?.has(entry.name)
+      ? []
+      : filesBelow(join(absolute, entry.name), skip).map((path) => `${entry.name}/${path}`);
+  });
+}
+
+/** The clock that stamps files lags by up to this much. */
+const STAMP_LAG_MS = 20;
+
+/** Whether the file was there, under any name, before that time. */
+export function isOlderThan({ birthtimeMs, mtimeMs }: Stats, time: number): boolean {
+  return (birthtimeMs || mtimeMs) < time - STAMP_LAG_MS;
 }
 
 /** Fails if a file is left anywhere below. */

@@ -57,6 +57,46 @@ export function merge(base: Buffer, current: Buffer, target: Buffer): Buffer | u
   return joinLines({ ...ours, bom }, [...parts.flat(), ...ours.bytes.slice(kept)]);
 }
 
+/** As `merge`, but where both changed the same lines, those of `current` stay and only the others are changed. */
+export function mergeAround(base: Buffer, current: Buffer, target: Buffer): Buffer | undefined {
+  const merged = merge(base, current, target);
+  if (merged) return merged;
+  const [origin, ours, theirs] = [base, current, target].map(linesOf);
+  // An empty file is in every encoding.
+  if (!origin || !ours || !theirs || origin.family !== ours.family) return undefined;
+  if (target.length > 0 && theirs.family !== ours.family) return undefined;
+  const places = placesIn(origin.keys, ours.keys);
+  const converted = ours.ending !== undefined && origin.ending !== undefined && ours.ending !== origin.ending;
+  const slots = [...ours.bytes.map((line) => [line]), []];
+  const inserted = new Map<number, Buffer[]>();
+  for (const { from, to, newFrom, newTo } of changedBlocks(origin.keys, theirs.keys)) {
+    const wanted = theirs.bytes.slice(newFrom, newTo).map((line) => (converted ? withEnding(line, ours) : line));
+    const own = places.slice(from, to);
+    const oneForOne = wanted.length === own.length;
+    for (const [index, { at, stays }] of own.entries())
+      if (stays) slots[at] = oneForOne ? wanted.slice(index, index + 1) : [];
+    const at = from === to ? (places[from]?.at ?? ours.keys.length) : own.find(({ stays }) => stays)?.at;
+    if (at !== undefined && !oneForOne) inserted.set(at, [...(inserted.get(at) ?? []), ...wanted]);
+  }
+  return joinLines(
+    ours,
+    slots.flatMap((lines, at) => [...(inserted.get(at) ?? []), ...lines]),
+  );
+}
+
+/** For each old line, where it is among the new ones, or where what replaced it starts. */
+function placesIn(old: readonly string[], now: readonly string[]): { at: number; stays: boolean }[] {
+  const places: { at: number; stays: boolean }[] = [];
+  let shift = 0;
+  for (const { from, to, newFrom, newTo } of changedBlocks(old, now)) {
+    while (places.length < from) places.push({ at: places.length + shift, stays: true });
+    while (places.length < to) places.push({ at: newFrom, stays: false });
+    shift = newTo - to;
+  }
+  while (places.length < old.length) places.push({ at: places.length + shift, stays: true });
+  return places;
+}
+
 /** A line that was its file's last gets an ending when others follow it. */
 export function joinLines({ bom, family, ending = '\n' }: Lines, lines: readonly Buffer[]): Buffer {
   const newline = encodeAs('\n', family);

@@ -32,19 +32,22 @@ export function entriesOf(absolute: string): Dirent[] {
 interface WalkOptions {
   /** Without these, no ignore file counts. */
   ignoring?: { outer: OuterRules; forSearch: boolean; onRules?: (folder: string, rules: FolderRules) => void };
+  /** Hears of each folder that is entered, with the number of its entries, and of each that is ignored, without. */
+  onFolder?: (folder: string, size?: number) => void;
   /** Paths from the root that are not entered. */
   skip: readonly string[];
   signal?: AbortSignal;
 }
 
 /** The ordinary files under a folder, as paths from it. Symlinks are not followed. With `onRules`, only rules are gathered. */
-export async function walk(root: string, { ignoring, skip, signal }: WalkOptions): Promise<string[]> {
+export async function walk(root: string, { ignoring, onFolder, skip, signal }: WalkOptions): Promise<string[]> {
   const files: string[] = [];
   const pending = [{ folder: '', above: ignoring && IgnoreRules.above(ignoring.outer) }];
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { folder, above } = next;
     const absolute = join(root, folder);
     const entries = entriesOf(absolute);
+    onFolder?.(folder, entries.length);
     const own = ignoring && readFolderRules(absolute, new Set(entries.map(({ name }) => name)), ignoring.forSearch);
     if (own) ignoring.onRules?.(folder, own);
     const rules = above?.inside(folder, own);
@@ -52,8 +55,9 @@ export async function walk(root: string, { ignoring, skip, signal }: WalkOptions
       const path = folder + entry.name;
       if (entry.name === '.git') continue;
       if (entry.isDirectory()) {
-        const left = DEPENDENCY_FOLDERS.has(entry.name) || skip.includes(path) || rules?.ignores(`${path}/`);
-        if (!left) pending.push({ folder: `${path}/`, above: rules });
+        if (DEPENDENCY_FOLDERS.has(entry.name) || skip.includes(path)) continue;
+        if (rules?.ignores(`${path}/`)) onFolder?.(`${path}/`);
+        else pending.push({ folder: `${path}/`, above: rules });
       } else if (entry.isFile() && !ignoring?.onRules && !rules?.ignores(path)) {
         files.push(path);
       }

@@ -55,6 +55,9 @@ export const FileChange = z.object({
 });
 export type FileChange = z.infer<typeof FileChange>;
 
+/** `from` is the path that had this file's inode before: it was moved, unless the inode was used again. */
+export type FoundChange = FileChange & { from?: string };
+
 export interface Blobs {
   /** Durable on return. Gives the content's SHA-256. */
   put(content: Uint8Array | string): string;
@@ -109,14 +112,16 @@ export interface Snapshots {
   freezeRules(): Promise<string>;
   take(scope: WatchScope): Promise<string>;
   /** Puts the old and new contents of each change into `blobs`. */
-  changesSince(snapshot: string, scope: WatchScope, blobs: Blobs): Promise<FileChange[]>;
+  changesSince(snapshot: string, scope: WatchScope, blobs: Blobs): Promise<FoundChange[]>;
   /**
-   * Equal exactly when the files' contents and executable bits are. It covers what is not ignored and
-   * `scope.always`, and never `.baton/`.
+   * Equal exactly when the files' contents and executable bits are. It covers what is not ignored, the `.env`
+   * files and literal paths of `scope.always`, and never `.baton/`.
    */
   fingerprint(scope: WatchScope): Promise<string>;
-  /** Drops the oldest stored contents until the store is under its size limit. */
-  prune(): Promise<void>;
+  /** What a snapshot has at these paths. Undefined if it is not in this store. */
+  hashesIn(snapshot: string, paths: readonly string[]): Map<string, string | null> | undefined;
+  /** Drops the oldest stored contents until the store is under its size limit, but nothing of the `needed` ids. */
+  prune(needed?: readonly string[]): Promise<void>;
 }
 
 export interface Hunk {

@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { sha256 } from '../../src/core/hash';
-import { applyChange, planRevert } from '../../src/checkout/revert';
+import { applyChange } from '../../src/checkout/revert';
+import { planRevert } from '../../src/checkout/revert-plan';
 import { createWorkspace } from '../../src/checkout/workspace';
 
 export const posixOnly = process.platform === 'win32' ? it.skip : it;
@@ -42,7 +43,7 @@ export async function edit(workspace, path, oldText, newText, replaceAll = false
 export async function undo(workspace, blobs, changes) {
   const plan = await planRevert(workspace, blobs, changes);
   for (const change of plan.changes) await applyChange(workspace, blobs, change);
-  return plan;
+  return { changes: plan.changes, conflicts: plan.left.map(({ path }) => path) };
 }
 
 export function memoryBlobs() {

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { hunksOf, lineChanges, unifiedDiff } from '../../src/checkout/line-diff';
-import { applyChange, planHunkRevert, planRevert, recordWrite } from '../../src/checkout/revert';
+import { applyChange, planHunkRevert, recordWrite } from '../../src/checkout/revert';
+import { planRevert } from '../../src/checkout/revert-plan';
+import { stored } from '../../src/checkout/versions';
 import { edit, fakeEditor, memoryBlobs, open, undo, useFolders, writeFiles } from './project';
 
 describe('reverting', () => {
@@ -98,7 +100,11 @@ describe('reverting', () => {
       ],
     );
     const revert = async ({ id }) =>
-      applyChange(workspace, blobs, await planHunkRevert(workspace, blobs, 'f', changes[0].before, id));
+      applyChange(
+        workspace,
+        blobs,
+        await planHunkRevert(workspace, blobs, 'f', stored(changes[0].before, undefined, blobs), id),
+      );
     await revert(hunks[0]);
     await revert(hunks[1]);
     assert.equal(read(), 'a\r\nb\nc\r\nd\nE\n');

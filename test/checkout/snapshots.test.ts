@@ -41,7 +41,10 @@ describe('snapshots', () => {
 
   posixOnly('gives a fingerprint that follows contents and executable bits alone', async () => {
     const folder = folderWith({ '.gitignore': '*.log\n.env\n', a: 'one', big: 'x'.repeat(300_000), '.env': 'A=1' });
-    const { snapshots, scope } = await watch(folder, { always: ['.env'], limits: { snapshot: 100, store: 2 ** 30 } });
+    const { snapshots, scope } = await watch(folder, {
+      always: ['.env', '**'],
+      limits: { snapshot: 100, store: 2 ** 30 },
+    });
     const first = await snapshots.fingerprint(scope);
     const same = async (command) => {
       execSync(command, { cwd: folder });

@@ -3,46 +3,57 @@ import type { ChangedFile, UndoResult } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { RecordedChange } from '../../core/state';
 import type { FileChange } from '../../core/workspace';
-import { blobText, netChanges } from '../../journal/changes';
+import { netChanges } from '../../journal/changes';
 import { withTick } from '../../contract/plan-file';
 import { unsettledChanges } from '../../contract/verdict';
 import { hunksOf } from '../../checkout/line-diff';
-import { applyChange, currentHash, planHunkRevert, planRevert } from '../../checkout/revert';
+import { decodeText } from '../../checkout/encoding';
+import { literalPath } from '../../checkout/literal-path';
+import { applyChange, planHunkRevert } from '../../checkout/revert';
+import { planRevert } from '../../checkout/revert-plan';
+import { inspect, isSame, type Version, without } from '../../checkout/versions';
 import { amendPlan, updatePlanFile } from '../effects/own-files';
 import { type Drive, record, type Work } from '../work';
 
 type Reviewed = Pick<Drive, 'state' | 'workspace' | 'blobs'>;
 
-/** The file as it would be without the run: the user's later edits are part of it, where they merge. */
-async function withoutRun(
+/** A change of unknown author is shown only while the user has to settle it. */
+export const isReviewed = ({ undone, author, outside }: RecordedChange): boolean =>
+  !undone && (!author || outside === true);
+
+/** The file as it is now, and as it would be without the run's lines. All that the user has written is in both. */
+async function sides(
   { workspace, blobs }: Reviewed,
   steps: readonly RecordedChange[],
-): Promise<string | null | undefined> {
-  const [first] = steps;
-  const untouched = steps.every(
-    (step, index) => step.after === (steps[index + 1]?.before ?? currentHash(workspace, step.path)),
-  );
-  if (untouched) return first?.before;
-  const { changes, conflicts } = await planRevert(workspace, blobs, steps);
-  return conflicts.length > 0 ? first?.before : changes[0]?.after;
+  path: string,
+): Promise<{ base: Version; now: Version; stuck: boolean }> {
+  const { version: now } = await inspect(workspace, path);
+  const { version: base, stuck } = without(now, steps, blobs, true);
+  return { base, now, stuck: stuck !== undefined };
 }
 
+const textOf = ({ bytes }: Version): string => (bytes && decodeText(bytes)?.text) ?? '';
+
 export async function changedFiles(run: Reviewed): Promise<ChangedFile[]> {
-  const { state, workspace, blobs } = run;
+  const { state, workspace } = run;
   const outside = new Map(unsettledChanges(state, workspace).map(({ path, command }) => [path, command]));
   const files: ChangedFile[] = [];
-  for (const { path, before, after, steps } of netChanges(state)) {
-    const base = await withoutRun(run, steps);
-    if (base === undefined) continue;
-    const beforeText = blobText(blobs, base);
-    const { absolute, text } = await currentText(run, path);
-    const hunks = hunksOf(beforeText, text ?? blobText(blobs, after));
+  for (const { path, steps } of netChanges(state)) {
+    const found = await sides(run, steps.filter(isReviewed), path).catch((error: unknown) => {
+      // Its folder is no longer open.
+      if (!(error instanceof BatonError)) throw error;
+    });
+    if (!found) continue;
+    const { base, now, stuck } = found;
+    if (isSame(base, now) && base.mode === now.mode && !stuck && !outside.has(path)) continue;
+    const beforeText = textOf(base);
+    const hunks = hunksOf(beforeText, textOf(now));
     const open = state.kept.has(path) ? [] : hunks.filter(({ id }) => !state.kept.has(`${path}#${id}`));
     files.push({
       path,
-      absolute,
-      kind: after === null ? 'deleted' : before === null ? 'created' : 'edited',
-      beforeText: base === null ? undefined : beforeText,
+      absolute: literalPath(workspace.roots, path).absolute,
+      kind: now.hash === null ? 'deleted' : base.hash === null ? 'created' : 'edited',
+      beforeText: base.hash === null ? undefined : beforeText,
       added: hunks.reduce((sum, hunk) => sum + hunk.added.length, 0),
       removed: hunks.reduce((sum, hunk) => sum + hunk.removed.length, 0),
       hunks: open,
@@ -51,19 +62,6 @@ export async function changedFiles(run: Reviewed): Promise<ChangedFile[]> {
     });
   }
   return files;
-}
-
-async function currentText({ workspace }: Reviewed, path: string): Promise<{ absolute: string; text?: string }> {
-  let absolute = path;
-  try {
-    const file = workspace.locate(path);
-    absolute = file.absolute;
-    return { absolute, text: file.kind === 'missing' ? '' : (await workspace.readText(file)).text };
-  } catch (error) {
-    // Binary, too big, or a link that leads outside.
-    if (error instanceof BatonError) return { absolute };
-    throw error;
-  }
 }
 
 /** Takes back the live changes that `chosen` picks. Done twice, as after a crash, it changes nothing more. */
@@ -76,7 +74,7 @@ export async function revert(
   const steps = drive.state.changes.filter((change) => !change.undone && chosen(change));
   if (steps.length === 0) return { restored: [], conflicts: [] };
   const planned = await planRevert(drive.workspace, drive.blobs, steps);
-  const conflicts = [...planned.conflicts];
+  const conflicts = planned.left.map(({ path }) => path);
   const changes: FileChange[] = [];
   for (const change of planned.changes) {
     try {
@@ -119,11 +117,9 @@ export async function undo(work: Work, since: number): Promise<UndoResult> {
 
 export async function revertHunk(work: Work, path: string, hunk: string): Promise<UndoResult> {
   const { drive } = work;
-  const base = await withoutRun(
-    drive,
-    drive.state.changes.filter((change) => change.path === path && !change.undone),
-  );
-  if (base === undefined) throw new BatonError('usage', t('This run has no change left in {0}.', path));
+  const steps = drive.state.changes.filter((change) => change.path === path && isReviewed(change));
+  const { base, now } = await sides(drive, steps, path);
+  if (isSame(base, now)) throw new BatonError('usage', t('This run has no change left in {0}.', path));
   const change = await planHunkRevert(drive.workspace, drive.blobs, path, base, hunk);
   await applyChange(drive.workspace, drive.blobs, change);
   record(work, { type: 'reverted', changes: [change], paths: [path], undone: [], conflicts: [] });

@@ -3,8 +3,9 @@ import type { Stats } from 'node:fs';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
-import type { Blobs, FileChange, Root, Snapshots, WatchScope, Workspace } from '../../core/workspace';
+import type { Blobs, FoundChange, Root, Snapshots, WatchScope, Workspace } from '../../core/workspace';
 import { contentOf, hashOf, isLinkMode, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
+import { tidyGlob } from '../globs';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
 import { pace } from '../../core/pace';
@@ -25,6 +26,9 @@ const LIMITS: SnapshotLimits = { snapshot: 2 ** 30, store: 2 * 2 ** 30 };
 /** Source files are small, so they may go on past the limit that data and media have used up. */
 const SMALL_FILE_BYTES = 256 * 2 ** 10;
 const SMALL_FILE_ALLOWANCE = 1.5;
+/** Ignored files have this much room of their own, so that they never crowd out the others. */
+const IGNORED_SHARE = 0.25;
+const ENV_FILE = /(?:^|\/)\.env(?:\.[^/]*)?$/;
 
 function fileStats(absolute: string): Stats | undefined {
   const stats = statOf(absolute);
@@ -64,7 +68,7 @@ class StoredSnapshots implements Snapshots {
     });
   }
 
-  changesSince(snapshot: string, scope: WatchScope, blobs: Blobs): Promise<FileChange[]> {
+  changesSince(snapshot: string, scope: WatchScope, blobs: Blobs): Promise<FoundChange[]> {
     return this.inTurn(async () => {
       const before = loadState(this.store, snapshot, this.state);
       if (!before) {
@@ -76,20 +80,36 @@ class StoredSnapshots implements Snapshots {
       const after = await this.scan(scope, before);
       this.state = after;
       const trees = await this.trees(scope);
-      const changes: FileChange[] = [];
+      const pairs: { path: string; old: Entry | undefined; now: Entry | undefined }[] = [];
       for (const path of [...pathsToCompare(before, after)].sort()) {
         const [old, now] = [entryAt(before, path), entryAt(after, path)];
-        if (old?.hash === now?.hash && old?.mode === now?.mode) continue;
+        if (old?.hash !== now?.hash || old?.mode !== now?.mode) pairs.push({ path, old, now });
+      }
+      const changes: FoundChange[] = [];
+      const origins = new Map(pairs.flatMap(({ path, old }) => (old ? [[old.ino, path]] : [])));
+      const trueHashes = new Map<string, string>();
+      for (const { path, old, now } of pairs) {
+        const tree = trees.find((each) => each.holds(path));
+        const ignored = tree?.isIgnored(path);
+        // What tools leave among ignored files is not worth a copy for each run. Undo makes its own.
+        const isExtra = ignored && !old && !tree?.isAlwaysCovered(path);
+        const hash =
+          now && (now.pack === '' ? this.currentHash(path, now) : isExtra ? now.hash : this.handOver(now, blobs));
+        if (now && hash) trueHashes.set(standInHash(now), hash);
+        const from = now && origins.get(now.ino);
         changes.push({
           path,
           before: old ? this.handOver(old, blobs) : null,
-          after: now ? (now.pack === '' ? this.currentHash(path, now) : this.handOver(now, blobs)) : null,
+          after: hash ?? null,
           ...(old && { beforeMode: old.mode }),
           ...(now && { afterMode: now.mode }),
-          ...(trees.some((tree) => tree.holds(path) && tree.isIgnored(path)) && { ignored: true }),
+          ...(ignored && { ignored }),
+          ...(from !== undefined && from !== path && { from }),
         });
         await pace();
       }
+      // A file that was never read has been now, if it was only moved.
+      for (const change of changes) change.before &&= trueHashes.get(change.before) ?? change.before;
       return changes;
     });
   }
@@ -99,10 +119,14 @@ class StoredSnapshots implements Snapshots {
       const state = await this.scan(scope, this.lastState());
       this.state = state;
       const hashes = new Map<string, string>();
+      const named = new Set(scope.always.map(tidyGlob));
       const digest = createHash('sha256');
       for (const tree of await this.trees(scope)) {
         const paths: string[] = [];
-        await tree.each((path) => void (tree.isBatons(path) || paths.push(path)));
+        await tree.each((path, standing) => {
+          const counts = standing === 'plain' || (standing === 'covered' && (named.has(path) || ENV_FILE.test(path)));
+          if (counts && !tree.isBatons(path)) paths.push(path);
+        });
         for (const path of paths.sort()) {
           const entry = entryAt(state, path);
           if (!entry) continue;
@@ -120,12 +144,19 @@ class StoredSnapshots implements Snapshots {
     });
   }
 
-  prune(): Promise<void> {
+  hashesIn(snapshot: string, paths: readonly string[]): Map<string, string | null> | undefined {
+    const state = loadState(this.store, snapshot, this.state);
+    return state && new Map(paths.map((path) => [path, entryAt(state, path)?.hash ?? null]));
+  }
+
+  prune(needed: readonly string[] = []): Promise<void> {
     return this.inTurn(async () => {
       if (this.store.size() <= this.limits.store) return;
-      const { base, changes } = this.lastState();
-      const packs = [...base.entries.packs, ...changes.packs];
-      this.store.shrink(this.limits.store, new Set([...packs, base.id ?? '', this.store.latest() ?? '']));
+      const partsOf = (state: State | undefined): string[] =>
+        state ? [...state.base.entries.packs, ...state.changes.packs, state.base.id ?? ''] : [];
+      const inUse = [...partsOf(this.lastState()), this.store.latest() ?? ''];
+      const spared = needed.flatMap((id) => [id, ...partsOf(loadState(this.store, id, this.state))]);
+      this.store.shrink(this.limits.store, new Set(inUse), new Set(spared));
     });
   }
 
@@ -171,22 +202,23 @@ class StoredSnapshots implements Snapshots {
     const packs = this.store.packs().add('');
     const started = Date.now();
     const changes = new EntryTable();
-    const stale: { tree: WatchedFiles; path: string; size: number }[] = [];
+    const stale: { tree: WatchedFiles; path: string; size: number; extra: boolean }[] = [];
     const stillInBase = new Uint8Array(base.entries.size);
-    let keptBytes = 0;
+    const keptBytes = { extra: 0, other: 0 };
     for (const tree of await this.trees(scope)) {
-      await tree.each((path) => {
+      await tree.each((path, standing) => {
+        const extra = standing === 'extra';
         const stats = fileStats(tree.absoluteOf(path));
         if (!stats) return;
         const [original, changed] = [base.entries.sighting(path), last.changes.sighting(path)];
         if (original !== undefined) stillInBase[base.entries.indexOf(path)] = 1;
         const known = changed ?? original;
         if (!known || !isUnchanged(known, stats) || !packs.has(known.pack)) {
-          stale.push({ tree, path, size: stats.size });
+          stale.push({ tree, path, size: stats.size, extra });
           return;
         }
         if (changed) changes.set(path, last.changes.get(path) ?? null);
-        if (known.pack !== '') keptBytes += known.size;
+        if (known.pack !== '') keptBytes[extra ? 'extra' : 'other'] += known.size;
       });
     }
     let index = 0;
@@ -194,7 +226,7 @@ class StoredSnapshots implements Snapshots {
 
     changes.reserve(stale.length);
     try {
-      for (const { tree, path } of stale.sort((a, b) => a.size - b.size)) {
+      for (const { tree, path, extra } of stale.sort((a, b) => a.size - b.size)) {
         await pace();
         const absolute = tree.absoluteOf(path);
         const stats = fileStats(absolute);
@@ -203,19 +235,19 @@ class StoredSnapshots implements Snapshots {
           continue;
         }
         const known = last.changes.get(path) ?? base.entries.get(path) ?? undefined;
-        const room = this.limits.snapshot * (stats.size <= SMALL_FILE_BYTES ? SMALL_FILE_ALLOWANCE : 1);
+        const kind = extra ? 'extra' : 'other';
+        const share = (extra ? IGNORED_SHARE : 1) * (stats.size <= SMALL_FILE_BYTES ? SMALL_FILE_ALLOWANCE : 1);
+        const fits =
+          keptBytes[kind] + stats.size <= this.limits.snapshot * share && !(extra && stats.size > MAX_FILE_BYTES);
         // A file is judged as it was last time, or its hash would change although it has not.
         const read =
           (known?.pack !== '' || known.hash !== standInHash(stats)) &&
-          (keptBytes + stats.size <= room ||
-            Boolean(known?.pack) ||
-            known?.mtimeMs === stats.mtimeMs ||
-            tree.isAlwaysCovered(path));
+          (fits || Boolean(known?.pack) || known?.mtimeMs === stats.mtimeMs || tree.isAlwaysCovered(path));
         changes.set(
           path,
           this.capture(absolute, stats, started, read, known && packs.has(known.pack) ? known : undefined),
         );
-        if (read && stats.size <= MAX_HASHED_BYTES) keptBytes += stats.size;
+        if (read && stats.size <= MAX_HASHED_BYTES) keptBytes[kind] += stats.size;
       }
     } finally {
       this.store.sync();

@@ -128,14 +128,14 @@ export class SnapshotStore {
     return this.files().reduce((sum, { size }) => sum + size, 0);
   }
 
-  /** Removes the oldest files until the rest fit; last of all those in `inUse`. */
-  shrink(limit: number, inUse: ReadonlySet<string>): void {
+  /** Removes the oldest files until the rest fit; last of all those in `inUse`, and never the `spared`. */
+  shrink(limit: number, inUse: ReadonlySet<string>, spared: ReadonlySet<string>): void {
     const files = this.files();
     let total = files.reduce((sum, { size }) => sum + size, 0);
     files.sort((a, b) => Number(inUse.has(a.id)) - Number(inUse.has(b.id)) || a.time - b.time);
-    for (const { name, size } of files) {
+    for (const { id, name, size } of files) {
       if (total <= limit) return;
-      if (name === 'latest') continue;
+      if (name === 'latest' || spared.has(id)) continue;
       fs.rmSync(join(this.folder, name), { force: true });
       total -= size;
     }

@@ -7,6 +7,7 @@ import { realFolder } from '../home';
 import { type FolderRules, IgnoreRules, readOuterRules } from '../ignore-rules';
 import { statOf } from '../locate';
 import { foreignFolders, prefixOf } from '../roots';
+import { crowdedFolders, isMadeFile, isMadeFolder, MAX_MIXED_ENTRIES } from './ignored-files';
 import { isUnchanged, type Stamp, stampOf } from './stamp';
 import { pace } from '../../core/pace';
 import { DEPENDENCY_FOLDERS, entriesOf, walk } from '../walk';
@@ -24,18 +25,26 @@ export const FrozenRules = z.array(
     }),
     folders: z.array(z.tuple([z.string(), z.object({ repository: z.boolean(), texts: Texts })])),
     tracked: Texts,
+    /** Folders whose ignored files are too many to watch. Where this is absent, no ignored file is watched. */
+    crowded: Texts.optional(),
   }),
 );
 export type FrozenRules = z.infer<typeof FrozenRules>;
+
+/** `covered` files are ignored, and a glob of the scope matches them. `extra` ones are only ignored. */
+type Standing = 'plain' | 'covered' | 'extra';
+const STANDINGS: readonly Standing[] = ['plain', 'covered', 'extra'];
+const noPaths = (): Folder['paths'] => ({ plain: [], covered: [], extra: [] });
 
 interface Folder {
   /** From the root, ending in `/`; empty for the root. */
   relative: string;
   absolute: string;
-  /** Undefined in an ignored folder, where only what is always covered counts. */
+  /** Undefined in an ignored folder. */
   rules: IgnoreRules | undefined;
+  watchesIgnored: boolean;
   stamp: Stamp | undefined;
-  paths: string[];
+  paths: Record<Standing, string[]>;
   folders: Map<string, Folder>;
 }
 
@@ -46,7 +55,13 @@ export function readRules(roots: readonly Root[], store: string): Promise<Frozen
       const folders: [string, FolderRules][] = [];
       const onRules = (folder: string, rules: FolderRules): void => void folders.push([folder, rules]);
       const skip = foreignFolders(roots, root, [store]);
-      await walk(root.path, { ignoring: { outer, forSearch: false, onRules }, skip });
+      const [ignored, large]: [string[], string[]] = [[], []];
+      const onFolder = (folder: string, size?: number): void => {
+        if (size === undefined) ignored.push(folder);
+        else if (size > MAX_MIXED_ENTRIES) large.push(folder);
+      };
+      await walk(root.path, { ignoring: { outer, forSearch: false, onRules }, onFolder, skip });
+      const crowded = [...large, ...(await crowdedFolders(root.path, ignored))];
       const nested = folders
         .filter(([folder, { repository }]) => repository && folder !== '')
         .map(([folder]) => folder);
@@ -55,7 +70,7 @@ export function readRules(roots: readonly Root[], store: string): Promise<Frozen
         for (const path of await trackedButIgnored({ ...root, path: join(root.path, folder) }))
           tracked.push(folder + path);
       }
-      return { root: root.name, outer, folders, tracked };
+      return { root: root.name, outer, folders, tracked, crowded };
     }),
   );
 }
@@ -66,6 +81,7 @@ export class WatchedFiles {
   private readonly foreign: string[];
   private readonly frozen: Map<string, FolderRules>;
   private readonly tracked: Set<string>;
+  private readonly crowded: Set<string> | undefined;
   private readonly matches: (path: string) => boolean;
   /** Dependency folders are entered only on the way to a file that is tracked or named. */
   private readonly named: Set<string>;
@@ -77,10 +93,11 @@ export class WatchedFiles {
     this.foreign = foreignFolders(roots, root, [store]);
     this.frozen = new Map(own?.folders);
     this.tracked = new Set(own?.tracked);
+    this.crowded = own?.crowded && new Set(own.crowded);
     this.matches = globMatcher([...always, './.baton'], { loose: true });
     this.named = new Set([...always.map(tidyGlob), ...this.tracked].flatMap(dependencyFoldersOn));
     const above = IgnoreRules.above(own?.outer ?? { inRepository: false, global: '', parents: [] });
-    this.top = this.folder('', realFolder(root.path), above);
+    this.top = this.folder('', realFolder(root.path), above, true);
   }
 
   absoluteOf(path: string): string {
@@ -109,7 +126,7 @@ export class WatchedFiles {
     return folder.rules?.ignores(relative) ?? true;
   }
 
-  async each(visit: (path: string) => void): Promise<void> {
+  async each(visit: (path: string, standing: Standing) => void): Promise<void> {
     const pending = [this.top];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
       const now = Date.now();
@@ -120,25 +137,27 @@ export class WatchedFiles {
         this.list(folder);
       }
       for (const child of folder.folders.values()) pending.push(child);
-      for (const path of folder.paths) visit(path);
+      for (const standing of STANDINGS) for (const path of folder.paths[standing]) visit(path, standing);
       await pace();
     }
   }
 
-  private folder(relative: string, absolute: string, above: IgnoreRules | undefined): Folder {
+  private folder(relative: string, absolute: string, above: IgnoreRules | undefined, wanted: boolean): Folder {
     const rules = above?.inside(relative, this.frozen.get(relative));
-    return { relative, absolute, rules, stamp: undefined, paths: [], folders: new Map() };
+    const watchesIgnored = wanted && this.crowded?.has(relative) === false;
+    return { relative, absolute, rules, watchesIgnored, stamp: undefined, paths: noPaths(), folders: new Map() };
   }
 
   private child(parent: Folder, name: string): Folder {
     const relative = `${parent.relative}${name}/`;
     const ignored = DEPENDENCY_FOLDERS.has(name) || parent.rules?.ignores(relative);
-    return this.folder(relative, join(parent.absolute, name), ignored ? undefined : parent.rules);
+    const wanted = parent.rules ? !(ignored && isMadeFolder(name)) : parent.watchesIgnored && !isMadeFolder(name);
+    return this.folder(relative, join(parent.absolute, name), ignored ? undefined : parent.rules, wanted);
   }
 
   private list(folder: Folder): void {
     const known = folder.folders;
-    folder.paths = [];
+    folder.paths = noPaths();
     folder.folders = new Map();
     for (const entry of entriesOf(folder.absolute)) {
       const { name } = entry;
@@ -147,8 +166,9 @@ export class WatchedFiles {
       // Unlike `+`, this gives one flat string, which does not hold on to its parts.
       const path = [this.prefix, folder.relative, name].join('');
       if (!entry.isDirectory()) {
-        if (folder.rules?.ignores(relative) === false || this.tracked.has(relative) || this.isAlwaysCovered(path))
-          folder.paths.push(path);
+        if (folder.rules?.ignores(relative) === false || this.tracked.has(relative)) folder.paths.plain.push(path);
+        else if (this.isAlwaysCovered(path)) folder.paths.covered.push(path);
+        else if (folder.watchesIgnored && !isMadeFile(name)) folder.paths.extra.push(path);
         continue;
       }
       const dependency = DEPENDENCY_FOLDERS.has(name);

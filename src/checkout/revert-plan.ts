@@ -1,0 +1,163 @@
+import { BatonError } from '../core/baton-error';
+import { sha256 } from '../core/hash';
+import { pace } from '../core/pace';
+import type { Left, Restoration } from '../core/undo';
+import type { Blobs, FileChange, Workspace } from '../core/workspace';
+import { filesBelow, literalPath } from './literal-path';
+import { changeOf, inspect, isKept, isSame, without } from './versions';
+
+/** A change to take back. Those of one command share a `seq`. */
+export interface Step extends FileChange {
+  command?: string;
+  seq?: number;
+  movedIn?: boolean;
+  byproduct?: boolean;
+  unlink?: boolean;
+}
+
+export interface RevertOptions {
+  /** Lines that were edited since stay, and are no reason to leave the rest of the file. */
+  around?: boolean;
+  /** The user named these very files, so they go even if they may be an only copy. A copy is still kept. */
+  named?: boolean;
+  /** Changes that stay, whose earlier content therefore does not come back. */
+  staying?: readonly Step[];
+}
+
+interface Item {
+  change: Restoration;
+  steps: Step[];
+  /** Whether the content that goes, and the one that comes, is among the blobs. */
+  keepsOld: boolean;
+  hasNew: boolean;
+}
+
+const EMPTY = sha256('');
+
+/** Works out how to take back `steps` (oldest first) and keep later edits. Apply the result in its order. */
+export async function planRevert(
+  workspace: Workspace,
+  blobs: Blobs,
+  steps: readonly Step[],
+  { around, named, staying = [] }: RevertOptions = {},
+): Promise<{ changes: Restoration[]; left: Left[] }> {
+  const byPath = new Map<string, Step[]>();
+  for (const step of steps) byPath.get(step.path)?.push(step) ?? byPath.set(step.path, [step]);
+  const left = new Map<string, Left['reason']>();
+  let items: Item[] = [];
+  for (const [path, own] of byPath) {
+    await pace();
+    try {
+      const { version: current } = await inspect(workspace, path);
+      const { version: target, stuck } = without(current, own, blobs, around);
+      if (stuck) left.set(path, 'edited');
+      const same = isSame(current, target);
+      if (same && current.mode === (target.mode ?? current.mode)) continue;
+      const unlink = own.some((step) => step.unlink || step.command !== undefined);
+      const change = { ...changeOf(path, current, target, blobs), ...(unlink && { unlink }) };
+      items.push({ change, steps: own, keepsOld: same || isKept(current), hasNew: same || isKept(target) });
+    } catch (error) {
+      if (!(error instanceof BatonError) || error.code === 'disk') throw error;
+      left.set(path, 'edited');
+    }
+  }
+  findMoves(items, blobs);
+
+  // Leaving one file can be a reason to leave another.
+  for (;;) {
+    const ordered = inOrder(items);
+    const possible = new Set(ordered);
+    const isBlocked = blockedAmong(workspace, ordered);
+    const unrestored = [...staying, ...[...left.keys()].flatMap((path) => byPath.get(path) ?? [])];
+    const isOnlyCopy = onlyCopiesAmong(ordered, steps, unrestored, blobs);
+    const reasonFor = (item: Item): Left['reason'] | undefined => {
+      if (!possible.has(item)) return 'unkept';
+      if (isBlocked(item)) return 'edited';
+      return !named && isOnlyCopy(item) ? 'only_copy' : undefined;
+    };
+    const count = items.length;
+    items = items.filter((item) => {
+      const reason = reasonFor(item);
+      if (reason) left.set(item.change.path, reason);
+      return !reason;
+    });
+    if (items.length < count) continue;
+    return {
+      changes: ordered.map(({ change }) => change),
+      left: [...left].map(([path, reason]) => ({ path, reason })),
+    };
+  }
+}
+
+/** A content that was too large to keep can still come back, if it lies at a path that is about to give it up. */
+function findMoves(items: readonly Item[], blobs: Blobs): void {
+  const sources = new Map<string | null, string[]>();
+  for (const { change, keepsOld } of items)
+    if (!keepsOld) sources.get(change.before)?.push(change.path) ?? sources.set(change.before, [change.path]);
+  for (const item of items) {
+    // Planning may just have stored it, from where it was moved to.
+    item.hasNew ||= blobs.get(item.change.after ?? '') !== undefined;
+    const from = item.hasNew ? undefined : sources.get(item.change.after)?.pop();
+    if (from !== undefined) item.change.from = from;
+  }
+}
+
+/** Those that can be done: removals first, as they free the names that a file and a folder swapped; moves; the rest. */
+function inOrder(items: readonly Item[]): Item[] {
+  const paths = new Set(items.map(({ change }) => change.path));
+  const vacated = new Set<string>();
+  const moves = new Set<Item>();
+  for (let count = -1; count < moves.size; ) {
+    count = moves.size;
+    for (const item of items) {
+      const { path, from } = item.change;
+      if (from === undefined || !paths.has(from) || !(item.keepsOld || vacated.has(path))) continue;
+      moves.add(item);
+      vacated.add(from);
+    }
+  }
+  const isRemoval = ({ change, keepsOld }: Item): boolean => keepsOld && change.after === null;
+  const rest = items.filter(
+    (item) => !isRemoval(item) && item.hasNew && (item.keepsOld || vacated.has(item.change.path)),
+  );
+  return [...items.filter(isRemoval), ...moves, ...rest];
+}
+
+function blockedAmong({ roots }: Workspace, items: readonly Item[]): (item: Item) => boolean {
+  const removed = new Set(items.flatMap(({ change }) => (change.after === null ? change.path : [])));
+  return ({ change: { path, after } }) => {
+    if (after === null) return false;
+    const { absolute, stats, blocker } = literalPath(roots, path);
+    const inTheWay = stats?.isDirectory() ? filesBelow(absolute).map((file) => `${path}/${file}`) : [];
+    return [...inTheWay, ...(blocker ? [blocker] : [])].some((each) => !removed.has(each));
+  };
+}
+
+function onlyCopiesAmong(
+  items: readonly Item[],
+  steps: readonly Step[],
+  unrestored: readonly Step[],
+  blobs: Blobs,
+): (item: Item) => boolean {
+  const irreplaceable = new Set([
+    ...unrestored.map(({ before }) => before),
+    ...steps.flatMap(({ movedIn, after }) => (movedIn ? after : [])),
+  ]);
+  for (const hash of [null, EMPTY, ...items.map(({ change }) => change.after)]) irreplaceable.delete(hash);
+  // A command may have packed or converted what it deleted, so what it made need not have the same bytes.
+  const deletions = unrestored.filter((step) => step.after === null && step.command !== undefined && !step.byproduct);
+  const commands = new Set(deletions.map(({ seq }) => seq));
+  const isGoneForGood = deletions.some(({ before }) => !blobs.get(before ?? ''));
+  const moved = new Set(items.map(({ change }) => change.from));
+  const comesBack = new Set(items.map(({ change }) => change.after));
+  return ({ change: { path, before, after }, steps: own }) => {
+    if (before === after || moved.has(path)) return false;
+    if (irreplaceable.has(before)) return true;
+    if (after !== null || comesBack.has(before)) return false;
+    return own.some(
+      (step) =>
+        (step.movedIn && !comesBack.has(step.after)) ||
+        (step.command !== undefined && step.before === null && (isGoneForGood || commands.has(step.seq))),
+    );
+  };
+}

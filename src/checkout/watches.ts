@@ -1,0 +1,151 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { systemCode } from '../core/baton-error';
+import { sha256 } from '../core/hash';
+import type { Root, Workspace } from '../core/workspace';
+import { realFolder } from './home';
+import { pathBelow, prefixOf } from './roots';
+import { entriesOf } from './walk';
+
+/** After this long, a run that crashed in a command is no longer told what others write. */
+const ABANDONED_MS = 30 * 24 * 3_600_000;
+
+/** A command or a check that a run has begun and not yet accounted for. */
+const Watch = z.object({
+  /** The run's folder. */
+  run: z.string(),
+  /** With their links resolved. */
+  roots: z.array(z.object({ name: z.string(), path: z.string() })),
+  began: z.number(),
+  /** An agent's own command, which is meant to change files. */
+  writes: z.boolean(),
+  planned: z.array(z.string()),
+  rules: z.string(),
+  snapshot: z.string().optional(),
+});
+export type Watch = z.infer<typeof Watch>;
+
+const Hash = z.string().nullable().optional();
+
+/** A side that is absent is not known. With no content `after`, it also holds for all below `path`. */
+const KnownWrite = z.object({ path: z.string(), before: Hash, after: Hash, unsure: z.boolean().optional() });
+export type KnownWrite = z.infer<typeof KnownWrite>;
+
+export const realRoots = (roots: readonly Root[]): Root[] =>
+  roots.map(({ name, path }) => ({ name, path: realFolder(path) }));
+
+/**
+ * The open watches of all Baton's processes, one for each run, each with a log in which everyone else notes what they
+ * write meanwhile. While no command runs, nothing is noted.
+ */
+export class Watches {
+  private readonly folder: string;
+
+  constructor(home: string) {
+    this.folder = join(home, 'watches');
+  }
+
+  begin(id: string, watch: Watch): void {
+    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(this.file(id, 'log'), '', { mode: 0o600 });
+    this.update(id, watch);
+  }
+
+  update(id: string, watch: Watch): void {
+    fs.writeFileSync(this.file(id, 'new'), JSON.stringify(watch), { mode: 0o600 });
+    fs.renameSync(this.file(id, 'new'), this.file(id, 'json'));
+  }
+
+  end(id: string): void {
+    for (const ending of ['json', 'log']) fs.rmSync(this.file(id, ending), { force: true });
+  }
+
+  open(): Map<string, Watch> {
+    const watches = new Map<string, Watch>();
+    for (const { name } of entriesOf(this.folder)) {
+      if (!name.endsWith('.json')) continue;
+      const id = name.slice(0, -'.json'.length);
+      const [watch] = linesIn(this.file(id, 'json'), Watch);
+      if (watch && fs.existsSync(watch.run) && Date.now() - watch.began < ABANDONED_MS) watches.set(id, watch);
+      else if (watch) this.end(id);
+    }
+    return watches;
+  }
+
+  /** `writes` have absolute paths with the root's links resolved, and are worked out only if someone is watching. */
+  note(writes: () => readonly KnownWrite[], except = ''): void {
+    const watches = this.open();
+    watches.delete(except);
+    const all = watches.size > 0 ? writes() : [];
+    for (const [id, { roots }] of watches) {
+      const lines = all.flatMap((write) =>
+        roots.flatMap((root) => {
+          const below = pathBelow(root.path, write.path);
+          return below ? `\n${JSON.stringify({ ...write, path: prefixOf(roots, root) + below })}` : [];
+        }),
+      );
+      if (lines.length > 0) append(this.file(id, 'log'), lines.join(''));
+    }
+  }
+
+  /** With workspace paths. */
+  noted(id: string): KnownWrite[] {
+    return linesIn(this.file(id, 'log'), KnownWrite);
+  }
+
+  private file(id: string, ending: string): string {
+    return join(this.folder, `${id}.${ending}`);
+  }
+}
+
+/** The same workspace, with each write noted: before it lands for a watch about to end, and after for one just begun. */
+export function noting(workspace: Workspace, watches: Watches): Workspace {
+  return {
+    ...workspace,
+    async apply(write) {
+      const { file, before, after, savesUserText } = write;
+      const writes = (): KnownWrite[] => [
+        {
+          path: realFolder(file.absolute),
+          before: savesUserText ? undefined : before && sha256(before),
+          after: after && sha256(after),
+        },
+      ];
+      watches.note(writes);
+      await workspace.apply(write);
+      watches.note(writes);
+    },
+  };
+}
+
+/** A watch that has just ended gets no new log. */
+function append(file: string, text: string): void {
+  try {
+    const descriptor = fs.openSync(file, fs.constants.O_WRONLY | fs.constants.O_APPEND);
+    try {
+      fs.writeFileSync(descriptor, text);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') throw error;
+  }
+}
+
+/** A line that a crash tore is passed over. */
+function linesIn<Shape>(file: string, schema: z.ZodType<Shape>): Shape[] {
+  let text = '';
+  try {
+    text = fs.readFileSync(file, 'utf8');
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') throw error;
+  }
+  return text.split('\n').flatMap((line) => {
+    try {
+      return line ? [schema.parse(JSON.parse(line))] : [];
+    } catch {
+      return [];
+    }
+  });
+}

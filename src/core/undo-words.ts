@@ -1,0 +1,14 @@
+import { t } from './l10n';
+import type { Left } from './undo';
+
+export function describeLeft({ path, reason, detail }: Left): string {
+  const sentence = {
+    edited: () => t('Left {0}: later edits do not merge.', path),
+    unkept: () => t('Left {0}: no copy of it could be kept.', path),
+    only_copy: () => t('Left {0}: it may be the only copy of something that cannot be restored.', path),
+    unknown: () => t('Left {0}: it changed during a check or after a crash, so the change may be yours.', path),
+    failed: () => t('Left {0}: it could not be written.', path),
+  }[reason]();
+  if (detail === undefined) return sentence;
+  return `${sentence} ${reason === 'failed' ? detail : t('The other version is kept in {0}', detail)}`;
+}
