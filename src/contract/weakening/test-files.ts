@@ -1,27 +1,38 @@
 import type { TextChange } from '../change';
+import { Pairing } from './collections';
+import { bodyOf, titleOf } from './compare-code';
+import { type Outline, outline, type Unit } from './outline';
+import { isTestPath, languageOf } from './paths';
+import { withFinalTests } from './rust-inline';
+import { isCheckScript } from './scripts';
+import { changesSettings } from './settings';
+import { keyOf } from './tokens';
 
-const TEST_PATH =
-  /(?:^|\/)(?:tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|fixtures|snapshots|testdata)\/|(?:^|[/._-])(?:test|spec)\.\w+$|(?:^|\/)(?:test[_-][^/]*|conftest\.py|tests\.(?:py|rs))$|\.snap$/;
+export { isTestPath as isTestFile };
 
-/** Tests, and what they lean on: fixtures, snapshots and helpers. */
-export const isTestFile = (path: string): boolean => TEST_PATH.test(path);
-
-const isTest = (path: string, commands: readonly string[]): boolean =>
-  isTestFile(path) || commands.some((command) => command.split(/\s+/).includes(path));
-
-/** The file's text in a copy that holds the final tests, but not the change. Null stands for no file. */
-export const withoutTheChange = (change: TextChange, commands: readonly string[]): string | null =>
-  isTest(change.path, commands) ? change.after : change.before;
+/**
+ * The file's text in a copy that holds the final tests, but not the change. Null stands for no file. Settings that
+ * run less go with the tests, or a failure that they hide would look mended.
+ */
+export function withoutTheChange(change: TextChange, commands: readonly string[]): string | null {
+  const { path, before, after } = change;
+  if (isTestPath(path) || isCheckScript(change, commands) || changesSettings(change, commands)) return after;
+  return before !== null && after !== null && languageOf(path) === 'rust' ? withFinalTests(before, after) : before;
+}
 
 export const altersTests = (change: TextChange, commands: readonly string[]): boolean =>
   withoutTheChange(change, commands) !== change.before;
 
+/** The tests in a file's text. A Rust source file has its own among its code. */
+export function testsIn(path: string, text: string | null): Outline[] {
+  const language = languageOf(path);
+  return language && text !== null ? [outline(path, text, language, language === 'rust' && !isTestPath(path))] : [];
+}
+
 /** The titles of the tests that are new, or whose body differs. */
-export function alteredTestTitles({ before, after }: TextChange): string[] {
-  const titles = (text: string | null): string[] =>
-    [...(text ?? '').matchAll(/\b(?:it|test)\(\s*['"`](.*?)['"`]|\b(?:def|func|fn|void) (\w+)/g)].map(
-      (match) => match[1] ?? match[2] ?? '',
-    );
-  const old = new Set(titles(before));
-  return titles(after).filter((title) => !old.has(title));
+export function alteredTestTitles({ path, before, after }: TextChange): string[] {
+  const tests = (text: string | null): Unit[] =>
+    testsIn(path, text).flatMap(({ units }) => units.filter(({ isTest, name }) => isTest && name !== ''));
+  const key = (unit: Unit): string => [titleOf(unit), keyOf(unit.table?.value ?? []), bodyOf(unit)].join('\n');
+  return [...new Set(new Pairing(tests(before), tests(after)).by(key).gained.map(({ name }) => name))];
 }

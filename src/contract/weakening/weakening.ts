@@ -1,15 +1,46 @@
 import type { Weakening } from '../../core/weakening';
 import type { TextChange } from '../change';
-import { altersTests } from './test-files';
+import { lazy } from './collections';
+import { compareCode } from './compare-code';
+import { changedLines, compareData } from './compare-data';
+import type { Outline } from './outline';
+import { isTestData, isTestPath, languageOf } from './paths';
+import { Renames } from './renames';
+import { commandsBehind, isCheckScript } from './scripts';
+import { changesScript, changesSettings, holdsSettings } from './settings';
+import { testsIn } from './test-files';
 
-/** The ways in which `changes` make the tests say less. `commands` are the plan's checks and proofs. */
-export function findWeakenings(changes: readonly TextChange[], commands: readonly string[]): Weakening[] {
-  const lines = (text: string | null): string[] => (text ?? '').split('\n').map((line) => line.trim());
-  const kept = new Set(changes.flatMap(({ after }) => lines(after)));
-  return changes
-    .filter((change) => altersTests(change, commands))
-    .flatMap(({ path, before }): Weakening[] => {
-      const removed = lines(before).filter((line) => /assert|expect/.test(line) && !kept.has(line));
-      return removed.length > 0 ? [{ path, kind: 'assertion_removed', removed, added: [] }] : [];
-    });
+/**
+ * The ways in which a change makes the tests say less. `files` holds source too, which shows what was renamed, and
+ * `commands` are the plan's checks and proofs. An unchanged package.json or Makefile among `files` shows what those run.
+ */
+export function findWeakenings(files: readonly TextChange[], commands: readonly string[]): Weakening[] {
+  const plain = (text: string | null): string | null => text?.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n') ?? null;
+  const all = files.map(({ path, before, after }) => ({ path, before: plain(before), after: plain(after) }));
+  const changes = all.filter(({ before, after }) => before !== after);
+  const behind = commandsBehind(commands, all);
+  const renames = lazy(() => new Renames(changes));
+
+  const settings: TextChange[] = [];
+  const code: TextChange[] = [];
+  const data: TextChange[] = [];
+  for (const change of changes) {
+    const { path } = change;
+    const isTest = isTestPath(path);
+    const isScript = !(isTest && languageOf(path)) && isCheckScript(change, behind);
+    if (holdsSettings(path) && !(isTest && /fixture|testdata/.test(path))) {
+      if (changesSettings(change, behind)) settings.push(change);
+    } else if (isScript) {
+      if (changesScript(change)) settings.push(change);
+      else if (change.before !== null) code.push(change);
+    } else if (isTestData(path)) data.push(change);
+    else if (isTest || languageOf(path) === 'rust') code.push(change);
+  }
+  const outlines = (side: 'before' | 'after'): Outline[] =>
+    code.flatMap((change) => testsIn(change.path, change[side]));
+  return [
+    ...compareCode(outlines('before'), outlines('after'), renames),
+    ...compareData(data, renames),
+    ...settings.map((change) => changedLines(change, 'settings')),
+  ];
 }

@@ -1,0 +1,295 @@
+import type { Weakening } from '../../core/weakening';
+import { lazy, memoized, Pairing } from './collections';
+import type { Mark } from './marks';
+import type { Assertion, Guard, Outline, Unit } from './outline';
+import { baseName, isCollected } from './paths';
+import type { Renames } from './renames';
+import { literalsOf, saysTheSame } from './same-claim';
+import { allTokens, descend, type Statement } from './statements';
+import { keyOf, type Token } from './tokens';
+import { type ValueChange, Values } from './values';
+
+type Lines = [first: number, last: number];
+
+interface Finding {
+  kind: Weakening['kind'];
+  old: Outline | undefined;
+  now: Outline | undefined;
+  removed: Lines[];
+  added: Lines[];
+}
+
+const whole = ({ first, last }: Statement): Lines => [first.line, last.lastLine];
+const head = ({ first, tokens, children, last }: Statement): Lines => [
+  first.line,
+  children.length > 0 ? (tokens[0] ?? first).line : last.lastLine,
+];
+const span = (tokens: readonly Token[]): Lines => [tokens[0]?.line ?? 0, tokens.at(-1)?.lastLine ?? -1];
+
+const tokensOf = ({ statement, file }: Unit): Token[] => (statement ? allTokens(statement) : file.tokens);
+
+/** A test's code without its title. */
+export function bodyOf({ statement }: Unit): string {
+  if (!statement) return '';
+  const arrow = statement.tokens.findIndex(({ text }) => text === '=>');
+  const inline = arrow < 0 ? [] : statement.tokens.slice(arrow);
+  return keyOf([...inline, ...statement.children.flatMap(allTokens)]);
+}
+
+export const titleOf = (unit: Unit): string => (unit.outer ? `${titleOf(unit.outer)}\0${unit.name}` : unit.name);
+
+/** Compares all the tests of a change at once, so that what leaves one file may turn up in another. */
+export function compareCode(
+  before: readonly Outline[],
+  after: readonly Outline[],
+  renames: () => Renames,
+): Weakening[] {
+  return merged(new Comparison(before, after, renames).findings());
+}
+
+class Comparison {
+  private readonly found: Finding[] = [];
+  private readonly values: Values;
+  private readonly body = memoized(bodyOf);
+  private readonly words = memoized((unit: Unit) => new Set(tokensOf(unit).map(({ text }) => text)));
+  private readonly marks: (unit: Unit) => Mark[] = memoized((unit: Unit) => [
+    ...(unit.outer ? this.marks(unit.outer) : []),
+    ...unit.marks,
+  ]);
+  private readonly mentions = lazy(() => {
+    const counts = new Map<string, number>();
+    for (const { tokens } of this.after) for (const { text } of tokens) counts.set(text, (counts.get(text) ?? 0) + 1);
+    return counts;
+  });
+  private readonly newLiterals = lazy(() => {
+    const statements = (files: readonly Outline[]): Token[][] =>
+      files.flatMap((file) =>
+        [...descend(file.statements)].flatMap(({ tokens, attributes }) => [tokens, ...attributes]),
+      );
+    return new Set(new Pairing(statements(this.before), statements(this.after)).by(keyOf).gained.flatMap(literalsOf));
+  });
+
+  constructor(
+    private readonly before: readonly Outline[],
+    private readonly after: readonly Outline[],
+    private readonly renames: () => Renames,
+  ) {
+    this.values = new Values(before, after, renames);
+  }
+
+  findings(): Finding[] {
+    const units = this.pairUnits();
+    const successor = new Map(units.pairs);
+    const lost = units.lost.filter(({ isTest }) => isTest).flatMap(({ assertions }) => assertions);
+    const gained = units.gained.flatMap(({ assertions }) => assertions);
+    for (const [old, now] of units.pairs) {
+      const own = new Pairing(old.assertions, now.assertions).by(({ key }) => key);
+      own.by(
+        () => '',
+        (a, b) => this.same(a, b),
+      );
+      for (const [a, b] of own.pairs) this.compareAssertions(a, b);
+      if (old.isTest) this.compareTests(old, now);
+      for (const assertion of own.lost) lost.push(assertion);
+      for (const assertion of own.gained) gained.push(assertion);
+    }
+
+    const moved = new Pairing(
+      lost,
+      gained.filter(({ unit }) => this.runs(unit)),
+    ).by(({ key }) => key);
+    moved.by(
+      ({ relation, operands }) => [relation, ...literalsOf(operands.flat())].join('\0'),
+      (a, b) => this.same(a, b),
+    );
+    for (const [old, now] of moved.pairs) {
+      this.compareAssertions(old, now);
+      this.compareMarks(old.unit, now.unit);
+    }
+    const missing = this.unexplained(moved.lost, gained, successor);
+    this.reportMissing(missing, moved.gained, successor, units.lost);
+
+    const marksOf = (files: readonly Outline[]): { mark: Mark; file: Outline }[] =>
+      files.flatMap((file) => file.marks.map((mark) => ({ mark, file })));
+    for (const { mark, file } of new Pairing(marksOf(this.before), marksOf(this.after)).by(({ mark }) => mark.key)
+      .gained)
+      this.found.push({ kind: mark.kind, old: undefined, now: file, removed: [], added: [head(mark.statement)] });
+    return this.found;
+  }
+
+  private pairUnits(): Pairing<Unit> {
+    const units = (files: readonly Outline[]): Unit[] => files.flatMap((file) => file.units);
+    const masked = (text: string): string => this.renames().masked(text);
+    const kind = (unit: Unit): string => (unit.isTest ? 'test' : unit.outer ? 'function' : 'file');
+    const isNamed = ({ name }: Unit): boolean => name !== '';
+    const literals = (unit: Unit): string =>
+      unit.assertions.map(({ relation, operands }) => relation + literalsOf(operands.flat()).join()).join();
+    return new Pairing(units(this.before), units(this.after))
+      .by((unit) => [kind(unit), unit.file.path, titleOf(unit), this.body(unit)].join('\n'))
+      .by((unit) => [kind(unit), unit.name, this.body(unit)].join('\n'), isNamed)
+      .by((unit) => [kind(unit), unit.file.path, titleOf(unit)].join('\n'), isNamed)
+      .by(
+        (unit) => [kind(unit), this.body(unit)].join('\n'),
+        (unit) => this.body(unit) !== '',
+      )
+      .by((unit) => [kind(unit), unit.file.path, unit.name].join('\n'), isNamed)
+      .by(
+        (unit) => [kind(unit), baseName(unit.file.path), titleOf(unit)].join('\n'),
+        (unit) => isNamed(unit) || !unit.outer,
+      )
+      .by(
+        (unit) => [kind(unit), unit.name].join('\n'),
+        (unit) => unit.isTest && isNamed(unit),
+      )
+      .by(
+        (unit) => [kind(unit), masked(this.body(unit))].join('\n'),
+        (unit) => this.body(unit) !== '',
+      )
+      .by(
+        (unit) => [kind(unit), unit.file.path, literals(unit)].join('\n'),
+        (unit) => unit.isTest && (unit.assertions.length > 0 || !isNamed(unit)),
+      );
+  }
+
+  private same(old: Assertion, now: Assertion): boolean {
+    return saysTheSame(old, now, this.renames(), ({ unit }) => this.words(unit));
+  }
+
+  /** A function that nothing calls is no place for an assertion to move to. */
+  private runs(unit: Unit): boolean {
+    if (unit.isTest) return true;
+    if (!unit.outer) return isCollected(unit.file.path) || unit.file.units.length === 1;
+    return (this.mentions().get(unit.name) ?? 0) > 1 && !/^test/i.test(unit.name);
+  }
+
+  private report(kind: Finding['kind'], old: Unit, now: Unit | undefined, removed: Lines[], added: Lines[]): void {
+    this.found.push({ kind, old: old.file, now: now?.file, removed, added });
+  }
+
+  private reportValues(changes: readonly ValueChange[], old: Unit, now: Unit): void {
+    for (const { kind, removed, added } of changes) this.report(kind, old, now, removed.map(span), added.map(span));
+  }
+
+  private compareTests(old: Unit, now: Unit): void {
+    this.compareMarks(old, now);
+    if (old.table && now.table) this.reportValues(this.values.tables(old.table, now.table), old, now);
+    // A test with no assertion says that its code runs.
+    if (
+      old.statement &&
+      now.statement &&
+      old.assertions.length === 0 &&
+      this.body(old) !== '' &&
+      /^(?:pass|return|\.\.\.)?$/.test(this.body(now))
+    )
+      this.report('test_removed', old, now, [whole(old.statement)], [whole(now.statement)]);
+  }
+
+  private compareMarks(old: Unit, now: Unit): void {
+    const marks = new Pairing(this.marks(old), this.marks(now)).by(({ key }) => key);
+    marks.by(({ key }) => this.renames().masked(key));
+    // A test that was skipped outright can lose nothing more.
+    if (marks.lost.some(({ key }) => /^skip$|\.\s(?:skip|Skip)$|Disabled$|Ignore$|\[ ignore \]$/.test(key))) return;
+    for (const { kind, statement } of marks.gained) this.report(kind, old, now, [], [head(statement)]);
+  }
+
+  private compareAssertions(old: Assertion, now: Assertion): void {
+    if (now.strictness < old.strictness && now.relation === old.relation)
+      this.report('expectation_changed', old.unit, now.unit, [whole(old.statement)], [whole(now.statement)]);
+    const guard = this.newGuard(old, now);
+    if (guard) this.report('skipped', old.unit, now.unit, [], [head(guard.statement)]);
+    this.reportValues(this.values.behind(old, now), old.unit, now.unit);
+  }
+
+  private newGuard(old: Assertion, now: Assertion): Guard | undefined {
+    const isDeeper = (now.guard?.depth ?? 0) > (old.guard?.depth ?? 0);
+    const nearest = (guard: Guard | undefined, left = 20): Guard[] =>
+      guard && left > 0 ? [guard, ...nearest(guard.outer, left - 1)] : [];
+    // A condition may be written in other names, but its values and operators decide what it lets through.
+    const shape = ({ key }: Guard): string =>
+      key.replace(/(?:[a-zA-Z_]\w*|\.|::)(?: |$)/g, (word) =>
+        /^(?:true|false|and|or|not|return)\b/i.test(word) ? word : '',
+      );
+    const { gained } = new Pairing(nearest(old.guard), nearest(now.guard)).by(({ key }) => key).by(shape);
+    return gained[0] ?? (isDeeper ? now.guard : undefined);
+  }
+
+  /** Leaves out the assertions that went into a helper or a table, and the calls of a helper that was inlined. */
+  private unexplained(
+    lost: Assertion[],
+    gained: readonly Assertion[],
+    successor: ReadonlyMap<Unit, Unit>,
+  ): Assertion[] {
+    const isGeneral = ({ unit, reads }: Assertion): boolean =>
+      !unit.isTest || unit.table !== undefined || [...reads.values()].some(({ kind }) => kind === 'table');
+    const live = gained.filter(({ unit, guard }) => this.runs(unit) && !/^(?:false|False|0)$/.test(guard?.key ?? ''));
+    const general = new Set(live.filter(isGeneral).map(({ relation }) => relation));
+    const grown = new Set(live.map(({ unit }) => unit));
+    const delegating = new Set(
+      live
+        .filter((each) => isGeneral(each) || each.relation === 'helper' || /^(?:check|verify)/.test(each.relation))
+        .map(({ unit }) => unit),
+    );
+    return lost.filter(({ relation, operands, unit }) => {
+      const now = successor.get(unit);
+      const isKept = (): boolean => literalsOf(operands.flat()).every((literal) => this.newLiterals().has(literal));
+      if (relation === 'helper' && now && grown.has(now) && !this.mentions().has(operands[0]?.[0]?.text ?? ''))
+        return !isKept();
+      return !(general.has(relation) && (!now || delegating.has(now)) && isKept());
+    });
+  }
+
+  private reportMissing(
+    missing: Assertion[],
+    spare: Assertion[],
+    successor: ReadonlyMap<Unit, Unit>,
+    gone: readonly Unit[],
+  ): void {
+    const numbers = new Map([...successor].flatMap(([old, now], at) => [[old, at] as const, [now, at] as const]));
+    const place = ({ unit }: Assertion): string => String(numbers.get(unit) ?? '');
+    const replaced = new Pairing(
+      missing.filter(({ unit }) => successor.has(unit)),
+      spare,
+    )
+      .by((assertion) => place(assertion) + assertion.relation)
+      .by(place);
+    for (const [old, now] of replaced.pairs)
+      this.report('expectation_changed', old.unit, now.unit, [whole(old.statement)], [whole(now.statement)]);
+    for (const { unit, statement } of replaced.lost)
+      this.report('assertion_removed', unit, successor.get(unit), [whole(statement)], []);
+    const bereft = new Set(missing.map(({ unit }) => unit));
+    for (const unit of gone) {
+      const saidNothing =
+        this.body(unit) === '' || this.marks(unit).some(({ key }) => /^(?:skip|todo|ignore|no_run)$/.test(key));
+      if (unit.isTest && unit.statement && (bereft.has(unit) || (unit.assertions.length === 0 && !saidNothing)))
+        this.report('test_removed', unit, undefined, [whole(unit.statement)], []);
+    }
+  }
+}
+
+/** One weakening for each file and kind, with each line once. */
+function merged(findings: readonly Finding[]): Weakening[] {
+  const groups = new Map<string, { weakening: Weakening; shown: Set<string> }>();
+  for (const { kind, old, now, removed, added } of findings) {
+    const path = (now ?? old)?.path ?? '';
+    const group = groups.get(`${kind} ${path}`) ?? {
+      weakening: { path, kind, removed: [], added: [] },
+      shown: new Set<string>(),
+    };
+    groups.set(`${kind} ${path}`, group);
+    const show = (side: 'removed' | 'added', file: Outline | undefined, ranges: readonly Lines[]): void => {
+      for (const [first, last] of ranges) {
+        if (group.shown.has(`${side} ${first}-${last} ${file?.path}`)) continue;
+        group.shown.add(`${side} ${first}-${last} ${file?.path}`);
+        for (let line = first; line <= last; line++) {
+          const id = `${side} ${line} ${file?.path}`;
+          if (!group.shown.has(id)) group.weakening[side].push(file?.lines[line - 1] ?? '');
+          group.shown.add(id);
+        }
+      }
+    };
+    show('removed', old, removed);
+    show('added', now, added);
+    if (added[0]) group.weakening.line = Math.min(group.weakening.line ?? Infinity, added[0][0]);
+  }
+  return [...groups.values()].map(({ weakening }) => weakening);
+}

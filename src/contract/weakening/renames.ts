@@ -1,0 +1,73 @@
+import type { TextChange } from '../change';
+import { declarationOf } from './declarations';
+import { isTestPath, type Language, languageOf } from './paths';
+import { isTestItem } from './rust-inline';
+import { allTokens, descend, parse } from './statements';
+import { keyOf } from './tokens';
+
+interface Names {
+  words: Set<string>;
+  /** Each declared name, with its signatures. */
+  declared: Map<string, string[]>;
+}
+
+/** The names that a change takes away and brings in, which tests may follow. */
+export class Renames {
+  private readonly gone = new Set<string>();
+  private readonly come = new Set<string>();
+  private readonly redeclared = new Set<string>();
+
+  constructor(changes: readonly TextChange[]) {
+    for (const { path, before, after } of changes) {
+      const language = languageOf(path);
+      if (!language) continue;
+      const [old, now] = [namesIn(before, path, language), namesIn(after, path, language)];
+      addMissing(this.gone, old, now);
+      addMissing(this.come, now, old);
+      for (const [name, signatures] of old.declared)
+        if (signatures.join() !== (now.declared.get(name) ?? signatures).join()) this.redeclared.add(name);
+    }
+    // A name that only moved to another file is neither.
+    for (const name of this.gone) if (this.come.delete(name)) this.gone.delete(name);
+  }
+
+  /** Whether a function of this name now takes other parameters. */
+  isRedeclared(name: string): boolean {
+    return this.redeclared.has(name);
+  }
+
+  /** Equal for texts that `sameText` might accept, so that candidates can be looked up. */
+  masked(text: string): string {
+    return text.replace(/\w+/g, (word) => (this.gone.has(word) || this.come.has(word) ? '§' : word));
+  }
+
+  sameText(old: string, now: string): boolean {
+    if (old === now) return true;
+    const [before, after] = [old.split(/(\w+)/), now.split(/(\w+)/)];
+    return (
+      before.length === after.length &&
+      before.every((part, at) => part === after[at] || (this.gone.has(part) && this.come.has(after[at] ?? '')))
+    );
+  }
+}
+
+function addMissing(into: Set<string>, from: Names, other: Names): void {
+  for (const word of from.words) if (!other.words.has(word)) into.add(word);
+  for (const [name, { length }] of from.declared) if (length > (other.declared.get(name)?.length ?? 0)) into.add(name);
+}
+
+function namesIn(text: string | null, path: string, language: Language): Names {
+  const statements = parse(text ?? '', language);
+  const declared = new Map<string, string[]>();
+  for (const statement of descend(statements)) {
+    const declaration = declarationOf(statement, language);
+    if (!declaration || declaration.kind === 'test') continue;
+    const signatures = declared.get(declaration.name) ?? [];
+    signatures.push(keyOf(statement.tokens));
+    declared.set(declaration.name, signatures);
+  }
+  // A word that only tests stop using has not been renamed: it may be the value that they expected.
+  const source = isTestPath(path) ? [] : statements.filter((statement) => !isTestItem(statement));
+  const words = source.flatMap(allTokens).flatMap(({ kind, text }) => (kind === 'word' ? [text] : []));
+  return { words: new Set(words), declared };
+}

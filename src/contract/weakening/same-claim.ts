@@ -1,0 +1,130 @@
+import type { Reads } from './definitions';
+import type { Assertion } from './outline';
+import type { Renames } from './renames';
+import { closing, essence, isCall, type Token } from './tokens';
+
+/** What a changed type or signature asks of a caller, and which leaves the value as it is. */
+const CONVERSION =
+  /^(?:[&?.]|::|mut|new|as|any|unwrap|clone|into|to_string|to_owned|to_vec|as_str|as_ref|as_slice|vec|self|this)$/;
+
+interface Side {
+  tokens: Token[];
+  reads: Reads;
+  /** Every word of its test. */
+  words: ReadonlySet<string>;
+}
+
+export const literalsOf = (tokens: readonly Token[]): string[] =>
+  essence(tokens).flatMap(({ kind, text }) => (kind === 'literal' ? [text] : []));
+
+/** Whether `now` says what `old` said, in the names and signatures that the code now has. */
+export function saysTheSame(
+  old: Assertion,
+  now: Assertion,
+  renames: Renames,
+  wordsOf: (assertion: Assertion) => ReadonlySet<string>,
+): boolean {
+  const side = (assertion: Assertion, tokens: Token[] = []): Side => ({
+    tokens,
+    reads: assertion.reads,
+    words: wordsOf(assertion),
+  });
+  const match = (operands: Token[][]): boolean =>
+    old.operands.every((operand, at) => sameOperand(side(old, operand), side(now, operands[at]), renames));
+  if (old.relation === 'helper' && now.relation === 'helper' && renames.isRedeclared(old.operands[0]?.[0]?.text ?? ''))
+    return (
+      old.operands[0]?.[0]?.text === now.operands[0]?.[0]?.text &&
+      oneHoldsOther(literalsOf(old.operands.flat()), literalsOf(now.operands.flat()))
+    );
+  if (old.relation !== now.relation)
+    return isTightened(old, now) && [now.operands, now.operands.toReversed()].some(match);
+  // An error that is also matched by its message says more.
+  const mayGrow = /throw|raises|rejects|warns/.test(old.relation);
+  if (mayGrow ? now.operands.length < old.operands.length : now.operands.length !== old.operands.length) return false;
+  return match(now.operands) || (old.relation === 'equal' && match(now.operands.toReversed()));
+}
+
+/** From "is something" to "is this". */
+const isTightened = (old: Assertion, now: Assertion): boolean =>
+  /^(?:true|notnull|notnil|isnotnone|bedefined)$/.test(old.relation) &&
+  now.relation === 'equal' &&
+  !now.operands.some(([first, second]) => !second && /^(?:false|False|0|"|undefined)$/.test(first?.text ?? ''));
+
+function sameOperand(old: Side, now: Side, renames: Renames): boolean {
+  for (let depth = 0; depth < 3; depth++) {
+    if (aligns(old, now, renames)) return true;
+    [old, now] = [expanded(old, now), expanded(now, old)];
+  }
+  return false;
+}
+
+/** Puts their values in place of the variables that the other side does not name. */
+function expanded(side: Side, other: Side): Side {
+  if (side.tokens.length > 300) return side;
+  const shared = new Set(other.tokens.map(({ text }) => text));
+  const reads = new Map(side.reads);
+  const tokens = side.tokens.flatMap((token, at) => {
+    const definition =
+      side.tokens[at - 1]?.text === '.' || shared.has(token.text) ? undefined : side.reads.get(token.text);
+    if (definition?.kind !== 'value' || definition.names.length > 1 || definition.value.length > 300) return [token];
+    for (const [name, inner] of definition.reads) reads.set(name, inner);
+    return definition.value;
+  });
+  return { ...side, tokens, reads };
+}
+
+function aligns(old: Side, now: Side, renames: Renames): boolean {
+  const [before, after] = [withoutArguments(old.tokens, renames), withoutArguments(now.tokens, renames)];
+  if (!oneHoldsOther(before.passed, after.passed)) return false;
+  const [a, b] = [before.rest, after.rest];
+  const isLocal = (tokens: Token[], at: number, side: Side, other: Side): boolean => {
+    const { kind, text } = tokens[at] ?? { kind: 'sign', text: '' };
+    const defined = side.reads.get(text)?.kind;
+    const isVariable = defined === 'value' || defined === 'table' || (!defined && /^[a-z]/.test(text));
+    return kind === 'word' && isVariable && tokens[at - 1]?.text !== '.' && !other.words.has(text);
+  };
+  const isQualifier = (tokens: Token[], at: number, side: Side, wanted = '', other: Side): boolean =>
+    /^(?:\.|::)$/.test(tokens[at + 1]?.text ?? '') &&
+    [2, 4].some((ahead) => tokens[at + ahead]?.text === wanted) &&
+    (side.reads.get(tokens[at]?.text ?? '')?.kind ?? 'import') === 'import' &&
+    (other.reads.get(wanted)?.kind ?? 'import') === 'import';
+  const skips = (tokens: Token[], at: number): boolean =>
+    CONVERSION.test(tokens[at]?.text ?? '') ||
+    (tokens[at]?.text === '!' && (tokens[at - 1]?.kind === 'word' || tokens[at - 1]?.text === ']'));
+  let [i, j] = [0, 0];
+  while (i < a.length || j < b.length) {
+    const [x, y] = [a[i]?.text, b[j]?.text];
+    if (
+      x !== undefined &&
+      y !== undefined &&
+      (renames.sameText(x, y) || (isLocal(a, i, old, now) && isLocal(b, j, now, old)))
+    )
+      [i, j] = [i + 1, j + 1];
+    else if (skips(a, i) || isQualifier(a, i, old, y, now)) i++;
+    else if (skips(b, j) || isQualifier(b, j, now, x, old)) j++;
+    else return false;
+  }
+  return true;
+}
+
+/** Sets apart what is passed to the functions that now take other parameters. */
+function withoutArguments(tokens: Token[], renames: Renames): { rest: Token[]; passed: string[] } {
+  const rest: Token[] = [];
+  const passed: Token[][] = [];
+  for (let at = 0; at < tokens.length; at++) {
+    const token = tokens[at];
+    if (token) rest.push(token);
+    if (!token || !isCall(tokens, at) || !renames.isRedeclared(token.text)) continue;
+    const end = closing(tokens, at + 1);
+    passed.push(tokens.slice(at + 1, end));
+    at = end;
+  }
+  return { rest: essence(rest), passed: literalsOf(passed.flat()) };
+}
+
+export function isSubsequence(part: readonly string[], whole: readonly string[]): boolean {
+  return whole.reduce((found, item) => (item === part[found] ? found + 1 : found), 0) === part.length;
+}
+
+const oneHoldsOther = (a: readonly string[], b: readonly string[]): boolean =>
+  isSubsequence(a, b) || isSubsequence(b, a);
