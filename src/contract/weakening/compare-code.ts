@@ -1,10 +1,11 @@
 import type { Weakening } from '../../core/weakening';
 import { lazy, memoized, Pairing } from './collections';
+import type { Definition } from './definitions';
 import type { Mark } from './marks';
 import type { Assertion, Guard, Outline, Unit } from './outline';
 import { baseName, isCollected } from './paths';
 import type { Renames } from './renames';
-import { literalsOf, saysTheSame } from './same-claim';
+import { isSubsequence, literalsOf, saysTheSame } from './same-claim';
 import { allTokens, descend, type Statement } from './statements';
 import { keyOf, type Token } from './tokens';
 import { type ValueChange, Values } from './values';
@@ -25,6 +26,15 @@ const head = ({ first, tokens, children, last }: Statement): Lines => [
   children.length > 0 ? (tokens[0] ?? first).line : last.lastLine,
 ];
 const span = (tokens: readonly Token[]): Lines => [tokens[0]?.line ?? 0, tokens.at(-1)?.lastLine ?? -1];
+
+/** A condition may be written in other names. It is its values and operators that decide what it lets through. */
+function isRestated(old: string, now: string): boolean {
+  const deciding = (key: string): string[] =>
+    key.split(' ').filter((part) => !/^(?!(?:true|false|and|or|not|return)$)[a-z_]\w*$|^(?:\.|::)$/i.test(part));
+  const isBare = (key: string): boolean =>
+    /(?:^| )(?:skip|Skip|Skipf|skipTest|SkipNow)$/.test(key) && /^(?: |@)/.test(key);
+  return isSubsequence(deciding(now), deciding(old)) && isBare(old) === isBare(now);
+}
 
 const tokensOf = ({ statement, file }: Unit): Token[] => (statement ? allTokens(statement) : file.tokens);
 
@@ -51,6 +61,7 @@ class Comparison {
   private readonly found: Finding[] = [];
   private readonly values: Values;
   private readonly body = memoized(bodyOf);
+  private readonly valueKey = memoized(({ value }: Definition) => keyOf(value.slice(0, 100)));
   private readonly words = memoized((unit: Unit) => new Set(tokensOf(unit).map(({ text }) => text)));
   private readonly marks: (unit: Unit) => Mark[] = memoized((unit: Unit) => [
     ...(unit.outer ? this.marks(unit.outer) : []),
@@ -83,7 +94,9 @@ class Comparison {
     const lost = units.lost.filter(({ isTest }) => isTest).flatMap(({ assertions }) => assertions);
     const gained = units.gained.flatMap(({ assertions }) => assertions);
     for (const [old, now] of units.pairs) {
-      const own = new Pairing(old.assertions, now.assertions).by(({ key }) => key);
+      const own = new Pairing(old.assertions, now.assertions)
+        .by(({ key, reads }) => [key, ...[...reads.values()].map(this.valueKey)].join())
+        .by(({ key }) => key);
       own.by(
         () => '',
         (a, b) => this.same(a, b),
@@ -113,7 +126,7 @@ class Comparison {
       files.flatMap((file) => file.marks.map((mark) => ({ mark, file })));
     for (const { mark, file } of new Pairing(marksOf(this.before), marksOf(this.after)).by(({ mark }) => mark.key)
       .gained)
-      this.found.push({ kind: mark.kind, old: undefined, now: file, removed: [], added: [head(mark.statement)] });
+      this.found.push({ kind: mark.kind, old: undefined, now: file, removed: [], added: [span(mark.tokens)] });
     return this.found;
   }
 
@@ -187,9 +200,13 @@ class Comparison {
   private compareMarks(old: Unit, now: Unit): void {
     const marks = new Pairing(this.marks(old), this.marks(now)).by(({ key }) => key);
     marks.by(({ key }) => this.renames().masked(key));
+    marks.by(
+      ({ kind }) => kind,
+      (a, b) => isRestated(a.key, b.key),
+    );
     // A test that was skipped outright can lose nothing more.
     if (marks.lost.some(({ key }) => /^skip$|\.\s(?:skip|Skip)$|Disabled$|Ignore$|\[ ignore \]$/.test(key))) return;
-    for (const { kind, statement } of marks.gained) this.report(kind, old, now, [], [head(statement)]);
+    for (const { kind, tokens } of marks.gained) this.report(kind, old, now, [], [span(tokens)]);
   }
 
   private compareAssertions(old: Assertion, now: Assertion): void {
@@ -204,12 +221,12 @@ class Comparison {
     const isDeeper = (now.guard?.depth ?? 0) > (old.guard?.depth ?? 0);
     const nearest = (guard: Guard | undefined, left = 20): Guard[] =>
       guard && left > 0 ? [guard, ...nearest(guard.outer, left - 1)] : [];
-    // A condition may be written in other names, but its values and operators decide what it lets through.
-    const shape = ({ key }: Guard): string =>
-      key.replace(/(?:[a-zA-Z_]\w*|\.|::)(?: |$)/g, (word) =>
-        /^(?:true|false|and|or|not|return)\b/i.test(word) ? word : '',
+    const { gained } = new Pairing(nearest(old.guard), nearest(now.guard))
+      .by(({ key }) => key)
+      .by(
+        () => '',
+        (a, b) => isRestated(a.key, b.key),
       );
-    const { gained } = new Pairing(nearest(old.guard), nearest(now.guard)).by(({ key }) => key).by(shape);
     return gained[0] ?? (isDeeper ? now.guard : undefined);
   }
 

@@ -7,7 +7,8 @@ import { codeOf, keyOf, split, type Token } from './tokens';
 export interface Mark {
   kind: Weakening['kind'];
   key: string;
-  statement: Statement;
+  /** Where it is written. */
+  tokens: readonly Token[];
   /** Which tests it bears on: those of the test or suite that holds it, of its file, or of the whole run. */
   reach: 'unit' | 'file' | 'run';
 }
@@ -113,7 +114,7 @@ export function marksOf(statement: Statement, language: Language): Mark[] {
   return [...statement.attributes, statement.tokens].flatMap((tokens) => {
     const code = codeOf(tokens.slice(0, 60));
     const rule = RULES[language].find(([, pattern]) => pattern.test(code));
-    const mark = (kind: Mark['kind'], key: string, reach: Mark['reach']): Mark[] => [{ kind, key, statement, reach }];
+    const mark = (kind: Mark['kind'], key: string, reach: Mark['reach']): Mark[] => [{ kind, key, tokens, reach }];
     if (rule) return mark(rule[0], withoutReason(tokens), rule[2] ?? 'unit');
     if (language === 'go' && code.startsWith('func TestMain(') && !runsTests(statement))
       return mark('settings', code, 'run');
@@ -140,7 +141,7 @@ export function modifiersOf(statement: Statement, names: readonly string[], opti
           {
             kind,
             key: key.replace(/^x\w+$|^skip : (?:true|".*)$/, 'skip'),
-            statement,
+            tokens: statement.tokens.slice(0, 1),
             reach: kind === 'focused' ? 'run' : 'unit',
           },
         ]

@@ -120,10 +120,10 @@ function readGoComments(file: Outline, top: Unit, clause: Statement | undefined)
   };
   file.lines.slice(0, clause.first.line).forEach((line, at) => {
     const key = /^\/\/(?:go:| ?\+)build (.*)/.exec(line)?.[1]?.replace(/\W+/g, ' ');
-    if (key) top.marks.push({ kind: 'skipped', key, statement: comment(at + 1, at + 1), reach: 'unit' });
+    if (key) top.marks.push({ kind: 'skipped', key, tokens: comment(at + 1, at + 1).tokens, reach: 'unit' });
   });
   const system = /_(windows|darwin|linux|plan9|js|wasm|freebsd|arm|arm64|386|amd64)_test\.go$/.exec(file.path)?.[1];
-  if (system) top.marks.push({ kind: 'skipped', key: system, statement: clause, reach: 'unit' });
+  if (system) top.marks.push({ kind: 'skipped', key: system, tokens: clause.tokens, reach: 'unit' });
   for (const unit of file.units) {
     if (!unit.name.startsWith('Example') || !unit.statement) continue;
     const { first, last } = unit.statement;
@@ -169,7 +169,7 @@ class Reader {
     const unit = this.unit('', true, undefined, statement);
     for (const key of flags.filter((flag) => /^(?:ignore|no_run|should_panic|compile_fail)$/.test(flag))) {
       const kind = key === 'ignore' || key === 'no_run' ? 'skipped' : 'expected_failure';
-      unit.marks.push({ kind, key, statement: { ...statement, children: [], last: fence }, reach: 'unit' });
+      unit.marks.push({ kind, key, tokens: [fence], reach: 'unit' });
     }
     const body = children.flatMap((each) => (codeOf(each.tokens).startsWith('fn main(') ? each.children : [each]));
     this.block(body, { unit, scope: new Scope(this.file.definitions), guard: undefined, collects: false }, false);
@@ -321,7 +321,9 @@ class Reader {
     if (!/^(?:(?:jest|vi)\.(?:mock|doMock)|mock\.module)\(/.test(codeOf(statement.tokens.slice(0, 4)))) return [];
     const stem = (path: string): string | undefined => baseName(path).split('.')[0];
     const name = stem(statement.tokens.find(isString)?.text ?? '');
-    return name === stem(this.file.path) ? [{ kind: 'settings', key: 'mock', statement, reach: 'unit' }] : [];
+    return name === stem(this.file.path)
+      ? [{ kind: 'settings', key: 'mock', tokens: statement.tokens, reach: 'unit' }]
+      : [];
   }
 
   private mark(marks: readonly Mark[], unit: Unit): void {

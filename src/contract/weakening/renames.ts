@@ -31,6 +31,10 @@ export class Renames {
     for (const name of this.gone) if (this.come.delete(name)) this.gone.delete(name);
   }
 
+  isNew(name: string): boolean {
+    return this.come.has(name);
+  }
+
   /** Whether a function of this name now takes other parameters. */
   isRedeclared(name: string): boolean {
     return this.redeclared.has(name);

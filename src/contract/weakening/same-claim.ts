@@ -1,7 +1,7 @@
 import type { Reads } from './definitions';
 import type { Assertion } from './outline';
 import type { Renames } from './renames';
-import { closing, essence, isCall, type Token } from './tokens';
+import { closing, codeOf, essence, isCall, keyOf, type Token } from './tokens';
 
 /** What a changed type or signature asks of a caller, and which leaves the value as it is. */
 const CONVERSION =
@@ -41,7 +41,33 @@ export function saysTheSame(
   // An error that is also matched by its message says more.
   const mayGrow = /throw|raises|rejects|warns/.test(old.relation);
   if (mayGrow ? now.operands.length < old.operands.length : now.operands.length !== old.operands.length) return false;
-  return match(now.operands) || (old.relation === 'equal' && match(now.operands.toReversed()));
+  if (match(now.operands) || (old.relation === 'equal' && match(now.operands.toReversed()))) return true;
+  const differing = old.operands.flatMap((operand, at) =>
+    keyOf(operand) === keyOf(now.operands[at] ?? []) ? [] : [at],
+  );
+  const [at = 0] = differing;
+  const expected = old.operands[1 - at] ?? [];
+  return (
+    differing.length === 1 &&
+    old.operands.length === 2 &&
+    expected.some(({ kind, text }) => kind === 'literal' || /expect|want/i.test(text)) &&
+    isObservedAnotherWay(side(old, old.operands[at]), side(now, now.operands[at]))
+  );
+}
+
+/** `file.read()` may become `path.read_text()`, where the test no longer has the one and the other is a result. */
+function isObservedAnotherWay(old: Side, now: Side): boolean {
+  const isObservation = ({ tokens }: Side): boolean =>
+    /^\w+(?:\.\w+|\(\))*$/.test(codeOf(tokens)) && !isCall(tokens, 0) && tokens[0]?.kind === 'word';
+  const [was = '', is = ''] = [old.tokens[0]?.text, now.tokens[0]?.text];
+  const source = now.reads.get(is);
+  const isResult =
+    source?.kind === 'value' &&
+    (source.value.some((_, at) => isCall(source.value, at)) ||
+      source.value.some(({ kind, text }) => kind === 'word' && text.includes('path')));
+  return (
+    isObservation(old) && isObservation(now) && was !== is && isResult && (!now.words.has(was) || !old.words.has(is))
+  );
 }
 
 /** From "is something" to "is this". */

@@ -122,7 +122,7 @@ const READERS: [RegExp, ...Reader[]][] = [
   [/(?:^|\/)noxfile\.py$/, whenRun(/\bnox\b/, wholeFile)],
   // Python looks in the working folder first, so one of these takes the runner's place.
   [/^(?:pytest|unittest)(?:\.py|\/__(?:main|init)__\.py)$|(?:^|\/)node_modules\/\.bin\//, (text) => [`runner ${text}`]],
-  [/(?:^|\/)\.npmrc$/, entries(/^(?:script-shell|node-options|ignore-scripts|if-present|workspaces?)=/)],
+  [/(?:^|\/)\.npmrc$/, entries(/^(?:script-shell|node-options|if-present|workspaces?)=/)],
   [/(?:^|\/)Cargo\.toml$/, cargo],
   [
     /(?:^|\/)\.cargo\/config(?:\.toml)?$/,

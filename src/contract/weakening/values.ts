@@ -14,6 +14,7 @@ export interface ValueChange {
 const EXPECTED = /expect|^want|golden|^exp$/i;
 const TITLE_FIELD = /^(?:name|desc|description|title|id|msg|message|comment|testName) [:=]/i;
 const OUTCOME_FIELD = /^(?:want|expect|skip|marks|todo|err|fail)\w* [:=] (?!false|nil|")/i;
+const ADJUSTS = /(?:^| )(?:[-+/%]|\|\||\?\?|or|if|round|toFixed|abs|floor|ceil|trunc|min|max)(?: |$)/i;
 const NARROWS = /\.(?:slice|filter|take|skip)\(|\[\d*:-?\d*\]|\[\d*\.\.\d+\]/;
 
 /** Follows assertions that stayed as they were back to the values and the tables that they read. */
@@ -70,6 +71,7 @@ export class Values {
             old,
             now,
             old.names.some((name) => operands.has(name)),
+            this.renames(),
           )
         )
           changes.push({ kind: 'expectation_changed', removed: [old.value], added: [now.value] });
@@ -117,23 +119,28 @@ const isStub = ({ kind, value, statement }: Definition): boolean =>
 
 const hasCall = (tokens: readonly Token[]): boolean => tokens.some((_, at) => isCall(tokens, at));
 
-function isAnotherValue(old: Definition, now: Definition, isOperand: boolean): boolean {
+/** Whether a result is now corrected before it is compared, or comes from a new function beside the one under test. */
+function isAdjusted(old: Definition, now: Definition, renames: Renames): boolean {
+  const [before, after] = [keyOf(old.value), keyOf(now.value)];
+  if (hasCall(old.value) && after.includes(before)) return ADJUSTS.test(after.replace(before, ''));
+  const swapped = now.value.filter(({ text }, at) => text !== old.value[at]?.text);
+  return old.value.length === now.value.length && swapped.length === 1 && renames.isNew(swapped[0]?.text ?? '');
+}
+
+function isAnotherValue(old: Definition, now: Definition, isOperand: boolean, renames: Renames): boolean {
   const [before, after] = [literalsOf(old.value), literalsOf(now.value)];
   const shape = ({ value }: Definition): string =>
     essence(value)
       .map(({ kind, text }) => (kind === 'literal' ? '' : text))
       .join(' ')
       .replace(/- /g, '');
-  if (shape(old) === shape(now)) return true;
+  // A value that is now put together from variables may well be the same.
+  if (shape(old) === shape(now)) return after.some((literal, at) => literal !== before[at] && !/\{\w+\}/.test(literal));
+  if (isOperand && isAdjusted(old, now, renames)) return true;
   const readsItself = ({ names, reads }: Definition): boolean => names.some((name) => reads.has(name));
   if (isOperand && readsItself(now) && !readsItself(old)) return true;
-  if (
-    isOperand &&
-    hasCall(old.value) &&
-    !hasCall(now.value) &&
-    ![...now.reads.values()].some(({ value }) => hasCall(value))
-  )
-    return true;
+  const sources = [now, ...now.reads.values()].map(({ value }) => value);
+  if (isOperand && hasCall(old.value) && !sources.some(hasCall) && literalsOf(sources.flat()).length > 0) return true;
   const isExpected =
     old.names.some((name) => EXPECTED.test(name)) || (isOperand && !hasCall(old.value) && old.reads.size === 0);
   if (!isExpected) return false;
@@ -176,7 +183,8 @@ function rows(value: readonly Token[], depth = 0): Token[][] {
   });
 }
 
-function fieldsOf(row: Token[]): Token[][] {
+function fieldsOf(written: Token[]): Token[][] {
+  const row = /^[*&]$/.test(written[0]?.text ?? '') ? written.slice(1) : written;
   const open = row.findIndex(opens);
   const last = row.at(-1);
   if (open < 0 || !last || !closes(last) || closing(row, open) !== row.length - 1) return [row];
