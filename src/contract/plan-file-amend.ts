@@ -45,11 +45,13 @@ export function renderFilesBlock(
 
 /** The text with more checks. They are put after the last one, so that comments stay where they are. */
 export function addChecks(text: string, { places }: PlanHeader, checks: readonly string[]): string {
-  const { span, content } = places.checks;
+  const { key, span, content } = places.checks;
   const ending = text.includes('\r\n') ? '\r\n' : '\n';
   const written = checks.map(scalar);
   const last = places.checks.items().at(-1)?.span;
   const splice = (from: number, to: number, part: string): string => text.slice(0, from) + part + text.slice(to);
+  if (content.kind === 'empty' && text.slice(key.from, key.to + 1) === 'checks:')
+    return splice(key.to + 1, key.to + 1, ` [${written.join(', ')}]`);
   if (content.kind === 'empty') return splice(places.end, places.end, `checks: [${written.join(', ')}]${ending}`);
   if (content.kind === 'text') written.unshift(scalar(content.text));
   if (content.kind === 'text' || !last) return splice(span.from, span.to, `[${written.join(', ')}]`);

@@ -1,7 +1,15 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import type { Plan } from '../../src/core/plan';
-import { parsePlan, planSlug, readPlan, renderPlan, withFiles, withTick } from '../../src/contract/plan-file';
+import {
+  parsePlan,
+  planSlug,
+  readPlan,
+  renderPlan,
+  withAmendment,
+  withFiles,
+  withTick,
+} from '../../src/contract/plan-file';
 import { savedForms, useScratch } from '../definitions/scratch';
 
 const HEADER = `---
@@ -54,6 +62,24 @@ describe('plan files', () => {
 
   it('reads the documented form', () => {
     assert.deepEqual(parsePlan(TEXT, 'p.md'), { plan: PLAN, problems: [] });
+  });
+
+  it('takes an amendment in any layout, and keeps the comments', () => {
+    for (const [checks, expected] of [
+      ['checks: [a] # note\n', "checks: [a, 'b, c'] # note\n"],
+      ['checks: [] # note\n', "checks: ['b, c'] # note\n"],
+      ['checks: a # note\n', "checks: [a, 'b, c'] # note\n"],
+      ['checks:\n  - a # note\n# end\n', "checks:\n  - a # note\n  - 'b, c'\n# end\n"],
+      ['checks: # note\n', "checks: ['b, c'] # note\n"],
+      ['', "checks: ['b, c']\n"],
+    ]) {
+      for (const ending of ['\n', '\r\n']) {
+        const text = (limit: number, rest: string) =>
+          `---\nfiles: [a.js]\nmax_changed_lines: ${limit} # small\n${rest}---\n# T\n`.replaceAll('\n', ending);
+        const amendment = { files: [], checks: ['b, c'], maxChangedLines: 20 };
+        assert.equal(withAmendment(text(5, checks), amendment), text(20, expected));
+      }
+    }
   });
 
   for (const [form, bytes] of Object.entries(savedForms(TEXT))) {

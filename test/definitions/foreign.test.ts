@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { resolveChain } from '../../src/definitions/chains';
 import { savedForms, useScratch } from './scratch';
 
-const CHANGING = ['edit_file', 'write_file', 'delete_file', 'run_command'];
+const CHANGING = ['edit_file', 'write_file', 'delete_file', 'move_file', 'run_command'];
 
 describe("other products' agent files", () => {
   const scratch = useScratch();

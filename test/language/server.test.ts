@@ -104,6 +104,9 @@ describe('language server', () => {
       [PLAN, '---\nfiles:\n  - { path: a, action: ‸ }\n---\n', 'delete', 'action: delete }'],
       [PLAN, '---\nfiles:\n  - { path: a, ‸ }\n---\n', 'lines', 'a, lines:  }'],
       [PLAN, '---\nfiles: [a]\nche‸\n---\n', 'checks', '\nchecks: \n'],
+      [PLAN, '---\nfiles: [a]\npro‸\n---\n', 'proof', '\nproof: \n'],
+      [PLAN, '---\nfiles:\n  - { path: a, action: m‸ }\n---\n', 'move', 'action: move }'],
+      [PLAN, '---\nfiles:\n  - { path: a, to: src/‸ }\n---\n', 'src/cart.js', 'to: src/cart.js }'],
       [AGENT, '---\ntools: [search, ‸\n---\nWork.', 'read_file', '[search, read_file\n'],
       [AGENT, '---\ntools: search, re‸\n---\nWork.', 'recall', 'search, recall\n'],
       [AGENT, '---\r\nhandoffs:\r\n  - ‸\r\n---\r\n', 'human', '  - human\r\n'],
@@ -140,6 +143,12 @@ describe('language server', () => {
       '```text\nsrc/cart.js\n```',
     );
     assert.equal(await (await open(PLAN, plan('  - .e‸nv'))).ask('hover'), null);
+    const tests = await open(
+      PLAN,
+      `${plan('  - a\npro‸of: [x]')}## Tests\n~~~\n--- a/src/cart.js\n+++ b/src/cart.js\n-one\n~~~\n`,
+    );
+    assert.match((await tests.ask('hover')).contents.value, /must fail without the change/);
+    assert.equal((await tests.ask('documentLink'))[0].target, uriOf('src/cart.js'));
 
     const chain = await open(CHAIN, 'start: thi‸nk\nsteps:\n  think: { agent: planner }');
     assert.match((await chain.ask('hover')).contents.value, /^planner: .*\n\nTools: .*submit_plan/);
