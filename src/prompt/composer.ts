@@ -20,6 +20,8 @@ const toolTokens = new WeakMap<ToolSpec, number>();
 export interface Frame {
   system: (audience: Audience) => string;
   tools: ToolSpec[];
+  /** What a thread's first message starts with. */
+  opening: (audience: Audience) => Promise<string>;
 }
 
 /** A request that has passed the gate and is not yet journalled. */
@@ -78,12 +80,14 @@ export async function compose({ sources, guard, task, model, capacity, frame }: 
   const audience = new Audience(sources, model.local, thread?.shown);
   if (!thread) audience.shortened.push(...prefaced.shortened);
   const base = thread?.tokens || estimateTokens(system) + tools.reduce((sum, tool) => sum + tokensOfTool(tool), 0);
-  const writer = new BlockWriter(audience, task, model, (capacity - base) * ATTACHMENT_SHARE, capacity * RESULT_SHARE);
+  const opening = thread ? '' : await frame.opening(audience);
+  const room = (capacity - base - estimateTokens(opening)) * ATTACHMENT_SHARE;
+  const writer = new BlockWriter(audience, task, model, room, capacity * RESULT_SHARE);
   const { events } = sources.state;
   const blocks: Block[] = [];
   let tokens = base;
   let last = thread && messagesOf(events, thread).at(-1);
-  for (const written of await writer.write(thread?.covered ?? 0)) {
+  for (const written of openedWith(opening, await writer.write(thread?.covered ?? 0))) {
     await pace();
     const block = await gate.block(written, events, startEvent.seq);
     blocks.push(block);
@@ -99,6 +103,13 @@ export async function compose({ sources, guard, task, model, capacity, frame }: 
     tainted: model.local && (task.tainted.has(task.step) || prefaced.tainted || audience.tainted || gate.sawPrivate),
     masked: [...gate.hits],
   };
+}
+
+function openedWith(opening: string, blocks: Block[]): Block[] {
+  const [first] = blocks;
+  if (!opening) return blocks;
+  if (!first || first.seq !== undefined) return [{ text: opening }, ...blocks];
+  return blocks.with(0, { ...first, text: `${opening}\n\n${first.text ?? ''}` });
 }
 
 function sameTools(a: readonly ToolSpec[], b: readonly ToolSpec[]): boolean {

@@ -43,7 +43,6 @@ export function instructionsFor(
         : `Your last reply is saved as ${step.output}.`),
     workspace.roots.length > 1 &&
       `Paths start with a workspace folder: ${workspace.roots.map((root) => root.name).join(', ')}.`,
-    process.platform === 'win32' && agent.tools.includes('run_command') && 'Commands run in cmd.exe on Windows.',
     "Write in the user's language.",
     ...ruleTexts,
   ]

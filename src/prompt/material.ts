@@ -1,6 +1,6 @@
 import { estimateTokens } from '../core/tokens';
 
-const OWN_TAGS = /<(?=\/?(?:user|handoff|said|did|result|summary|plan|verdict)[\s>])/g;
+const OWN_TAGS = /<(?=\/?(?:user|handoff|said|did|result|summary|plan|verdict|workspace)[\s>])/g;
 
 /** Labels material. Its text cannot close the label, nor pass for the user's or the engine's words. */
 export function labelled(tag: string, attributes: Record<string, string | undefined>, text: string): string {
@@ -28,4 +28,13 @@ export function clip(text: string, tokens: number): string {
 
 export function bullets(items: readonly string[]): string {
   return items.map((item) => `- ${item}`).join('\n');
+}
+
+/** A name from the disk, quoted if it could be read as anything but one name. */
+export function shownName(name: string): string {
+  if (/^[\p{L}\p{M}\p{N}_@+*./-]+$/u.test(name)) return name;
+  return JSON.stringify(name).replace(
+    /[<\u0085\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }

@@ -101,7 +101,8 @@ async function renderPlanned(audience: Audience, files: Planned[], names: string
     await pace();
     const share = (left * 0.85) / (cut.length - index);
     const spent = add(file, file.given, share);
-    if (without(file.given, [...file.sent, ...file.held]).length > 0) audience.shortened.push(file.path);
+    const isCut = without(file.given, [...file.sent, ...file.held]).length > 0;
+    if (isCut && room < ALL_FILES_TOKENS) audience.shortened.push(file.path);
     const found = [...file.changed, ...mentions(file, names)];
     left -= spent + add(file, found, Math.min(share - spent, MENTIONS_TOKENS));
   }

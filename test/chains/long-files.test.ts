@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { call, type SeenRequest } from '../support/script';
-import { calls, edit, events, handoff, plan, type Rig, read, say, useRig } from './rig';
+import { calls, edit, events, handoff, outcomes, plan, type Rig, read, say, useRig, write } from './rig';
 
 /** Functions of five lines. Each line of a body is found nowhere else; `changed` replaces lines, by number. */
 function source(name: string, count: number, changed: Record<number, string> = {}): string {
@@ -84,6 +84,20 @@ describe('the files in a request', () => {
     assert.match(whole.results[0], /\n79\t.*\n\[Lines 80-220 are unchanged from where they are shown above.\]\n221\t/);
     assert.deepEqual(copies(again, 'long', 52, 152, 502, 802), [1, 1, 2, 1]);
     assert.match(edited.results[1], /^600\t[^]*\n703\t {2}return total[^]*\n800\t}$/);
+  });
+
+  it('lets a file be replaced once its parts have all been seen, and a planned one be deleted unread', async () => {
+    const replace = write('long.ts', 'new\n');
+    rig.script({
+      planner: [calls(plan({ files: [file('long.ts', { lines: '100-200' }), { path: 'b.ts', action: 'delete' }] }))],
+      implementer: [calls(replace, call('delete_file', { path: 'b.ts' }), read('long.ts')), calls(replace), DONE],
+    });
+    const run = await rig.run('Change it');
+    assert.deepEqual(
+      outcomes(run, 'write_file').map((outcome) => outcome === 'ok'),
+      [false, true],
+    );
+    assert.deepEqual([rig.read('long.ts'), rig.read('b.ts')], ['new\n', undefined]);
   });
 
   it('sends a file again once compaction has dropped it', async () => {

@@ -10,8 +10,8 @@ describe('long runs and small windows', () => {
   useRig((fresh) => (rig = fresh));
 
   it('drops old tool output first, and needs no summary while that is enough', async () => {
-    rig.write({ 'big.txt': lines(120, 'line') });
-    rig.script({ small: [({ turn }) => (turn < 12 ? calls(read('big.txt')) : { text: 'Done.' })] });
+    for (let turn = 0; turn < 12; turn++) rig.write({ [`big${turn}.txt`]: lines(120, 'line') });
+    rig.script({ small: [({ turn }) => (turn < 12 ? calls(read(`big${turn}.txt`)) : { text: 'Done.' })] });
     const run = await rig.run('WORDS', { models: { default: 'ollama/small' } });
     assert.equal(run.state.status, 'done');
     assert.ok(events(run, 'compacted').length > 0);
@@ -56,7 +56,8 @@ describe('long runs and small windows', () => {
 
   it('fits a large conversation into a small model, with outlines that the user is told of', async () => {
     rig.write({ 'a.ts': `${lines(2000, '//')}export function landmark() {}\n` });
-    rig.script({ planner: [{ text: lines(3000, 'chatter') }, calls(plan({ constraints: ['KEEP-1'] }))] });
+    const files = [{ path: 'a.ts', action: 'edit', lines: '1-2000' }];
+    rig.script({ planner: [{ text: lines(3000, 'chatter') }, calls(plan({ files, constraints: ['KEEP-1'] }))] });
     const run = await say(await rig.run('FIRST', { models: { implementer: 'ollama/small' } }), 'SECOND');
     assert.equal(run.state.status, 'done');
     assert.match(

@@ -269,7 +269,7 @@ describe('plan, hand off, implement', () => {
     await run.resend(events(run, 'user_message')[1].seq, { text: 'Second' });
     await settled(run);
     assert.deepEqual(
-      rig.requests('planner')[2].messages.map(({ text }) => text),
+      rig.requests('planner')[2].messages.map(({ text }) => text.replace(/^<workspace>[^]*<\/workspace>\s+/, '')),
       ['First', 'One.', 'Second'],
     );
   });

@@ -1,5 +1,6 @@
 import { type Composition, compose, type Frame } from '../../prompt/composer';
 import { instructionsFor } from '../../prompt/instructions';
+import { overview } from '../../prompt/overview';
 import { BatonError } from '../../core/baton-error';
 import type { Agent } from '../../core/definitions';
 import { t } from '../../core/l10n';
@@ -19,6 +20,7 @@ import { agentOf, record, tell, turnKey, type Work } from '../work';
 const FULL = 0.9;
 const OVERFLOW_RETRIES = 3;
 const RULES_SHARE = 0.2;
+const OVERVIEW_SHARE = 0.05;
 
 /** One model call of the active step: compose, gate, reserve, send, journal. */
 export async function callModel(work: Work): Promise<void> {
@@ -48,6 +50,7 @@ async function fitted(work: Work, agent: Agent, model: ModelInfo, capacity: numb
   const frame: Frame = {
     tools,
     system: (audience) => instructionsFor(audience, task, agent, drive.projectRules, capacity * RULES_SHARE),
+    opening: (audience) => overview(audience, agent.tools, capacity * OVERVIEW_SHARE, drive.signal),
   };
   for (;;) {
     const marks = drive.privacyFingerprint;

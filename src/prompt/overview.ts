@@ -1,0 +1,149 @@
+// What a thread's first request says of the workspace. It names no private file, whoever reads it.
+import { basename, dirname, posix, relative, sep } from 'node:path';
+import { type GitStatus, gitStatus } from '../checkout/git-status';
+import { realFolder } from '../checkout/home';
+import { prefixOf } from '../checkout/roots';
+import { posixShell } from '../commands/process';
+import { BatonError } from '../core/baton-error';
+import { estimateTokens } from '../core/tokens';
+import type { Workspace } from '../core/workspace';
+import type { Audience, Files } from '../privacy/audience';
+import { labelled, shownName } from './material';
+import { repositoryMap } from './repository-map';
+import { fileKey } from './shown-lines';
+import { isManifest, type Manifest, testCommands } from './test-commands';
+
+const MAX_TOKENS = 1500;
+const TIME_LIMIT_MS = 5000;
+const MAX_MANIFESTS = 40;
+const MAX_UNCOMMITTED = 20;
+const CODING_TOOLS = ['submit_plan', 'edit_file', 'write_file', 'run_command'];
+const OWN_FOLDER = /(?:^|\/)\.baton\//;
+const NO_PROJECT = /(?:^|\/)(?:\.[^/]+|_*fixtures_*|testdata|examples?|vendor|third_party|templates)\/|\p{Cc}/u;
+const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { linux: 'Linux', darwin: 'macOS', win32: 'Windows' };
+
+/** What was found in the workspace, private or not. A part that took too long is missing. */
+interface Survey {
+  paths: string[];
+  manifests: (Manifest & { hash: string })[];
+  repositories: (GitStatus & { prefix: string })[];
+}
+
+/** One for each stretch of work, however many threads and delegates start in it. */
+const surveys = new WeakMap<Files, Promise<Survey>>();
+
+/** Empty for an agent whose tools neither list files nor work on code. */
+export async function overview(
+  audience: Audience,
+  tools: readonly string[],
+  room: number,
+  signal: AbortSignal,
+): Promise<string> {
+  const codes = tools.some((name) => CODING_TOOLS.includes(name));
+  const lists = tools.includes('list_files');
+  if (!codes && !lists) return '';
+  const { sources } = audience;
+  const pending = surveys.get(sources) ?? survey(sources, signal);
+  surveys.set(sources, pending);
+  const found = await pending;
+  signal.throwIfAborted();
+
+  const mayName = (path: string): boolean => !sources.privacy.isPrivate(path);
+  const budget = Math.min(room, MAX_TOKENS);
+  const facts = codes
+    ? [
+        systemLine(),
+        ...found.repositories.flatMap((each) =>
+          firstThatFit(gitLines(each, mayName), budget / 4 / found.repositories.length),
+        ),
+        ...commandLines(
+          audience,
+          found.manifests.filter(({ path }) => mayName(path)),
+          budget * 0.4,
+        ),
+      ]
+    : [];
+  const map = lists ? repositoryMap(found.paths, mayName, budget - estimateTokens(facts.join('\n'))) : [];
+  const lines = map.length > 0 ? [...facts, 'Folders, with their number of files:', ...map] : facts;
+  return lines.length > 0 ? labelled('workspace', {}, lines.join('\n')) : '';
+}
+
+async function survey({ workspace, privacy }: Files, stop: AbortSignal): Promise<Survey> {
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(TIME_LIMIT_MS)]);
+  const unlessLate = (error: unknown): undefined => {
+    if (!signal.aborted) throw error;
+  };
+  const [listed = [], statuses] = await Promise.all([
+    workspace.list({ signal }).catch(unlessLate),
+    Promise.all(workspace.roots.map((root) => gitStatus(root, signal).catch(unlessLate))),
+  ]);
+  const paths = listed.filter((path) => !OWN_FOLDER.test(path));
+  const manifests = await readManifests(workspace, paths);
+  // Private work in another window marks a file before it writes it, so this covers all that was found.
+  privacy.refresh();
+  const repositories = workspace.roots.flatMap((root, index) => {
+    const status = statuses[index];
+    return status ? { ...status, prefix: prefixOf(workspace.roots, root) } : [];
+  });
+  return { paths, manifests, repositories };
+}
+
+async function readManifests(workspace: Workspace, paths: readonly string[]): Promise<Survey['manifests']> {
+  const { roots } = workspace;
+  const depth = (path: string): number => path.split('/').length - (roots.length > 1 ? 1 : 0);
+  const shallowest = paths
+    .filter((path) => isManifest(path.slice(path.lastIndexOf('/') + 1)) && !NO_PROJECT.test(path))
+    .sort((a, b) => depth(a) - depth(b))
+    .slice(0, MAX_MANIFESTS);
+  const manifests: Survey['manifests'] = [];
+  for (const path of shallowest) {
+    try {
+      const file = workspace.locate(path);
+      if (file.path !== path) continue;
+      let folder = file.absolute;
+      const folders = Array.from({ length: depth(path) }, () => (folder = dirname(folder)));
+      const way = relative(realFolder(roots[0]?.path ?? ''), realFolder(dirname(file.absolute)));
+      manifests.push({ path, folders, way: way.replaceAll(sep, posix.sep), ...(await workspace.readText(file)) });
+    } catch (error) {
+      if (!(error instanceof BatonError)) throw error;
+    }
+  }
+  return manifests;
+}
+
+function systemLine(): string {
+  const { platform, arch } = process;
+  const shell = platform === 'win32' ? 'cmd.exe' : basename(posixShell());
+  return `System: ${SYSTEMS[platform] ?? platform} on ${arch}. Commands run in ${shell}, at the workspace's root.`;
+}
+
+function gitLines(
+  { prefix, branch, uncommitted }: Survey['repositories'][number],
+  mayName: (path: string) => boolean,
+): string[] {
+  const files = uncommitted.filter(({ path }) => !OWN_FOLDER.test(path));
+  const named = files.slice(0, MAX_UNCOMMITTED).filter(({ path }) => mayName(prefix + path));
+  const head = branch === undefined ? 'a detached HEAD' : `branch ${shownName(branch)}`;
+  return [
+    `Git${prefix && ` in ${shownName(prefix)}`}: on ${head}. Uncommitted files: ${files.length || 'none'}.`,
+    ...named.map(({ state, path }) => `${state} ${shownName(prefix + path)}`),
+  ];
+}
+
+function commandLines(audience: Audience, manifests: Survey['manifests'], room: number): string[] {
+  const lines = manifests.flatMap((manifest) => {
+    const commands = testCommands(manifest, manifests);
+    if (commands.length === 0) return [];
+    // So that a later privacy mark on it reaches what a local model has made of it.
+    audience.introduce(fileKey(manifest.path, 'commands', manifest.hash));
+    return `${shownName(manifest.path)}: ${commands.join('; ')}`;
+  });
+  const kept = firstThatFit(lines, room);
+  if (kept.length < lines.length) kept.push(`${lines.length - kept.length} more manifests are not shown.`);
+  return kept.length > 0 ? ['Commands, by the manifest that defines them:', ...kept] : [];
+}
+
+function firstThatFit(lines: readonly string[], room: number): string[] {
+  let left = room;
+  return lines.filter((line) => (left -= estimateTokens(line) + 1) >= 0);
+}
