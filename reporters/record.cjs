@@ -6,12 +6,14 @@ const { join } = require('path');
 const folder = process.env.BATON_REPORTS;
 let runs = 0;
 
-/** From here on, a runner that this process starts is part of a test, and reports nothing. */
+/** From here on, a runner that this process starts is part of a test, and reports nothing. Gives the way back. */
 function hideFromChildren() {
+  const { BATON_REPORTS = '', NODE_OPTIONS = '' } = process.env;
   delete process.env.BATON_REPORTS;
-  const others = (process.env.NODE_OPTIONS || '').replace(/ ?--require "[^"]*reporters[\\/]+preload\.cjs"/g, '');
+  const others = NODE_OPTIONS.replace(/ ?--require "[^"]*reporters[\\/]+preload\.cjs"/g, '');
   if (others) process.env.NODE_OPTIONS = others;
   else delete process.env.NODE_OPTIONS;
+  return () => Object.assign(process.env, { BATON_REPORTS, NODE_OPTIONS });
 }
 
 function openRecord() {
@@ -41,4 +43,4 @@ function startRun(runner, file) {
   };
 }
 
-module.exports = { folder, hideFromChildren, openRecord, startRun };
+module.exports = { hideFromChildren, openRecord, startRun };

@@ -22,12 +22,13 @@ describe('what ships', function () {
     const files = unzipSync(readFileSync(await vsix()));
     const names = Object.keys(files).flatMap((name) => /^extension\/(.*)/.exec(name)?.[1] ?? []);
     const runs =
-      /^(?:dist\/.*\.(?:js|css|ttf|wasm|txt)|presets\/.*|media\/.*\.(?:png|svg)|l10n\/.*\.json|package(?:\.nls.*)?\.json|readme\.md|license\.txt)$/i;
+      /^(?:dist\/.*\.(?:js|css|ttf|wasm|txt)|presets\/.*|reporters\/.*\.(?:cjs|py)|media\/.*\.(?:png|svg)|l10n\/.*\.json|package(?:\.nls.*)?\.json|readme\.md|license\.txt)$/i;
     assert.deepEqual(
       names.filter((name) => !runs.test(name)),
       [],
     );
     assert.ok(names.includes('media/icon.png'));
+    assert.ok(names.includes('reporters/python/sitecustomize.py'));
     const notices = strFromU8(files['extension/dist/THIRD-PARTY-NOTICES.txt']);
     for (const name of ['openai', 'zod', 'sql.js', '@vscode/codicons']) assert.ok(notices.includes(`\n${name} `), name);
   });

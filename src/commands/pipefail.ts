@@ -1,7 +1,8 @@
-import { insertAfter, stepsOf, syntaxOf } from './shell-steps';
+import { insertAfter, syntaxOf } from './shell-steps';
 
-export const KILLED_BY_SIGPIPE = 141;
 const DRAINED_BYTES = 64 * 1024 * 1024;
+
+const NEGATION = /(?<=(?:^|[;&|({\n]|\b(?:if|elif|then|else|while|until|do)\s)\s*)!\s/g;
 
 const PRELUDE = [
   // Some shells other than bash lack the option, and would end at it.
@@ -21,12 +22,27 @@ export function withPipefail(command: string): string {
 
 /** `! lint | grep error` would otherwise pass because `lint` failed. */
 function sparingNegations(command: string): string {
-  if (syntaxOf(command).includes('<<')) return command;
-  return stepsOf(command)
-    .filter(({ text }) => /^\s*!\s[^(){}`]*$/.test(syntaxOf(text)))
-    .reduceRight(
-      (script, { start, text }) =>
-        `${script.slice(0, start)} (command set +o pipefail 2>/dev/null; ${text}\n)${script.slice(start + text.length)}`,
-      command,
-    );
+  const syntax = syntaxOf(command);
+  let script = '';
+  let copied = 0;
+  for (const { index } of syntax.matchAll(NEGATION)) {
+    if (index < copied) continue;
+    const end = endOfPipeline(syntax, index);
+    const pipeline = syntax.slice(index, end);
+    if (!pipeline.includes('|') || syntax.slice(0, end).includes('<<')) continue;
+    const last = index + pipeline.trimEnd().length;
+    script += `${command.slice(copied, index)} (command set +o pipefail 2>/dev/null; ${command.slice(index, last)})`;
+    copied = last;
+  }
+  return script + command.slice(copied);
+}
+
+function endOfPipeline(syntax: string, start: number): number {
+  let depth = 0;
+  for (const { index, 0: token } of syntax.slice(start).matchAll(/[(){};]|&&|\|\||(?<!\|\s*)\n/g)) {
+    if (token === '(' || token === '{') depth++;
+    else if (depth === 0) return start + index;
+    else if (token === ')' || token === '}') depth--;
+  }
+  return syntax.length;
 }

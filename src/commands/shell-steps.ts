@@ -2,7 +2,6 @@
 const INERT = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<=^|\s)#[^\n]*/gs;
 
 export interface Step {
-  start: number;
   /** A command or a pipeline. */
   text: string;
   /** `&&`, `||`, `;`, a line break, or nothing at the end. */
@@ -19,8 +18,7 @@ export function stepsOf(script: string): Step[] {
   const syntax = syntaxOf(script);
   let start = 0;
   for (const { index, 0: separator } of syntax.matchAll(/&&|\|\||;|\n|$/g)) {
-    if (/[^\s(){}]/.test(syntax.slice(start, index)))
-      steps.push({ start, text: script.slice(start, index), separator });
+    if (/[^\s(){}]/.test(syntax.slice(start, index))) steps.push({ text: script.slice(start, index), separator });
     start = index + separator.length;
   }
   return steps;

@@ -42,7 +42,7 @@ export interface Evidence extends Setup {
   /** Uncut, without terminal codes. */
   output: string;
   /** XML and TAP files that the command wrote. */
-  written: string[];
+  written: readonly { file: string; text: string }[];
   /** What the runners before this one found. */
   runs: readonly Run[];
 }
@@ -50,6 +50,8 @@ export interface Evidence extends Setup {
 export interface Runner {
   /** Gives the variables that ask for a report. */
   prepare?(setup: Setup): NodeJS.ProcessEnv | Promise<NodeJS.ProcessEnv>;
+  /** Mends a command that would undo those variables. */
+  rewrite?(command: string): string;
   /** For results that no script in `reporters/` records. */
   read?(evidence: Evidence): Run[] | Promise<Run[]>;
 }

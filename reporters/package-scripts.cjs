@@ -1,0 +1,32 @@
+// Records each package script that fails, as one that ran no test leaves no other trace.
+const { ChildProcess } = require('child_process');
+const { readFileSync } = require('fs');
+const { openRecord } = require('./record.cjs');
+
+// pnpm would leave out the other packages after the first that fails.
+if (/pnpm(\.[cm]?js)?$/.test(process.argv[1])) process.argv.splice(2, 0, '--config.bail=false');
+
+function hasSequel(event, manifest) {
+  try {
+    const { scripts } = JSON.parse(readFileSync(manifest, 'utf8').replace(/^\uFEFF/, ''));
+    return `post${event}` in scripts || (event.startsWith('pre') && event.slice(3) in scripts);
+  } catch {
+    return false;
+  }
+}
+
+const { spawn } = ChildProcess.prototype;
+ChildProcess.prototype.spawn = function (options) {
+  const variable = (name) =>
+    (options.envPairs || []).find((pair) => pair.startsWith(`${name}=`))?.slice(name.length + 1);
+  const script = variable('npm_lifecycle_script');
+  if (script !== undefined && options.args.some((argument) => argument.includes(script))) {
+    this.once('exit', (code) => {
+      if (code === 0) return;
+      const manifest = variable('npm_package_json') || `${options.cwd}/package.json`;
+      const sequel = hasSequel(variable('npm_lifecycle_event'), manifest);
+      openRecord()({ type: 'script-failed', pid: this.pid, script, hasSequel: sequel });
+    });
+  }
+  return spawn.call(this, options);
+};

@@ -1,0 +1,101 @@
+"""A pytest plugin. PYTEST_DONT_REWRITE"""
+
+import os
+
+import pytest
+from _pytest.assertion import rewrite
+
+from baton_record import Run
+
+INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config):
+    run = Run.start("pytest")
+    if run:
+        # pytest keeps bytecode of its own for test files, which goes stale as Python's does.
+        rewrite._read_pyc = lambda *args, **kwargs: None
+        early_config.pluginmanager.register(Recorder(run))
+        early_config.add_cleanup(run.end)
+    outcome = yield
+    if run and outcome.excinfo:
+        error = outcome.excinfo[1]
+        run.error(str(getattr(error, "path", "")) or None, str(error))
+        run.partial()
+        early_config._ensure_unconfigure()
+
+
+def message_of(report):
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = report.longreprtext.splitlines()
+    return crash.message if crash else "\n".join([line[1:].strip() for line in lines if line[:2] == "E "] or lines)
+
+
+class Recorder:
+    def __init__(self, run):
+        self.run = run
+        self.open = {}
+        self.files = {}
+        self.finished = 0
+        self.uncollected = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config):
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        option = config.option
+        self.would_interrupt = not option.continue_on_collection_errors
+        option.continue_on_collection_errors = True
+        option.maxfail = 0
+        # Those of syrupy, pytest-snapshot and pytest-regressions.
+        for name in ("update_snapshots", "snapshot_update", "force_regen", "regen_all"):
+            if getattr(option, name, False):
+                setattr(option, name, False)
+
+    def file_of(self, report):
+        return self.files.get(report.nodeid) or os.path.join(self.root, report.nodeid.split("::")[0])
+
+    def pytest_itemcollected(self, item):
+        self.files[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            self.uncollected = True
+            self.run.error(self.file_of(report), message_of(report))
+
+    def pytest_runtest_logreport(self, report):
+        name, bracket, parameters = report.nodeid.partition("::")[2].partition("[")
+        path = name.split("::")
+        file = self.file_of(report)
+        declared, line = report.location[:2]
+        test = self.open.setdefault(
+            report.nodeid,
+            {
+                "file": file,
+                "path": path[:-1] + [path[-1] + bracket + parameters],
+                "title": path[-1],
+                "line": line + 1 if line is not None and file.endswith(os.path.basename(declared)) else None,
+                "status": "skipped",
+            },
+        )
+        is_subtest = hasattr(report, "context")
+        if report.failed and test["status"] != "failed":
+            test.update(status="failed", message=message_of(report)[:4000])
+        elif report.when == "call" and report.passed and test["status"] != "failed" and not is_subtest:
+            test["status"] = "skipped" if hasattr(report, "wasxfail") else "passed"
+        if report.when == "teardown":
+            self.finished += 1
+            self.run.test(**self.open.pop(report.nodeid))
+
+    def pytest_internalerror(self, excrepr):
+        self.run.error(None, str(excrepr)[-500:])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session):
+        for test in self.open.values():
+            self.run.test(**test)
+        stopped = session.exitstatus in (INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR)
+        if stopped or (self.finished < session.testscollected and not session.config.option.collectonly):
+            self.run.partial()
+        if self.uncollected and self.would_interrupt and not stopped:
+            session.exitstatus = INTERRUPTED

@@ -1,0 +1,12 @@
+import type { Runner } from './runner';
+import { wrapTestCommand } from './stand-in';
+
+export const cargo: Runner = {
+  prepare: async (setup) => ({
+    ...(await wrapTestCommand(setup, 'cargo')),
+    // The snapshot libraries insta and expect-test.
+    INSTA_UPDATE: 'no',
+    INSTA_FORCE_PASS: undefined,
+    UPDATE_EXPECT: undefined,
+  }),
+};
