@@ -21,6 +21,8 @@ import type { LiveRun } from './runs/run';
 import { createServices, serverKey } from './services/services';
 
 const TITLE_LENGTH = 80;
+/** Each costs a look at the whole workspace, and few stand for long. */
+const VERDICTS_REFRESHED = 20;
 const LISTING_MS = 10_000;
 
 export function createEngine(host: Host): Engine {
@@ -62,6 +64,11 @@ export function createEngine(host: Host): Engine {
     runs: () => runs.summaries(),
     open: (id) => runs.open(id),
     events: (id) => (runs.ifOpen(id) ?? store.open(id)).state.events,
+
+    async refreshVerdicts() {
+      const standing = runs.summaries().filter(({ verdict, damage }) => verdict !== undefined && !damage);
+      for (const { id } of standing.slice(0, VERDICTS_REFRESHED)) await runs.open(id).refreshVerdict();
+    },
 
     async modelFor(name, choices = services.settings().models) {
       const agent = services.catalog().agents.get(name);
@@ -107,6 +114,7 @@ export function createEngine(host: Host): Engine {
       const run = goesOn ? earlier : await create({ ...options, title: version.plan.title }, chain);
       if (goesOn) await run.reconfigure(options);
       await run.atRest((work) => proposePlan(work, version, to));
+      run.runner.withoutPlanner = options.withoutPlanner ?? false;
       const { phase } = run.state.main;
       if (options.approved && phase.kind === 'handing')
         run.runner.foregone.set(approvalKey(phase.seq, version.text), { choice: 'yes' });

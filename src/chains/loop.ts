@@ -2,7 +2,9 @@ import { BatonError } from '../core/baton-error';
 import { HUMAN } from '../core/definitions';
 import { pace } from '../core/pace';
 import { rereadPlan } from './handoffs/approval';
-import { baseline } from './effects/checks';
+import { baseline } from './verifying/baseline';
+import { prepare, unpreparedContract } from './verifying/prepare';
+import { verify } from './verifying/verify';
 import { closeTurn } from './handoffs/closing';
 import { handOff } from './handoffs/handoff';
 import { guardModelCall } from './limits';
@@ -33,10 +35,7 @@ export async function runTask(work: Work): Promise<void> {
         route(work);
         break;
       case 'thinking':
-        startBaseline(work);
-        tellOfUndo(work);
-        await guardModelCall(work);
-        await callModel(work);
+        await think(work);
         break;
       case 'acting':
         await runCalls(work, phase);
@@ -44,12 +43,24 @@ export async function runTask(work: Work): Promise<void> {
       case 'closing':
         await closeTurn(work, phase);
         break;
+      case 'verifying':
+        await verify(work, phase);
+        break;
       case 'handing':
         refreshPrivacy(work);
         await handOff(work, phase);
         break;
     }
   }
+}
+
+async function think(work: Work): Promise<void> {
+  const unprepared = unpreparedContract(work);
+  if (unprepared) return prepare(work, unprepared);
+  startBaseline(work);
+  tellOfUndo(work);
+  await guardModelCall(work);
+  await callModel(work);
 }
 
 /** Approved checks run while the implementer reads and thinks. A quick plan's must ask, so they wait for its first edit. */
@@ -76,7 +87,7 @@ async function deliver(work: Work): Promise<void> {
   const { state } = drive;
   const { phase } = task;
   const answersHuman = phase.kind === 'handing' && phase.intent.to === HUMAN;
-  const steers = phase.kind === 'thinking' || phase.kind === 'closing';
+  const steers = ['thinking', 'closing', 'verifying'].includes(phase.kind);
   await rereadPlan(work).catch((error: unknown) => {
     // A plan file that the user broke or deleted must not keep their message from the planner.
     if (!(error instanceof BatonError) || error.code === 'disk') throw error;

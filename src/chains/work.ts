@@ -24,6 +24,8 @@ export interface Drive extends Sources {
   exclusive: LimitFunction;
   /** The checks that run before the first edit. */
   baseline?: { approval: number; done: Promise<void>; skip: AbortController };
+  /** A proof that passes already ends the run, and does not go back to the planner. */
+  withoutPlanner?: boolean;
   /** USD set aside for calls in flight, and who waits for one to end. */
   reservations: Map<Promise<void>, number>;
   /** Delegates waiting for the answer to a question, by its id. */

@@ -34,6 +34,9 @@ const OWN = {
   stale: one,
   unknown: one,
   outside: one,
+  tests: one,
+  waive: toggle,
+  require: one,
   retry: one,
   to: one,
   call: one,
@@ -51,10 +54,13 @@ interface Form {
 }
 
 const COMMANDS = {
-  run: { flags: ['chain', 'file', 'var', 'quick'], needs: 'REQUEST', most: Infinity },
+  run: { flags: ['chain', 'file', 'var', 'quick', 'require'], needs: 'REQUEST', most: Infinity },
   plan: { flags: ['chain', 'file', 'var'], needs: 'REQUEST', most: Infinity },
-  implement: { flags: ['chain', 'stale'], needs: 'PLAN_FILE', most: 1 },
-  resume: { flags: ['run', 'file', 'stale', 'unknown', 'outside', 'retry'], most: Infinity },
+  implement: { flags: ['chain', 'stale', 'require'], needs: 'PLAN_FILE', most: 1 },
+  resume: {
+    flags: ['run', 'file', 'stale', 'unknown', 'outside', 'tests', 'waive', 'retry', 'require'],
+    most: Infinity,
+  },
   undo: { flags: ['run', 'to'], most: 0 },
   report: { flags: ['run'], most: 0 },
   show: { flags: ['run', 'call'], most: 0 },

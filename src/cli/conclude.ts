@@ -1,29 +1,41 @@
 import { currentVerdict, runCost } from '../core/state-facts';
 import { MAIN_TASK } from '../core/events';
+import { gradeOf, headline, outdatedHeadline } from '../core/headline';
 import type { Verdict } from '../core/verdict';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
 import type { Context } from './context';
-import { describePlan, describeSpending, describeVerdict } from './describe';
+import { describePlan, describeSpending } from './describe';
+import { describeVerdict } from './describe-verdict';
 import { answerHint, describeQuestion } from './describe-question';
 import type { Result } from './outcome';
 import { isDelicate, masked, publicVerdict } from './redact';
 import { print, say } from './terminal';
 
-const COLOURS = { clean: 'green', failed: 'red', unverified: 'yellow' } as const;
+const COLOURS = { proven: 'green', clean: 'bold', failed: 'red', unverified: 'yellow' } as const;
 const PERMISSIONS: readonly Question['kind'][] = ['write', 'save', 'readonly', 'command', 'scope', 'host', 'trust'];
 
-function statusOf(state: RunState): Result['status'] {
+function statusOf(state: RunState, required: Context['required']): Result['status'] {
   if (state.status === 'failed') return 'failed';
   if (state.status !== 'done') return 'paused';
-  return currentVerdict(state)?.state === 'failed' ? 'failed' : 'done';
+  const verdict = currentVerdict(state);
+  const isEnough =
+    required === 'proven'
+      ? verdict?.proven
+      : required === 'clean'
+        ? verdict?.state === 'clean'
+        : verdict?.state !== 'failed';
+  return isEnough ? 'done' : 'failed';
 }
 
 function tellVerdict(verdict: Verdict, id: string): void {
-  say(`\nVerdict: ${verdict.state}`, COLOURS[verdict.state]);
+  say(`\n${verdict.proven ? '✓ ' : ''}${headline(verdict)}`, COLOURS[gradeOf(verdict)]);
   say(describeVerdict(verdict));
   if (verdict.outside.length > 0)
     say(`Settle the changes outside the plan: baton resume --run ${id} --outside keep|revert`);
+  if (verdict.reasons.includes('tests')) say(`Settle the weakened tests: baton resume --run ${id} --tests keep|revert`);
+  if (verdict.reasons.includes('rule') || verdict.reasons.includes('errors'))
+    say(`Waive the broken rules and new errors: baton resume --run ${id} --waive`);
   if (verdict.changed.length > 0) say(`Take it all back: baton undo --run ${id}`, 'dim');
 }
 
@@ -52,10 +64,16 @@ function printReply({ flags, startedAt }: Context, state: RunState): void {
 export async function conclude(context: Context, state: RunState): Promise<Result> {
   const { command, flags, guard } = context;
   const question = state.status === 'paused' ? state.questions.values().next().value?.question : undefined;
-  const result: Result = { status: statusOf(state), run: state.id, seq: state.events.length, cost: runCost(state) };
+  const result: Result = {
+    status: statusOf(state, context.required),
+    run: state.id,
+    seq: state.events.length,
+    cost: runCost(state),
+  };
   result.plan = state.plan?.path ?? state.contract?.approval.path;
   const verdict = currentVerdict(state);
   if (verdict) result.verdict = await masked(flags.json ? publicVerdict(verdict, state) : verdict, guard);
+  if (verdict) result.headline = headline(verdict);
 
   if (
     command === 'plan' &&
@@ -79,6 +97,9 @@ export async function conclude(context: Context, state: RunState): Promise<Resul
   } else {
     printReply(context, state);
     if (result.verdict) tellVerdict(result.verdict, state.id);
+    else if (state.verdict) say(`\n${outdatedHeadline(state.verdict.verdict)}`, 'yellow');
+    if (result.status === 'failed' && verdict?.state !== 'failed')
+      say(`That is less than --require ${context.required}.`, 'red');
   }
   say(`Run ${state.id}: ${describeSpending(state)}`, 'dim');
   return result;

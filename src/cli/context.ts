@@ -4,6 +4,7 @@ import type { Host } from '../core/host';
 import type { Guard } from '../core/privacy';
 import { type Invocation, usage } from './arguments';
 import { createHost } from './host';
+import { oneOf } from './options';
 
 /** What every command works with. */
 export interface Context extends Invocation {
@@ -14,12 +15,15 @@ export interface Context extends Invocation {
   /** Aborted by Ctrl-C, or when nobody reads the output any more. */
   interrupted: AbortSignal;
   startedAt: number;
+  /** The least verdict with which the command succeeds. */
+  required?: 'clean' | 'proven';
 }
 
 export function createContext(invocation: Invocation, interrupted: AbortSignal): Context {
+  const required = oneOf(invocation.flags.require, 'require', ['clean', 'proven']);
   const host = createHost(invocation);
   const engine = createEngine(host);
-  return { ...invocation, engine, host, guard: engine.guard, interrupted, startedAt: Date.now() };
+  return { ...invocation, engine, host, guard: engine.guard, interrupted, startedAt: Date.now(), required };
 }
 
 /** The run with that id or start of an id; without one, this folder's newest. */

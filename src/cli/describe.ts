@@ -1,10 +1,7 @@
 import { runCost } from '../core/state-facts';
 import type { PlanFile, PlanVersion } from '../core/plan';
-import type { Verdict } from '../core/verdict';
 import type { RunState } from '../core/state';
 import { count, grouped, indent } from './terminal';
-
-const OUTPUT_LINES = 25;
 
 export function money(usd: number | null): string {
   if (usd === null) return 'unknown';
@@ -16,7 +13,7 @@ export function describeSpending(state: RunState): string {
   return `${count(input + cacheRead + cacheWrite, 'token')} in, ${grouped(output)} out, cost ${money(runCost(state))}`;
 }
 
-const section = (title: string, items: readonly string[]): string[] =>
+export const section = (title: string, items: readonly string[]): string[] =>
   items.length > 0 ? [indent(`${title}\n${indent(items.join('\n'))}`)] : [];
 
 export function describeEntry({ action, path, to, lines, why }: PlanFile): string {
@@ -44,42 +41,5 @@ export function describePlan({ path, plan }: PlanVersion): string {
       : [indent('This plan has no tests of its own.')]),
     ...section('Proof, which must fail before the change and pass after it', plan.proof ?? []),
     ...section('Checks to run', plan.checks),
-  ].join('\n');
-}
-
-function describeCheck({ command, exitCode, output, refused, failedBefore }: Verdict['checks'][number]): string {
-  const end = refused ? 'not allowed to run' : exitCode === null ? 'did not finish' : `exit ${exitCode}`;
-  const line = `${exitCode === 0 ? '✓' : '✗'} ${command}: ${end}${failedBefore ? ' (it failed before the first edit)' : ''}`;
-  const tail = output.trimEnd().split('\n').slice(-OUTPUT_LINES).join('\n');
-  return exitCode === 0 || !tail ? line : `${line}\n${indent(tail)}`;
-}
-
-/** The verdict, without its heading. */
-export function describeVerdict(verdict: Verdict): string {
-  return [
-    ...section('Checks', verdict.checks.map(describeCheck)),
-    ...section(
-      'Changed',
-      verdict.changed.map(({ path, added, removed }) => `${path} +${added} -${removed}`),
-    ),
-    ...section('Planned, but not touched', verdict.untouched),
-    ...section(
-      'Outside the plan',
-      verdict.outside.map(({ path, command }) => `${path} changed while ${command} ran`),
-    ),
-    ...section(
-      'Rules',
-      verdict.rules.map(({ rule, held, detail }) => `${held ? '✓' : '✗'} ${rule}${detail ? `: ${detail}` : ''}`),
-    ),
-    ...section(
-      'New errors',
-      verdict.newErrors.map(({ path, line, message }) => `${path}:${line}: ${message}`),
-    ),
-    ...section('Refused', verdict.refused),
-    ...section(
-      'Steps, as the model ticked them',
-      verdict.steps.map(({ text, ticked }) => `[${ticked ? 'x' : ' '}] ${text}`),
-    ),
-    ...section('Not machine-checked', verdict.unchecked),
   ].join('\n');
 }

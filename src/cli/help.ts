@@ -6,7 +6,7 @@ Usage
   baton implement PLAN_FILE                 Carry a plan out, and verify it
   baton resume [MESSAGE]                    Answer, follow up, or go on after a stop
         [--stale continue|replan] [--unknown rerun|skip] [--outside keep|revert]
-        [--retry SEQ --model PROVIDER/MODEL]
+        [--tests keep|revert] [--waive] [--retry SEQ --model PROVIDER/MODEL]
   baton undo [--to SEQ]                     Take back a run's changes, or those after a handoff
   baton report                              Time, tokens and cost
   baton show [--call N]                     What was sent to models, and where
@@ -36,6 +36,7 @@ Permissions, for one invocation
 
 Output
   --json              JSON lines on stdout, the last of type "result"; progress goes to stderr
+  --require clean|proven   Exit 1 if the verdict is less than that (run, implement, resume)
   --help, --version
 
 Environment

@@ -9,6 +9,7 @@ export interface Result {
   seq?: number;
   cost: number | null;
   verdict?: Verdict;
+  headline?: string;
   waiting_for?: Question['kind'];
   /** Workspace path of the run's plan. */
   plan?: string;

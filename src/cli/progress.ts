@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { subjectOf } from '../core/call-subject';
+import { checkStageOf } from '../core/effect-ids';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../core/events';
 import type { Flags } from './arguments';
 import { describePlan } from './describe';
@@ -39,7 +40,7 @@ export class Progress {
         return endLine();
       case 'output':
         // Raw output may hold secrets, which must not end up in a log.
-        if (process.stderr.isTTY && !event.id.startsWith('baseline')) {
+        if (process.stderr.isTTY && (checkStageOf(event.id) ?? 'check') === 'check') {
           stream(stripVTControlCharacters(event.text).replace(/\r\n?/g, '\n'), 'dim');
         }
         return;
@@ -50,8 +51,12 @@ export class Progress {
       case 'handoff':
         return this.handoff(event);
       case 'effect_started':
-        if (event.intent.kind !== 'command' || event.id.startsWith('baseline')) return;
-        return say(`  $ ${hidden ? '(private)' : oneLine(event.intent.command)}`, 'dim');
+        return this.effect(event, hidden);
+      case 'effect_ended':
+        if (checkStageOf(event.id) !== 'proof' || !event.exitCode) return;
+        return say(`  ✗ exit ${event.exitCode}`, 'dim');
+      case 'verifying':
+        return say('Verifying', 'bold');
       case 'plan_saved':
         return say(`Plan saved: ${event.path}`, 'green');
       case 'plan_approved':
@@ -91,6 +96,16 @@ export class Progress {
     const speaker = `${event.agent} on ${event.model}`;
     if (speaker !== this.speaker) say(speaker, 'bold');
     this.speaker = speaker;
+  }
+
+  private effect({ id, intent }: EventOf<'effect_started'>, hidden: boolean): void {
+    if (intent.kind === 'write' && /^tests:\d+:(?!back:)/.test(id))
+      return say(`  ✓ tests in ${hidden ? '(private)' : oneLine(intent.change.path)}`, 'dim');
+    const stage = checkStageOf(id);
+    // The first checks may run while an agent's words are streaming.
+    if (intent.kind !== 'command' || stage === 'baseline') return;
+    const where = stage === 'proof' ? '  (before the change)' : stage === 'copy' ? '  (in a scratch copy)' : '';
+    say(`  $ ${hidden ? '(private)' : oneLine(intent.command)}${where}`, 'dim');
   }
 
   private toolResult(event: EventOf<'tool_result'>, hidden: boolean): void {

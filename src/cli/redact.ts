@@ -1,5 +1,6 @@
 import type { RunEvent } from '../core/events';
-import type { Verdict } from '../core/verdict';
+import { commandsOf } from '../core/headline';
+import type { JudgedCheck, Verdict } from '../core/verdict';
 import type { Guard } from '../core/privacy';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
@@ -10,7 +11,7 @@ const FACTS = new Set(
   ok by path hash upTo call parent readOnly quick repair id exitCode changes key`.split(/\s+/),
 );
 /** Signed reasoning, attachments and whole prompts, which `baton show` is for. */
-const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content']);
+const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content', 'tests']);
 /** They have no `private` mark of their own, yet can quote an agent that has read private text. */
 const QUOTING = new Set<RunEvent['type']>([
   'asked',
@@ -18,6 +19,7 @@ const QUOTING = new Set<RunEvent['type']>([
   'effect_started',
   'effect_ended',
   'baseline',
+  'tests_applied',
   'plan_amended',
 ]);
 
@@ -40,15 +42,34 @@ export function isDelicate(question: Question, state: RunState): boolean {
 }
 
 export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
-  if (!hasReadPrivate(state))
-    return { ...verdict, checks: verdict.checks.map((check) => (check.private ? { ...check, output: '' } : check)) };
+  const quiet = (check: JudgedCheck): JudgedCheck => ({ ...check, output: '', failures: undefined });
+  const unnamed = (names: string[]): string[] => names.map(() => '(private)');
+  const { tests } = verdict;
+  // A test may be named after the data that it ran on.
+  const withoutNames = {
+    tests: tests && {
+      ran: tests.ran,
+      fixed: unnamed(tests.fixed),
+      broken: unnamed(tests.broken),
+      still_failing: unnamed(tests.still_failing),
+      flaky: unnamed(tests.flaky),
+    },
+    weakened: verdict.weakened.map((each) => ({ ...each, removed: [], added: [] })),
+  };
+  if (!hasReadPrivate(state)) {
+    const discreet = (check: JudgedCheck): JudgedCheck => (check.private ? quiet(check) : check);
+    const hidden = commandsOf(verdict).some((check) => check.private) && withoutNames;
+    return { ...verdict, ...hidden, checks: verdict.checks.map(discreet), proofs: verdict.proofs.map(discreet) };
+  }
   const word = (text: string): string => (state.contract?.approval.private ? '(private)' : text);
   return {
     ...verdict,
     steps: verdict.steps.map((step) => ({ ...step, text: word(step.text) })),
     outside: verdict.outside.map(({ path }) => ({ path, command: 'a command' })),
-    rules: verdict.rules.map(({ rule, held }) => ({ rule: word(rule), held })),
-    checks: verdict.checks.map((check) => ({ ...check, command: word(check.command), output: '' })),
+    rules: verdict.rules.map(({ rule, held, waived }) => ({ rule: word(rule), held, waived })),
+    ...withoutNames,
+    checks: verdict.checks.map((check) => ({ ...quiet(check), command: word(check.command) })),
+    proofs: verdict.proofs.map((check) => ({ ...quiet(check), command: word(check.command) })),
     newErrors: verdict.newErrors.map((error) => ({ ...error, message: '(private)' })),
     refused: verdict.refused.map(() => '(private)'),
     unchecked: verdict.unchecked.map(word),

@@ -35,6 +35,10 @@ export interface RunSummary {
   cost: number | null;
   /** Absent once files have changed since. */
   verdict?: Verdict['state'];
+  proven?: boolean;
+  headline?: string;
+  /** It had a verdict, of files that have changed since. */
+  outdated?: boolean;
   /** Workspace path of its plan. */
   plan?: string;
   parent?: string;
@@ -61,6 +65,12 @@ export interface UndoResult {
   restored: string[];
   /** Left as they are: later edits do not merge. */
   conflicts: string[];
+}
+
+/** What a verdict holds against a change and the user can accept. Without `rule`, every broken rule is waived. */
+export interface Finding {
+  kind: 'tests' | 'errors' | 'rule';
+  rule?: string;
 }
 
 /** A model call exactly as it left the gate. */
@@ -107,6 +117,13 @@ export interface Run {
   /** Goes on after a stop, failure or crash. At an approval, shows the plan file as it now stands. */
   resume(): Promise<void>;
   stop(): Promise<void>;
+  /** Runs the proof and the checks again, reusing no result. */
+  checkAgain(): Promise<void>;
+  /** Looks whether the files are still those that the verdict judged. */
+  refreshVerdict(): Promise<void>;
+  /** A new verdict follows each of these. `restoreTests` gives the files in which it put weakened tests back. */
+  accept(...findings: Finding[]): Promise<void>;
+  restoreTests(): Promise<string[]>;
   /** Stops waiting for the checks that run before the first edit (effects whose id starts `baseline`). */
   skipBaseline(): void;
   configure(options: RunOptions): void;
@@ -150,8 +167,12 @@ export interface Engine {
   /**
    * The run for a plan file, about to hand off: the one that made the plan, if it has not been implemented,
    * else a new one. `resume` starts it. `approved`: the user has seen the file as it now stands.
+   * `withoutPlanner`: a proof that passes already ends the run, and does not go back to the planner.
    */
-  implement(path: string, options: RunOptions & { chain?: string; approved: boolean }): Promise<Run>;
+  implement(
+    path: string,
+    options: RunOptions & { chain?: string; approved: boolean; withoutPlanner?: boolean },
+  ): Promise<Run>;
   /** Runs tasks in shared requests, reporting each in order. The same tasks and agent go on where they stopped. */
   batch(
     tasks: readonly BatchTask[],
@@ -159,6 +180,8 @@ export interface Engine {
   ): Promise<Run>;
   /** Newest first. */
   runs(): RunSummary[];
+  /** As `Run.refreshVerdict`, for the newest runs whose verdict stands. */
+  refreshVerdicts(): Promise<void>;
   /** The same object for the same id. Takes no lock until something is written. */
   open(id: string): Run;
   /** A run's events without keeping it open, for statistics. */

@@ -3,16 +3,18 @@ import { Carry, Chain, Limits } from './definitions';
 import { Failure } from './errors';
 import { Image, ModelReply, Price, ToolSpec } from './model';
 import { Amendment, PlanVersion } from './plan';
-import { CheckResult, Diagnostic, Verdict } from './verdict';
+import { Diagnostic, Verdict } from './verdict';
 import { Answer, Question } from './question';
 import { Reference } from './reference';
 import { FileChange, WatchScope } from './workspace';
 
-export const JOURNAL_VERSION = 1;
+/** Version 2 only adds events and fields, so a journal of version 1 is read as it is. */
+export const JOURNAL_VERSION = 2;
 
 /** The task of the conversation itself. A delegate's id is `PARENT/CALL.INDEX`. */
 export const MAIN_TASK = 'main';
 
+const EffectIds = z.array(z.string());
 const Variables = z.record(z.string(), z.string());
 /** Born of private work: no cloud model gets it. */
 const Private = z.boolean().optional();
@@ -182,6 +184,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     changes: z.array(Change),
     exitCode: z.number().nullable().optional(),
     output: z.string().optional(),
+    /** For a check or a proof, the blob that holds its `TestReport`. */
+    report: z.string().optional(),
   }),
   event('tool_result', {
     step: z.string(),
@@ -214,9 +218,26 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('plan_released', {}),
   event('plan_amended', Amendment.shape),
   event('step_ticked', { step: z.number() }),
-  /** The checks before the first edit; none, if the user skipped the wait. */
-  event('baseline', { checks: z.array(CheckResult) }),
-  event('verdict', { verdict: Verdict }),
+  /** `runs` are the effects of the checks before the first edit, and `start` the files as they were then. */
+  event('baseline', {
+    runs: EffectIds.optional(),
+    start: z.object({ snapshot: z.string(), scope: WatchScope }).optional(),
+  }),
+  /** The files now hold these `## Tests`, or none. */
+  event('tests_applied', { tests: z.string().optional() }),
+  /** The implementer may start. `runs` are the effects of the proof, if it ran on files with no change yet. */
+  event('prepared', { runs: EffectIds.optional() }),
+  event('verifying', { anew: z.boolean().optional() }),
+  /** `files` is the fingerprint of what was judged, and `runs` are the effects whose results can be used again. */
+  event('verdict', {
+    verdict: Verdict,
+    files: z.string().optional(),
+    runs: z.object({ after: EffectIds, copy: z.object({ without: EffectIds, with: EffectIds }).optional() }).optional(),
+  }),
+  /** The files on disk have come to differ from those of the last verdict, or are the same again. */
+  event('files_compared', { outdated: z.boolean() }),
+  /** The user has accepted weakened tests or new errors, or waived a rule. */
+  event('accepted', { keys: z.array(z.string()) }),
   /** The user's Keep: of a change outside the plan, or in review, of a whole file or one hunk. */
   event('kept', { path: z.string(), hunk: z.string().optional() }),
   /** The user's Revert or Undo. `undone` lists the `effect_ended` events that it takes back for `paths`. */

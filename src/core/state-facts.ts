@@ -1,7 +1,7 @@
 import type { EventOf } from './events';
 import type { Verdict } from './verdict';
 import type { Reference } from './reference';
-import type { RunState } from './state';
+import type { Contract, RunState } from './state';
 
 /** The newest plan, if it is not the one that binds. */
 export function pendingPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
@@ -10,7 +10,22 @@ export function pendingPlan({ plan, contract }: RunState): EventOf<'plan_saved'>
 
 /** The last verdict, unless the files or the plan have changed since. */
 export function currentVerdict({ verdict, changedAt }: RunState): Verdict | undefined {
-  return verdict && verdict.seq > changedAt ? verdict.verdict : undefined;
+  return verdict && verdict.seq > changedAt && !verdict.outdated ? verdict.verdict : undefined;
+}
+
+/** The change under the approved plan has passed its verdict, or has been undone. */
+export function isChangeFinished({ contract, verdict, changedAt, changes }: RunState): boolean {
+  if (!contract || !verdict) return false;
+  const own = changes.filter(({ seq, author }) => seq > contract.since && author !== 'unknown');
+  return (
+    (verdict.seq > changedAt && verdict.verdict.state !== 'failed') ||
+    (own.length > 0 && own.every(({ undone }) => undone))
+  );
+}
+
+/** The approved plan that one with this title revises. After a finished change, another title begins a new one. */
+export function revisedContract(state: RunState, title: string): Contract | undefined {
+  return title !== state.contract?.plan.title && isChangeFinished(state) ? undefined : state.contract;
 }
 
 /** USD, or null when some call's price is unknown. */

@@ -3,7 +3,7 @@ import type { Failure } from './errors';
 import type { Block, Change, EventOf, HandoffIntent, RunEvent } from './events';
 import type { Price, Usage } from './model';
 import type { Plan } from './plan';
-import type { CheckResult, Verdict } from './verdict';
+import type { Diagnostic, Verdict } from './verdict';
 import type { Answer } from './question';
 import type { Reference } from './reference';
 
@@ -14,6 +14,8 @@ export type Phase =
   | { kind: 'thinking' }
   | { kind: 'acting'; reply: EventOf<'reply'>; results: Map<string, EventOf<'tool_result'>> }
   | { kind: 'closing'; reply: EventOf<'reply'>; handoff?: HandoffIntent; submitted: boolean }
+  /** `anew`: no earlier result is reused. */
+  | { kind: 'verifying'; seq: number; anew: boolean; next: Phase }
   | { kind: 'handing'; intent: HandoffIntent; seq: number };
 
 /** The events that a request can be built from. */
@@ -63,6 +65,8 @@ export interface TaskState {
 export interface RecordedChange extends Change {
   seq: number;
   task: string;
+  /** The id of the effect that made it. */
+  effect?: string;
   undone: boolean;
 }
 
@@ -73,7 +77,23 @@ export interface Contract {
   plan: Plan;
   /** Steps, from 1. */
   ticks: Set<number>;
-  baseline?: CheckResult[];
+  /** The first approval of this change. Its revisions share one account. */
+  since: number;
+  /** The editor's errors, and the snapshot of the files, at that time. */
+  errors: Diagnostic[];
+  start?: EventOf<'baseline'>['start'];
+  /** Effect ids of the checks that ran before any change, and of the proof as it ran with the plan's tests. */
+  baseline: string[];
+  withTests: string[];
+  hasBaseline: boolean;
+  /** The plan's tests are in place, and its proof has been run. `round` tells the attempts at that apart. */
+  prepared: boolean;
+  round: number;
+  /** The `## Tests` that are on disk, and the last whose proof failed as it should. */
+  appliedTests?: string;
+  preparedTests?: string;
+  /** Keys of the findings that the user has accepted. */
+  accepted: Set<string>;
   refused: string[];
   repairs: number;
 }
@@ -121,7 +141,8 @@ export interface RunState {
   kept: Set<string>;
   /** Files where the user took changes back, until an agent has been told. */
   untold: Set<string>;
-  verdict?: { seq: number; verdict: Verdict };
+  /** `outdated`: the files on disk were last seen to differ from those that it judged. */
+  verdict?: Pick<EventOf<'verdict'>, 'seq' | 'files' | 'runs'> & { verdict: Verdict; outdated: boolean };
   /** The last event that changed a file or the contract. */
   changedAt: number;
   usage: Usage;

@@ -1,5 +1,8 @@
 import * as z from 'zod';
+import { TestResult } from './test-report';
+import { Weakening } from './weakening';
 
+/** One run of a check or a proof. */
 export const CheckResult = z.object({
   command: z.string(),
   /** Null when it timed out or was not allowed to run. */
@@ -11,20 +14,66 @@ export const CheckResult = z.object({
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
+export const JudgedCheck = CheckResult.extend({
+  failedBefore: z.boolean().optional(),
+  /** `excused`: it failed only in tests that are flaky or were failing already. `empty`: its runner ran no test. */
+  outcome: z.enum(['passed', 'excused', 'empty', 'failed', 'refused']).optional(),
+  /** How many tests ran. Absent when it was judged by its exit code alone. */
+  ran: z.number().optional(),
+  /** The first of the failures that count against the change. */
+  failures: z.array(TestResult).optional(),
+});
+export type JudgedCheck = z.infer<typeof JudgedCheck>;
+
 export const Diagnostic = z.object({ path: z.string(), line: z.number(), message: z.string() });
 export type Diagnostic = z.infer<typeof Diagnostic>;
 
+export const Reason = z.enum(['check', 'proof', 'unchanged', 'unfinished', 'tests', 'outside', 'rule', 'errors']);
+export type Reason = z.infer<typeof Reason>;
+
+/** Test names, each in one list at most. */
+export const TestAccount = z.object({
+  fixed: z.array(z.string()),
+  broken: z.array(z.string()),
+  still_failing: z.array(z.string()),
+  flaky: z.array(z.string()),
+  ran: z.number(),
+});
+export type TestAccount = z.infer<typeof TestAccount>;
+
 export const Verdict = z.object({
   state: z.enum(['clean', 'failed', 'unverified']),
+  /** Clean, and a proof or check, with the tests as they are now, failed without the change and passes with it. */
+  proven: z.boolean().default(false),
+  reasons: z.array(Reason).default([]),
+  /** Absent where no runner's output is understood. */
+  tests: TestAccount.optional(),
+  /** Why tests that pass prove nothing: they pass without the change too, or a scratch copy could not run them. */
+  unproven: z.enum(['passes_without', 'copy']).optional(),
   /** Ticks are the model's word; everything else is the engine's. */
   steps: z.array(z.object({ text: z.string(), ticked: z.boolean() })),
   changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
   untouched: z.array(z.string()),
+  /** Planned files that were not created, moved or deleted. */
+  unfinished: z.array(z.string()).default([]),
+  /** Agents whose delegated task failed and was not done again. */
+  failedTasks: z.array(z.string()).default([]),
   outside: z.array(z.object({ path: z.string(), command: z.string() })),
-  rules: z.array(z.object({ rule: z.string(), held: z.boolean(), detail: z.string().optional() })),
-  checks: z.array(CheckResult.extend({ failedBefore: z.boolean().optional() })),
+  weakened: z.array(Weakening.extend({ accepted: z.boolean().optional() })).default([]),
+  rules: z.array(
+    z.object({
+      rule: z.string(),
+      held: z.boolean(),
+      waived: z.boolean().optional(),
+      detail: z.string().optional(),
+      /** The files that break it. */
+      paths: z.array(z.string()).optional(),
+    }),
+  ),
+  checks: z.array(JudgedCheck),
+  proofs: z.array(JudgedCheck).default([]),
   /** The editor's errors in changed files that were not there at approval. */
-  newErrors: z.array(Diagnostic),
+  newErrors: z.array(Diagnostic.extend({ accepted: z.boolean().optional() })),
   refused: z.array(z.string()),
   /** Prose constraints, which no machine checked. */
   unchecked: z.array(z.string()),

@@ -1,5 +1,8 @@
 import * as vscode from 'vscode';
+import { gradeOf, headline, outdatedHeadline } from '../core/headline';
 import { t } from '../core/l10n';
+import type { RunState } from '../core/state';
+import { currentVerdict } from '../core/state-facts';
 import { figure } from '../journal/statistics/report-tables';
 import type { ListedRun } from './run-list';
 
@@ -13,7 +16,11 @@ export function tokensLabel(tokens: number): string {
   return t('{0} tokens', figure(tokens));
 }
 
-function stateOf({ status, verdict, damage, interrupted }: ListedRun): { word: string; icon: string; colour?: string } {
+function stateOf({ status, verdict, proven, outdated, damage, interrupted }: ListedRun): {
+  word: string;
+  icon: string;
+  colour?: string;
+} {
   if (damage) return { word: t('damaged'), icon: 'warning', colour: 'list.warningForeground' };
   if (interrupted) return { word: t('interrupted'), icon: 'debug-disconnect', colour: 'list.warningForeground' };
   if (status === 'running') return { word: t('working'), icon: 'play-circle', colour: 'progressBar.background' };
@@ -22,8 +29,23 @@ function stateOf({ status, verdict, damage, interrupted }: ListedRun): { word: s
   if (status === 'failed' || verdict === 'failed') {
     return { word: t('failed'), icon: 'error', colour: 'list.errorForeground' };
   }
-  if (verdict === 'clean') return { word: t('verified'), icon: 'pass', colour: 'testing.iconPassed' };
+  if (outdated) return { word: t('changed since its verdict'), icon: 'history' };
+  if (proven) return { word: t('proven'), icon: 'pass', colour: 'testing.iconPassed' };
+  if (verdict === 'clean') return { word: t('clean'), icon: 'circle-large-outline' };
   return { word: verdict === 'unverified' ? t('unverified') : t('done'), icon: 'comment-discussion' };
+}
+
+/** The last verdict in one line. Only a proven one that still stands gets the green tick. */
+export function verdictLook(state: RunState): { text: string; icon: string; colour?: string } | undefined {
+  const verdict = currentVerdict(state);
+  if (!verdict) return state.verdict && { text: outdatedHeadline(state.verdict.verdict), icon: 'history' };
+  const looks = {
+    proven: { icon: 'pass', colour: 'testing.iconPassed' },
+    clean: { icon: 'circle-large-outline' },
+    unverified: { icon: 'unverified', colour: 'list.warningForeground' },
+    failed: { icon: 'error', colour: 'list.errorForeground' },
+  };
+  return { text: headline(verdict), ...looks[gradeOf(verdict)] };
 }
 
 export function runIcon(summary: ListedRun): vscode.ThemeIcon {
@@ -31,7 +53,7 @@ export function runIcon(summary: ListedRun): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, colour === undefined ? undefined : new vscode.ThemeColor(colour));
 }
 
-/** Such as `verified · $0.02 · 14:05`. */
+/** Such as `proven · $0.02 · 14:05`. */
 export function describeRun(summary: ListedRun): string {
   const updated = new Date(summary.updatedAt);
   const today = updated.toDateString() === new Date().toDateString();

@@ -8,6 +8,7 @@ import { pendingApproval } from './run-facts';
 import { isWorkingElsewhere } from './run-list';
 import type { Session } from './session';
 import { forgetUserValues } from './user-values';
+import { watchVerdicts } from './verdict-watcher';
 
 const DEFINITIONS =
   '**/{.baton/agents/*,.baton/chains/*,.baton/config.yaml,.baton/config.yml,.github/chatmodes/*,.github/agents/*,.claude/agents/**}';
@@ -67,6 +68,7 @@ export function registerWatchers(session: Session): vscode.Disposable {
 
   return vscode.Disposable.from(
     notify,
+    watchVerdicts(session),
     new vscode.Disposable(() => clearInterval(following)),
     definitions,
     definitions.onDidCreate(notify.request),

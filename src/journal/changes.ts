@@ -31,3 +31,13 @@ export function blobText(blobs: Blobs, hash: string | null): string {
   const bytes = hash === null ? undefined : blobs.get(hash);
   return (bytes && decodeText(bytes)?.text) ?? '';
 }
+
+const STAND_IN = /^\[not text: [\da-f]{64}\]$/;
+
+/** Null for no file. What is binary, or was too big to keep, gets a line that differs when its content does. */
+export function textOrStandIn(blobs: Blobs, hash: string | null): string | null {
+  const bytes = hash === null ? undefined : blobs.get(hash);
+  return hash === null ? null : ((bytes && decodeText(bytes)?.text) ?? `[not text: ${hash}]`);
+}
+
+export const isStandIn = (text: string): boolean => STAND_IN.test(text);

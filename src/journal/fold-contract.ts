@@ -1,6 +1,7 @@
 import type { Change, EventOf, RunEvent } from '../core/events';
 import { amended } from '../core/plan';
 import type { RunState } from '../core/state';
+import { contractAfter } from './fold-verdict';
 
 /** Keeps the plan, what binds, and every change made to the workspace. */
 export function foldContract(state: RunState, event: RunEvent): void {
@@ -15,13 +16,7 @@ export function foldContract(state: RunState, event: RunEvent): void {
       state.artifacts.set(event.path, event);
       break;
     case 'plan_approved':
-      state.contract = {
-        approval: event,
-        plan: event.plan,
-        ticks: new Set(event.plan.steps.flatMap((step, index) => (step.done ? [index + 1] : []))),
-        refused: [],
-        repairs: 0,
-      };
+      state.contract = contractAfter(state, event);
       state.verdict = undefined;
       state.changedAt = event.seq;
       break;
@@ -36,9 +31,6 @@ export function foldContract(state: RunState, event: RunEvent): void {
     case 'step_ticked':
       contract?.ticks.add(event.step);
       break;
-    case 'baseline':
-      if (contract) contract.baseline = event.checks;
-      break;
     case 'tool_result':
       if (event.outcome === 'refused') contract?.refused.push(`${event.name}: ${event.text.split('\n', 1)[0]}`);
       break;
@@ -48,9 +40,6 @@ export function foldContract(state: RunState, event: RunEvent): void {
       break;
     case 'delivered':
       if (contract) contract.repairs = 0;
-      break;
-    case 'verdict':
-      state.verdict = { seq: event.seq, verdict: event.verdict };
       break;
     case 'effect_started':
       state.effects.set(event.id, { started: event });
@@ -88,7 +77,7 @@ function endEffect(state: RunState, event: EventOf<'effect_ended'>): void {
   if (effect) effect.ended = event;
   if (event.changes.length === 0) return;
   for (const change of event.changes) {
-    state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
+    state.changes.push({ ...change, seq: event.seq, task: event.task, effect: event.id, undone: false });
     state.kept.delete(change.path);
   }
   const isArtifact = ({ path, command }: Change): boolean => command === undefined && state.artifacts.has(path);

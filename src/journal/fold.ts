@@ -5,6 +5,7 @@ import type { Reference } from '../core/reference';
 import type { RunState } from '../core/state';
 import { foldContract } from './fold-contract';
 import { adoptChain, foldTask, newTask } from './fold-task';
+import { foldVerdict } from './fold-verdict';
 
 export function startState(id: string, start: EventOf<'run_started'>): RunState {
   const main = newTask(MAIN_TASK, start.chain, { ...start.chain.variables, ...start.variables });
@@ -52,6 +53,7 @@ export function fold(state: RunState, event: RunEvent): void {
   foldQuestions(state, event);
   foldTask(state, event);
   foldContract(state, event);
+  foldVerdict(state, event);
   switch (event.type) {
     case 'branched':
       state.parent = event.parent;
@@ -103,6 +105,7 @@ const MOVES_ON: ReadonlySet<RunEvent['type']> = new Set([
   'tool_result',
   'handoff_proposed',
   'handoff',
+  'verifying',
   'verdict',
   'turn_ended',
   'task_ended',

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { currentVerdict, runCost } from '../core/state-facts';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { RunSummary } from '../core/engine';
+import { headline } from '../core/headline';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
 import { foldAll } from './fold';
@@ -22,6 +23,9 @@ const CachedSummary = z.object({
     status: z.enum(['running', 'paused', 'stopped', 'done', 'failed']),
     cost: z.number().nullable(),
     verdict: z.enum(['clean', 'failed', 'unverified']).optional(),
+    proven: z.boolean().optional(),
+    headline: z.string().optional(),
+    outdated: z.boolean().optional(),
     plan: z.string().optional(),
     parent: z.string().optional(),
     damage: z.string().optional(),
@@ -29,15 +33,19 @@ const CachedSummary = z.object({
 });
 
 export function summarise(state: RunState, damage?: string): RunSummary {
+  const verdict = currentVerdict(state);
   return {
     id: state.id,
     title: state.title,
     chain: state.main.chain.name,
     createdAt: state.createdAt,
-    updatedAt: state.events.at(-1)?.time ?? state.createdAt,
+    updatedAt: state.events.findLast(({ type }) => type !== 'files_compared')?.time ?? state.createdAt,
     status: state.status,
     cost: runCost(state),
-    verdict: currentVerdict(state)?.state,
+    verdict: verdict?.state,
+    proven: verdict?.proven,
+    headline: verdict && headline(verdict),
+    outdated: (state.verdict && !verdict) || undefined,
     plan: state.plan?.path,
     parent: state.parent,
     damage,
@@ -82,7 +90,8 @@ export class RunStore {
     if (!/^[\w-]+$/.test(id)) return undefined;
     const stats = statSync(journalFile(join(this.folder, id)), { throwIfNoEntry: false });
     if (!stats?.size) return undefined;
-    const stamp = `${stats.size}:${stats.mtimeMs}`;
+    // A summary's headline is in its reader's language, so the stamp has a word of that.
+    const stamp = `${stats.size}:${stats.mtimeMs}:${t('none broken')}`;
     const cache = join(this.folder, id, 'summary.json');
     try {
       const open = known(id);

@@ -7,7 +7,8 @@ import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';
 import type { Audience } from '../privacy/audience';
 import { bullets, clip, labelled } from './material';
-import { diffText, planText, verdictText } from './plan-text';
+import { diffText, planText } from './plan-text';
+import { verdictText } from './verdict-text';
 import { renderWithPlan } from './planned-files';
 import { decisionsText, type RecordLine, recordOf, sourcesText } from './record';
 

@@ -1,5 +1,4 @@
 import { shortHash } from '../core/hash';
-import type { Verdict } from '../core/verdict';
 import { blobText, netChanges } from '../journal/changes';
 import { unifiedDiff } from '../checkout/line-diff';
 import type { Audience } from '../privacy/audience';
@@ -25,40 +24,9 @@ export function planText(audience: Audience): string {
   return parts.join('\n');
 }
 
-/** The engine's findings, for the agent that must repair or review the work. */
-export function verdictText(audience: Audience, verdict: Verdict, outputTokens: number): string {
-  if (!audience.admits(audience.sources.state.contract?.approval.private))
-    return labelled('verdict', { state: verdict.state }, 'Its plan is private.');
-  // What private work wrote can come back in a check's output, in pieces too short for the guard.
-  const privateWork = [...audience.sources.state.tasks.values()].some((task) => task.tainted.size > 0);
-  const named = <Item extends { path: string }>(items: Item[]): Item[] =>
-    items.filter(({ path }) => audience.admitsName(path));
-  const lines = [
-    ...verdict.checks.map(({ command, exitCode, output, failedBefore, refused, private: isPrivate }) => {
-      if (refused) return `Check \`${command}\` was not allowed to run.`;
-      const head = `Check \`${command}\`: ${exitCode === null ? 'did not finish' : `exit ${exitCode}`}`;
-      if (exitCode === 0) return `${head}.`;
-      const detail = audience.admits(privateWork || isPrivate)
-        ? clip(output, outputTokens / verdict.checks.length)
-        : 'Its output is private.';
-      return `${head}${failedBefore ? ' (it failed before the first edit too)' : ''}.\n${detail}`;
-    }),
-    ...verdict.newErrors
-      .filter(({ path }) => audience.admits(audience.sources.privacy.isPrivate(path)))
-      .slice(0, 20)
-      .map(({ path, line, message }) => `New error at ${path}:${line}: ${message}`),
-    ...named(verdict.outside)
-      .slice(0, 20)
-      .map(({ path }) => `${path} changed outside the plan; the user will keep or revert it.`),
-    ...verdict.rules.filter((rule) => !rule.held).map(({ rule }) => `Rule broken: ${rule}`),
-    ...(verdict.untouched.length > 0 ? [`Planned but not changed: ${verdict.untouched.join(', ')}`] : []),
-  ];
-  return labelled('verdict', { state: verdict.state }, lines.join('\n'));
-}
-
 export function diffText(audience: Audience, room: number): string {
   const { state, blobs, privacy } = audience.sources;
-  const whole = netChanges(state)
+  const whole = netChanges(state, state.contract?.since)
     .filter(({ path }) => audience.admits(privacy.isPrivate(path)))
     .map(({ path, before, after }) => unifiedDiff(path, blobText(blobs, before), blobText(blobs, after)))
     .join('\n');

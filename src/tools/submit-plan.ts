@@ -5,7 +5,7 @@ import { BatonError, messageOf } from '../core/baton-error';
 import { FileAction, type Plan, type PlanFile } from '../core/plan';
 import { patternProblem } from '../checkout/patterns';
 import { hasSyntaxError } from '../commands/shell-syntax';
-import { pendingPlan } from '../core/state-facts';
+import { pendingPlan, revisedContract } from '../core/state-facts';
 import { diffOfTests, TestEdit } from './submit-plan-tests';
 import { defineTool, noEffect, type ToolContext } from './tool';
 
@@ -101,11 +101,14 @@ export const submitPlan = defineTool({
 
 /** The plan whose tests are on disk, and the one that this revises, which the user may not have approved yet. */
 function earlierPlans(title: string, { state, audience }: ToolContext): { approved?: Plan; latest?: Plan } {
-  const { contract } = state;
+  const contract = revisedContract(state, title);
   const pending = pendingPlan(state);
   const readable = (plan: Plan, isPrivate: boolean | undefined): Plan | undefined =>
     (plan.tests || plan.proof) && audience.admits(isPrivate) ? plan : undefined;
   const approved = contract && readable(contract.plan, contract.approval.private);
   const revisesPending = pending && (contract || pending.plan.title === title);
-  return { approved, latest: revisesPending ? readable(pending.plan, pending.private) : approved };
+  return {
+    approved: approved && { ...approved, tests: contract?.appliedTests },
+    latest: revisesPending ? readable(pending.plan, pending.private) : approved,
+  };
 }

@@ -200,7 +200,7 @@ describe('the plan as a contract', () => {
     assert.deepEqual(outcomes(run), ['ok', 'refused']);
     assert.deepEqual(
       [verdict.outside.map(({ path }) => path), verdict.rules],
-      [[PLAN, 'a.ts'], [{ rule: 'forbid: BAD', held: false, detail: 'a.ts' }]],
+      [[PLAN], [{ rule: 'forbid: BAD', held: false, detail: 'a.ts', paths: ['a.ts'] }]],
     );
   });
 

@@ -219,7 +219,7 @@ describe('plan, hand off, implement', () => {
     rig.answers = { command: NO };
     rig.script({
       planner: [calls(plan({ checks: ['touch ran'] }))],
-      implementer: [calls(shell('touch ran')), { text: 'Done.' }],
+      implementer: [calls(edit('a.ts', '1', '2'), shell('touch ran')), { text: 'Done.' }],
     });
     const run = await rig.run({ text: 'Go', quick: true });
     assert.deepEqual([rig.read('ran'), run.state.verdict?.verdict.state], [undefined, 'unverified']);

@@ -9,6 +9,7 @@ import { suggestPrefix } from '../../commands/command-line';
 import { hasHardLinks, isSameFile } from '../../checkout/in-place';
 import { lineChanges } from '../../checkout/line-diff';
 import { literalPath } from '../../checkout/literal-path';
+import { commandsOfPlan } from '../../contract/proof';
 import { splitGlob } from '../../contract/moves';
 import { modelOf } from '../calling/model-choice';
 import { agreed, ask, wasAgreed } from '../questions';
@@ -161,7 +162,7 @@ export class Permit {
       refuse('The command holds the marker that stands for withheld text, which must never be written anywhere.');
     const named = await privacy.namedIn(command);
     if (!this.audience.admits(named !== undefined)) await this.refusePrivate('A file that this command names');
-    if (state.contract?.approval.quick === false && state.contract.plan.checks.includes(command)) return;
+    if (state.contract?.approval.quick === false && commandsOfPlan(state.contract.plan).includes(command)) return;
     const tainted = isTainted(this.work);
     if (!tainted && (await isPreallowed(services, command))) return;
     const prefix = tainted ? undefined : suggestPrefix(command);

@@ -5,7 +5,7 @@ import type { EffectIntent, EventOf, HandoffIntent } from '../../core/events';
 import { t } from '../../core/l10n';
 import { findName } from '../../definitions/names';
 import type { ToolContext, ToolOutput } from '../../tools/tool';
-import { baseline } from './checks';
+import { baseline } from '../verifying/baseline';
 import { delegateTasks } from '../delegation/delegation';
 import { moveFiles } from './move-files';
 import { amendPlan, saveArtifact, savePlan, tickStep } from './own-files';

@@ -96,8 +96,8 @@ function seenText({ drive, task }: Work, path: string): SeenText {
 function isApprovedDeletion(drive: Drive, { file, beforeText, savesUserText }: PendingWrite): boolean {
   const { contract, events } = drive.state;
   if (!contract || savesUserText) return false;
-  const rules = rulesOf(drive);
-  const deletes = (entry: PlanFile): boolean => entry.action === 'delete' && rules.covers(entry.path, file.path);
+  const entries = rulesOf(drive).entriesAt(file.path);
+  const deletes = (entry: PlanFile): boolean => entry.action === 'delete' && entries.includes(entry);
   const planned = contract.approval.plan.files.find(deletes);
   if (planned?.sha === textHash(beforeText)) return true;
   // A glob, a binary file and a plan typed by hand have no hash of text to go by.

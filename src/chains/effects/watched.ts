@@ -3,9 +3,10 @@ import { BatonError, messageOf } from '../../core/baton-error';
 import type { Change, EffectIntent, EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { WatchScope } from '../../core/workspace';
-import { blobText } from '../../journal/changes';
-import type { TextChange } from '../../contract/rules';
 import { runCommand } from '../../commands/process';
+import { runTests } from '../../commands/run-tests';
+import type { TestReport } from '../../core/test-report';
+import { patchesOf } from '../../contract/changed-lines';
 import { ask } from '../questions';
 import { Shutdown } from '../unwinding';
 import { type Drive, record, rulesOf, tell, type Work } from '../work';
@@ -19,13 +20,13 @@ export interface Watched {
   tainted: boolean;
   /** Its output is masked before it is stored, since no local model will read it. */
   masked: boolean;
-  /** A check or a proof, which is not meant to change anything. Effects named `check:…` or `baseline:…` always are. */
-  unknownAuthor?: boolean;
+  /** A check or a proof, whose test reports are read. It is not meant to change anything. */
+  check?: { cwd?: string; env?: Record<string, string> };
   signal: AbortSignal;
 }
 
 /** No `output` means that it was cut short. */
-type End = Pick<EventOf<'effect_ended'>, 'exitCode' | 'output'>;
+type End = Pick<EventOf<'effect_ended'>, 'exitCode' | 'output'> & { tests?: TestReport };
 
 const nameOf = (action: Action): string => (action.kind === 'command' ? action.command : action.tool);
 
@@ -56,26 +57,30 @@ export async function watch(
   }
   const changes = await changesDuring(drive, started, {
     tainted: options.tainted,
-    unknownAuthor: options.unknownAuthor || /^(?:check|baseline):/.test(id),
+    unknownAuthor: options.check !== undefined,
   });
   drive.guardIsStale = true;
   if (options.masked && end.output) end.output = await maskOutput(work, end.output, nameOf(action));
+  const { tests, ...ending } = end;
   return record(work, {
     type: 'effect_ended',
     id,
     changes,
-    ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : end),
+    ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : ending),
+    ...(tests && { report: await storeReport(drive, tests, options.masked) }),
   });
 }
 
 export function watchCommand(work: Work, command: string, options: Watched): Promise<EventOf<'effect_ended'>> {
   const { services, recorder, workspace } = work.drive;
-  const { id, signal } = options;
+  const { id, signal, check } = options;
   return watch(work, { kind: 'command', command }, options, async () => {
     const seconds = services.settings().commandTimeoutSeconds;
-    const { exitCode, output, timedOut } = await runCommand({
+    const run: typeof runTests = check ? runTests : runCommand;
+    const { exitCode, output, timedOut, report } = await run({
       command,
-      cwd: workspace.roots[0]?.path ?? '.',
+      cwd: check?.cwd ?? workspace.roots[0]?.path ?? '.',
+      env: check?.env,
       timeoutMs: seconds * 1000,
       signal,
       secrets: services.keys.values,
@@ -83,7 +88,7 @@ export function watchCommand(work: Work, command: string, options: Watched): Pro
       onOutput: (text) => recorder.announce({ type: 'output', task: work.task.id, id, text: recorder.redact(text) }),
     });
     if (signal.aborted && exitCode === null) return { exitCode };
-    return { exitCode, output: timedOut ? `${output}\n[Stopped after ${seconds} s.]` : output };
+    return { exitCode, output: timedOut ? `${output}\n[Stopped after ${seconds} s.]` : output, tests: report };
   });
 }
 
@@ -107,9 +112,20 @@ async function maskOutput(work: Work, output: string, source: string): Promise<s
   return masked;
 }
 
-async function scopeOf(drive: Drive): Promise<WatchScope> {
+/** Messages are masked as output is. Names stay, as they tell a test in one run from itself in another. */
+async function storeReport(drive: Drive, report: TestReport, masked: boolean): Promise<string> {
+  await drive.refreshGuard();
+  const gate = new Gate(drive.services.guard, false);
+  for (const each of masked ? [...report.tests, ...report.errors] : []) each.message &&= await gate.text(each.message);
+  return drive.blobs.put(JSON.stringify(report));
+}
+
+export async function scopeOf(drive: Drive): Promise<WatchScope> {
   const { contract } = drive.state;
-  const planned = contract?.plan.files.filter((file) => file.action !== 'read').map((file) => file.path) ?? [];
+  const planned =
+    contract?.plan.files.filter((file) => file.action !== 'read').flatMap(({ path, to }) => [path, to ?? []].flat()) ??
+    [];
+  const tests = contract ? patchesOf(contract.plan).keys() : [];
   const anywhere = rulesOf(drive).protectedGlobs.flatMap((glob) => [
     glob,
     `**/${glob}`,
@@ -117,7 +133,7 @@ async function scopeOf(drive: Drive): Promise<WatchScope> {
   ]);
   return {
     rules: contract?.approval.rules ?? (await drive.services.snapshots.freezeRules()),
-    always: [...planned, ...anywhere, '**/.env', '**/.env.*'],
+    always: [...planned, ...tests, ...anywhere, '**/.env', '**/.env.*'],
   };
 }
 
@@ -125,7 +141,7 @@ async function scopeOf(drive: Drive): Promise<WatchScope> {
 export async function changesDuring(
   drive: Drive,
   { intent, time }: Started,
-  { tainted, unknownAuthor }: Pick<Watched, 'tainted' | 'unknownAuthor'>,
+  { tainted, unknownAuthor }: { tainted: boolean; unknownAuthor: boolean },
 ): Promise<Change[]> {
   const { services, workspace, blobs, privacy } = drive;
   const saves = [...(services.host.documents?.savedSince(time) ?? [])];
@@ -134,7 +150,6 @@ export async function changesDuring(
   );
   const changes = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
   const rules = rulesOf(drive);
-  const landed: TextChange[] = [];
   return changes
     .filter(({ path, after }) => !usersOwn.has(`${path} ${after}`))
     .map((change) => {
@@ -143,13 +158,10 @@ export async function changesDuring(
       const found = { ...change, command: nameOf(intent), ...(unknownAuthor && { author: 'unknown' as const }) };
       if (unknownAuthor && change.ignored && before === null) return found;
       const isLink = ((change.afterMode ?? 0) & 0o170000) === 0o120000;
-      let outside =
-        (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined;
-      if (!outside && drive.state.contract) {
-        const text = { path, beforeText: blobText(blobs, before), afterText: blobText(blobs, after) };
-        outside = isLink || attempt(() => rules.judgeContent(text, landed) === undefined) !== true;
-        landed.push(text);
-      }
+      // A broken `forbid` or `max_changed_lines` is for the verdict to name as that rule.
+      const outside =
+        (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined ||
+        (isLink && drive.state.contract !== undefined);
       return { ...found, outside: outside || undefined };
     });
 }

@@ -1,4 +1,4 @@
-import { pendingPlan } from '../../core/state-facts';
+import { pendingPlan, revisedContract } from '../../core/state-facts';
 import { labelled } from '../../prompt/material';
 import { BatonError } from '../../core/baton-error';
 import type { EventOf, HandoffIntent } from '../../core/events';
@@ -68,7 +68,7 @@ export async function askApproval(
     output: OUTPUT_TOKENS_A_CALL * calls,
   });
   const shown = plan && { path: plan.path, text: plan.text, plan: plan.plan };
-  const previous = plan && drive.state.contract?.approval.text;
+  const previous = plan && revisedContract(drive.state, plan.plan.title)?.approval.text;
   const { from, to, brief } = intent;
   return agreed(
     await ask(work, key, {
@@ -92,7 +92,11 @@ export async function settleStaleness(
 ): Promise<PlanVersion | { replan: StaleFile[] }> {
   const { workspace, state, services, privacy } = work.drive;
   const found = await findStale(version.plan.files, workspace, services.seenFolder);
-  const misfits = await staleTests(version.plan.tests, state.contract?.plan.tests, workspace);
+  const misfits = await staleTests(
+    version.plan.tests,
+    revisedContract(state, version.plan.title)?.appliedTests,
+    workspace,
+  );
   const sameMoves = found.files.every(({ path, to }, index) => {
     const typed = version.plan.files[index];
     return path === typed?.path && to === typed.to;

@@ -1,25 +1,17 @@
-import { pendingPlan, currentVerdict } from '../../core/state-facts';
-import { Audience } from '../../privacy/audience';
+import { pendingPlan } from '../../core/state-facts';
 import { MARKER } from '../../privacy/guard/marker';
 import { isFollowUpOnOutput } from '../../prompt/instructions';
-import { verdictText } from '../../prompt/plan-text';
 import { HUMAN } from '../../core/definitions';
-import type { EventOf, RunEvent } from '../../core/events';
+import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { Contract, Phase } from '../../core/state';
-import { netChanges } from '../../journal/changes';
-import { verify } from '../effects/checks';
+import type { Phase } from '../../core/state';
+import { needsVerdict, sentBackForRepair } from '../verifying/repair';
 import { propose } from './handoff';
-import { modelOf } from '../calling/model-choice';
-import { windowFor } from '../calling/model-window';
 import { saveArtifact } from '../effects/own-files';
 import { firstRoute } from './routing';
-import { agentOf, plans, record, stepOf, tell, type Work } from '../work';
+import { agentOf, plans, record, rulesOf, stepOf, tell, type Work } from '../work';
 
 type Closing = Extract<Phase, { kind: 'closing' }>;
-
-const MAX_REPAIRS = 2;
-const REPAIR_OUTPUT_TOKENS = 4000;
 
 /** Ends a turn: the verdict, the step's output, then a `handoff` call, an `after` route or `next`, in that order. */
 export async function closeTurn(work: Work, { reply, handoff, submitted }: Closing): Promise<void> {
@@ -28,7 +20,10 @@ export async function closeTurn(work: Work, { reply, handoff, submitted }: Closi
   const { contract } = drive.state;
   const isMain = task.parent === undefined;
   const handsBack = handoff !== undefined && (handoff.to === HUMAN || plans(agentOf(work, handoff.to)));
-  if (isMain && contract && !handsBack && !submitted && (await sentBackForRepair(work, contract, reply))) return;
+  if (isMain && contract && step.verify && !handsBack && !submitted) {
+    if (await needsVerdict(work, contract, reply)) return void record(work, { type: 'verifying' });
+    if (await sentBackForRepair(work, contract, reply)) return;
+  }
   if (handoff) {
     propose(work, handoff.to, 'call', handoff);
     return;
@@ -45,11 +40,11 @@ export async function closeTurn(work: Work, { reply, handoff, submitted }: Closi
   if (to !== undefined) propose(work, to, routed ? 'route' : 'next', { brief: reply.text, private: reply.private });
   else if (step.next !== undefined && approvalWasOvertaken(work)) propose(work, step.next, 'next');
   else {
-    if (isMain) await flagCitations(work, reply.text);
     // Edits must not be left unjudged because their author handed the run on.
-    const unjudged =
-      isMain && contract && !currentVerdict(drive.state) && netChanges(drive.state, contract.approval.seq).length > 0;
-    if (unjudged) await verify(work, contract, reply.seq);
+    const { verdict, changedAt } = drive.state;
+    if (isMain && contract && (verdict?.seq ?? 0) < changedAt && rulesOf(drive).changes().length > 0)
+      return void record(work, { type: 'verifying' });
+    if (isMain) await flagCitations(work, reply.text);
     record(work, { type: 'turn_ended' });
   }
 }
@@ -64,43 +59,6 @@ function approvalWasOvertaken({ drive, task }: Work): boolean {
       (event) => event.type === 'asked' && ['approval', 'stale', 'release'].includes(event.question.kind),
     );
   return asked?.type === 'asked' && !answers.has(asked.key);
-}
-
-/** An agent changed or ran something, or was asked to repair. */
-const isWork = (event: RunEvent): boolean =>
-  (event.type === 'effect_started' && !/^(?:check|baseline|output):/.test(event.id)) ||
-  (event.type === 'note' && event.repair === true);
-
-async function sentBackForRepair(work: Work, contract: Contract, reply: EventOf<'reply'>): Promise<boolean> {
-  const { drive, task } = work;
-  const { state } = drive;
-  if (!stepOf(task).verify) return false;
-  const earlier = state.events.findLast(
-    (event) => event.type === 'verdict' && event.seq < reply.seq && event.seq > contract.approval.seq,
-  );
-  const worked = !earlier || state.events.slice(earlier.seq).some(isWork);
-  const judged = state.verdict !== undefined && state.verdict.seq > reply.seq;
-  if (!currentVerdict(state) || (worked && !judged)) await verify(work, contract, reply.seq);
-  const verdict = currentVerdict(state);
-  // What the user took back is not the agent's to put in again.
-  if (!verdict || !worked || contract.repairs >= MAX_REPAIRS) return false;
-  // A change outside the plan is the user's to settle, so it alone sends nothing back.
-  if (verdict.newErrors.length === 0 && verdict.checks.every((check) => check.refused || check.exitCode === 0))
-    return false;
-  const model = await modelOf(work);
-  const audience = new Audience(drive, model.local);
-  const found = verdictText(
-    audience,
-    verdict,
-    Math.min(REPAIR_OUTPUT_TOKENS, windowFor(model, agentOf(work)).capacity / 6),
-  );
-  const idle = verdict.changed.length === 0 || netChanges(state, earlier?.seq).length === 0;
-  const advice = idle
-    ? `No file has changed${verdict.changed.length > 0 ? ' since the last verdict' : ''}: code in a reply changes nothing. Make the change with a tool call now.`
-    : 'Repair this within the plan, then reply again.';
-  const text = `${found}\n${advice} If you cannot, say why.`;
-  record(work, { type: 'note', text, repair: true, private: audience.tainted || undefined });
-  return true;
 }
 
 /** False when the agent is asked again, once, because it gave nothing to save. */

@@ -9,7 +9,7 @@ import type { Reference } from '../../core/reference';
 import type { Phase } from '../../core/state';
 import { askApproval, replan, rereadPlan, settleStaleness } from './approval';
 import { withHash } from '../runs/capture';
-import { editorErrors } from '../effects/checks';
+import { editorErrors } from '../verifying/editor-errors';
 import { guardHandoff } from '../limits';
 import { modelOf } from '../calling/model-choice';
 import { updatePlanFile } from '../effects/own-files';

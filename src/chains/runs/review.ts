@@ -5,7 +5,7 @@ import type { RecordedChange } from '../../core/state';
 import type { FileChange } from '../../core/workspace';
 import { netChanges } from '../../journal/changes';
 import { withTick } from '../../contract/plan-file';
-import { unsettledChanges } from '../../contract/verdict';
+import { unsettledChanges } from '../verifying/outside';
 import { hunksOf } from '../../checkout/line-diff';
 import { decodeText } from '../../checkout/encoding';
 import { literalPath } from '../../checkout/literal-path';

@@ -1,16 +1,18 @@
 import { currentVerdict } from '../../core/state-facts';
 import { BatonError } from '../../core/baton-error';
-import type { ChangedFile, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
+import type { ChangedFile, Finding, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
 import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
-import type { RunState } from '../../core/state';
+import type { Contract, RunState } from '../../core/state';
+import type { Verdict } from '../../core/verdict';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
-import { unsettledChanges } from '../../contract/verdict';
 import { answerIn, checkedMessage } from './messages';
-import { verify } from '../effects/checks';
-import { cancelOpenWork } from '../drive';
+import { unsettledChanges } from '../verifying/outside';
+import { accept, restoreTests } from '../verifying/settle';
+import { compareWithVerdict } from '../verifying/verify';
+import { cancelOpenWork, createDrive } from '../drive';
 import { checkedChoices } from '../calling/checked-choices';
 import { mergeChoices } from '../calling/model-choice';
 import { recordAnswer } from '../questions';
@@ -95,10 +97,39 @@ export class LiveRun implements Run {
 
   async resume(): Promise<void> {
     const { state } = this;
-    const { contract } = state;
-    // The user may have mended by hand what the checks found.
-    const failed = contract && isIdle(state) && currentVerdict(state)?.state === 'failed' && state.status === 'done';
-    this.runner.start(failed ? (work) => verify(work, contract, state.events.length) : undefined);
+    if (this.isJudged() && !this.busy) {
+      await this.refreshVerdict();
+      const verdict = currentVerdict(state);
+      // What a failed check found may have been mended outside the files, as by an install.
+      if (!verdict || verdict.state === 'failed') return this.startVerifying(verdict !== undefined);
+    }
+    this.runner.start();
+  }
+
+  async checkAgain(): Promise<void> {
+    if (this.busy || !this.isJudged())
+      throw new BatonError('usage', t('This run has no verdict yet. Let it finish first.'));
+    this.startVerifying(true);
+  }
+
+  async refreshVerdict(): Promise<void> {
+    if (this.busy || this.state.status === 'running') return;
+    await compareWithVerdict(createDrive(this.services, this.recorder, new AbortController().signal)).catch(
+      (error: unknown) => {
+        // Another process is at work on the run, and will give its own verdict.
+        if (!(error instanceof BatonError && error.code === 'locked')) throw error;
+      },
+    );
+  }
+
+  async accept(...findings: Finding[]): Promise<void> {
+    const { verdict } = this.judged();
+    await this.reviewing(async (work) => findings.forEach((finding) => accept(work, verdict, finding)), true);
+  }
+
+  restoreTests(): Promise<string[]> {
+    const { contract, verdict } = this.judged();
+    return this.reviewing((work) => restoreTests(work, contract, verdict), true);
   }
 
   async stop(): Promise<void> {
@@ -213,21 +244,32 @@ export class LiveRun implements Run {
     return this.runner.whileIdle(act);
   }
 
-  /** Settling the last change outside the plan brings a new verdict. */
-  private async reviewing<Value>(act: (work: Work) => Promise<Value>): Promise<Value> {
+  private isJudged(): boolean {
+    return this.state.contract !== undefined && this.state.verdict !== undefined && isIdle(this.state);
+  }
+
+  private judged(): { contract: Contract; verdict: Verdict } {
+    const { contract, verdict } = this.state;
+    if (contract && verdict) return { contract, verdict: verdict.verdict };
+    throw new BatonError('usage', t('This run has no verdict yet. Let it finish first.'));
+  }
+
+  private startVerifying(anew: boolean): void {
+    this.recorder.holding(() => {
+      this.recorder.record({ type: 'verifying', anew: anew || undefined });
+      this.runner.start();
+    });
+  }
+
+  /** A new verdict follows when a finding is settled, or the last change outside the plan is. */
+  private async reviewing<Value>(act: (work: Work) => Promise<Value>, settles = false): Promise<Value> {
     const { state } = this;
     const { drive } = this.runner;
     if (drive) return act({ drive, task: state.main });
     const result = await this.runner.whileIdle(act);
-    const { contract, verdict } = state;
-    if (
-      contract &&
-      verdict?.verdict.outside.length &&
-      isIdle(state) &&
-      unsettledChanges(state, this.services.workspace).length === 0
-    ) {
-      this.runner.start((work) => verify(work, contract, state.changedAt));
-    }
+    const hadOutside = Boolean(state.verdict?.verdict.outside.length);
+    if (this.isJudged() && (settles || (hadOutside && unsettledChanges(state, this.services.workspace).length === 0)))
+      this.startVerifying(false);
     return result;
   }
 }

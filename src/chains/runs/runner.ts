@@ -25,6 +25,7 @@ const converse: Job = async (work) => {
 /** Sets a run going, holds its lock meanwhile, and records how each stretch of work ended. */
 export class Runner {
   readonly foregone = new Map<string, Answer>();
+  withoutPlanner = false;
   private current: { drive: Drive; abort: AbortController; done: Promise<void> } | undefined;
   /** Something arrived that the drive in progress may have missed. */
   private poked = false;
@@ -51,6 +52,7 @@ export class Runner {
     const abort = new AbortController();
     const drive = createDrive(this.services, this.recorder, abort.signal);
     drive.foregone = this.foregone;
+    drive.withoutPlanner = this.withoutPlanner;
     this.services.working.add(drive.state);
     const done = Promise.resolve()
       .then(() => this.work(drive, job))

@@ -34,6 +34,8 @@ export interface Services {
   working: Set<RunState>;
   /** Holds the text that plans were written against. */
   seenFolder: string;
+  /** Holds the scratch copies in which tests run without the change. */
+  copiesFolder: string;
   settings(): Settings;
   forgetSettings(): void;
   catalog(): Catalog;
@@ -77,6 +79,7 @@ export function createServices(host: Host): Services {
     store: new RunStore(join(folder, 'runs')),
     keys: new KeyRing(host.keys),
     seenFolder: join(folder, 'seen'),
+    copiesFolder: join(folder, 'copies'),
     catalog: () =>
       loadCatalog({ roots, trusted: host.trusted(), consented: (file) => consents.has(replacementKey(file)) }),
   };

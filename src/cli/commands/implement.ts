@@ -9,7 +9,12 @@ export async function implement(context: Context): Promise<Result> {
   const { engine, flags, operands } = context;
   const { path } = existing(engine, operands.join(''));
   // A plan may come from anyone, and approving it lets its checks run: naming the file is not enough.
-  const run = await engine.implement(path, { ...runOptions(flags), chain: flags.chain, approved: false });
+  const run = await engine.implement(path, {
+    ...runOptions(flags),
+    chain: flags.chain,
+    approved: false,
+    withoutPlanner: true,
+  });
   await follow(context, run, () => run.resume());
   return conclude(context, run.state);
 }

@@ -5,7 +5,9 @@ import { print, printJson } from '../terminal';
 
 /** With `--json`, one object and no result line. */
 export async function report({ engine, flags, guard }: Context): Promise<undefined> {
-  const figures = await masked(await buildReport(engine, findRun(engine, flags.run).id), guard);
+  const { id, damage } = findRun(engine, flags.run);
+  if (!damage) await engine.open(id).refreshVerdict();
+  const figures = await masked(await buildReport(engine, id), guard);
   if (flags.json) printJson(figures);
   else print(reportMarkdown(figures).trimEnd());
 }

@@ -1,5 +1,7 @@
 import { refuseUnknownAgents } from '../../chains/calling/checked-choices';
-import type { Run, RunOptions } from '../../core/engine';
+import { isIdle } from '../../chains/work';
+import type { Finding, Run, RunOptions, UserMessage } from '../../core/engine';
+import { isChangeFinished } from '../../core/state-facts';
 import { usage } from '../arguments';
 import { conclude } from '../conclude';
 import { type Context, findRun } from '../context';
@@ -7,7 +9,7 @@ import { follow } from '../follow';
 import { readMessage } from '../message';
 import { oneOf, ordinal, runOptions } from '../options';
 import type { Result } from '../outcome';
-import { say } from '../terminal';
+import { oneLine, say } from '../terminal';
 import { tellUndo } from './undo';
 
 async function retry(context: Context, run: Run, seq: number, { models, ...rest }: RunOptions): Promise<Result> {
@@ -15,17 +17,34 @@ async function retry(context: Context, run: Run, seq: number, { models, ...rest 
   const [model, ...others] = Object.values(models ?? {});
   if (!model || others.length > 0)
     throw usage('--retry needs one --model PROVIDER/MODEL, for the agent that takes over.');
-  if (context.operands.length > 0 || context.flags.outside) throw usage('--retry takes no message and no --outside.');
+  if (context.operands.length > 0 || context.flags.outside || context.flags.tests || context.flags.waive)
+    throw usage('--retry takes no message, and no --outside, --tests or --waive.');
   const branch = await run.retry(seq, model, rest);
   say(`Retrying from handoff #${seq} as run ${branch.state.id}.`);
   await follow(context, branch, async () => {});
   return conclude(context, branch.state);
 }
 
+/** `/quick` asks for a plan, so after a finished change it begins a run of its own, on the same chain and models. */
+async function newChange(context: Context, { state }: Run, message: UserMessage): Promise<Result> {
+  const { models, limits, prices, main } = state;
+  const run = await context.engine.create({
+    models,
+    limits,
+    prices,
+    chain: main.chain.name,
+    title: oneLine(message.text, 80),
+  });
+  say(`This is a new change, in run ${run.state.id}.`);
+  await follow(context, run, () => run.send(message));
+  return conclude(context, run.state);
+}
+
 export async function resume(context: Context): Promise<Result> {
   const { engine, flags } = context;
   const options = runOptions(flags);
   const outside = oneOf(flags.outside, 'outside', ['keep', 'revert']);
+  const tests = oneOf(flags.tests, 'tests', ['keep', 'revert']);
   const retryAt = ordinal(flags.retry, 'retry');
   const message = await readMessage(context);
   if (flags.file && !message.text) throw usage('--file goes with a message: baton resume MESSAGE --file PATH');
@@ -33,10 +52,26 @@ export async function resume(context: Context): Promise<Result> {
   if (retryAt !== undefined) return retry(context, run, retryAt, options);
   if (Object.keys(options).length > 0) await run.reconfigure(options);
 
+  if (message.text && isChangeFinished(run.state) && isIdle(run.state)) {
+    if (/^\/quick\s/.test(context.operands.join(' '))) return newChange(context, run, message);
+    say('This follows up on the approved plan. For a new change, with its own plan and verdict, use baton run.', 'dim');
+  }
+
   await follow(context, run, async () => {
-    if (outside) tellUndo(await run.settleOutside(outside), say);
+    // Each of these brings a new verdict, which the next one must see.
+    const settle = async (act: Promise<unknown>): Promise<void> => act.then(() => run.settled());
+    if (tests === 'revert')
+      await settle(run.restoreTests().then((paths) => say(`Restored the tests in: ${paths.join(', ') || 'no file'}`)));
+    if (outside) await settle(run.settleOutside(outside).then((result) => tellUndo(result, say)));
+    const broken = run.state.verdict?.verdict.reasons.includes('rule');
+    const findings: Finding[] = [
+      ...(tests === 'keep' ? [{ kind: 'tests' } as const] : []),
+      ...(flags.waive || (outside === 'keep' && broken) ? [{ kind: 'rule' } as const] : []),
+      ...(flags.waive ? [{ kind: 'errors' } as const] : []),
+    ];
+    if (findings.length > 0) await settle(run.accept(...findings));
     if (message.text) await run.send(message);
-    else if (!outside) await run.resume();
+    else if (!outside && !tests && !flags.waive) await run.resume();
   });
   return conclude(context, run.state);
 }

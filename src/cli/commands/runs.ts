@@ -5,10 +5,18 @@ import { DONE, type Result } from '../outcome';
 import { masked } from '../redact';
 import { oneLine, print, printJson, say } from '../terminal';
 
-function rowOf({ id, updatedAt, status, verdict, cost, chain, title, damage }: RunSummary): string[] {
+function rowOf({ id, updatedAt, status, verdict, proven, outdated, cost, chain, title, damage }: RunSummary): string[] {
   // This locale writes local time as `2026-01-31 14:05`.
   const when = new Date(updatedAt).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
-  return [id, when, status, verdict ?? '-', money(cost), chain, oneLine(title, 60) + (damage ? ` (${damage})` : '')];
+  return [
+    id,
+    when,
+    status,
+    proven ? 'proven' : (verdict ?? (outdated ? 'outdated' : '-')),
+    money(cost),
+    chain,
+    oneLine(title, 60) + (damage ? ` (${damage})` : ''),
+  ];
 }
 
 export async function runs({ engine, flags, guard }: Context): Promise<Result> {
@@ -18,6 +26,7 @@ export async function runs({ engine, flags, guard }: Context): Promise<Result> {
     say(`Deleted run ${id}. The workspace is as it was.`);
     return { ...DONE, run: id };
   }
+  await engine.refreshVerdicts();
   const all = await masked(engine.runs(), guard);
   if (all.length === 0) say('This folder has no runs. Start one with baton run REQUEST.');
   else if (flags.json) for (const run of all) printJson({ type: 'run', run: run.id, ...run });

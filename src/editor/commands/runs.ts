@@ -50,7 +50,9 @@ async function renameRun(session: Session, id: unknown): Promise<void> {
 }
 
 async function exportRun(session: Session, id: unknown): Promise<void> {
-  const { state } = await runFor(session, id);
+  const run = await runFor(session, id);
+  await run.refreshVerdict();
+  const { state } = run;
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
   const uri = await vscode.window.showSaveDialog({
     title: t('Export run'),

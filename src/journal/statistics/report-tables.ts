@@ -73,10 +73,6 @@ export function statusLabel(status: RunStatus): string {
   return labels[status];
 }
 
-export function verdictLabel(state: 'clean' | 'failed' | 'unverified'): string {
-  return { clean: t('Verdict: clean'), failed: t('Verdict: failed'), unverified: t('Verdict: unverified') }[state];
-}
-
 export function headlines(totals: Totals): [label: string, value: string][] {
   return [
     [t('Handoffs'), count(totals.handoffCount)],

@@ -15,7 +15,6 @@ import {
   headlines,
   statusLabel,
   type Table,
-  verdictLabel,
 } from './report-tables';
 import { overallStatistics, runStatistics } from './statistics';
 import type { AgentFigures, CallRecord, OverallStatistics, RunStatistics, Totals } from './types';
@@ -143,7 +142,7 @@ function summary(totals: Totals): string {
 
 export function reportMarkdown(report: Report): string {
   const facts = [report.id, report.chain, utc(report.startedAt), statusLabel(report.status)];
-  if (report.verdict) facts.push(verdictLabel(report.verdict));
+  if (report.headline) facts.push(report.headline);
   const blocks = [
     `# ${inline(report.title)}`,
     inline(facts.join(' · ')),

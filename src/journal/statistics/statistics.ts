@@ -1,3 +1,5 @@
+import { headline, outdatedHeadline } from '../../core/headline';
+import type { Verdict } from '../../core/verdict';
 import type { EventOf, RunEvent } from '../../core/events';
 import type { Usage } from '../../core/model';
 import { Activity } from './activity';
@@ -119,16 +121,27 @@ function callsOf(events: readonly RunEvent[]): CallRecord[] {
   return calls;
 }
 
-function headingOf(events: readonly RunEvent[]): Pick<RunStatistics, 'title' | 'chain' | 'status' | 'verdict'> {
-  const heading: ReturnType<typeof headingOf> = { title: '', chain: '', status: 'done', verdict: null };
+function headingOf(
+  events: readonly RunEvent[],
+): Pick<RunStatistics, 'title' | 'chain' | 'status' | 'verdict' | 'headline'> {
+  const heading: ReturnType<typeof headingOf> = { title: '', chain: '', status: 'done', verdict: null, headline: null };
+  let verdict: Verdict | undefined;
+  let [edited, outdated] = [false, false];
   for (const event of events) {
     if (event.type === 'run_started') heading.chain = event.chain.name;
     if (event.type === 'run_started' || event.type === 'renamed') heading.title = event.title;
     if (event.type === 'status') heading.status = event.status;
-    if (event.type === 'verdict') heading.verdict = event.verdict.state;
-    if (event.type === 'branched') heading.verdict = null;
+    if (event.type === 'verdict') [verdict, edited, outdated] = [event.verdict, false, false];
+    if (event.type === 'branched') verdict = undefined;
+    if (event.type === 'files_compared') outdated = event.outdated;
+    edited ||=
+      event.type === 'reverted' ||
+      (event.type === 'effect_ended' && event.changes.some(({ path }) => !path.includes('.baton/')));
   }
-  return heading;
+  if (!verdict) return heading;
+  return edited || outdated
+    ? { ...heading, headline: outdatedHeadline(verdict) }
+    : { ...heading, verdict: verdict.state, headline: headline(verdict) };
 }
 
 /** The figures of a run and its timeline. `now` extends the work that is under way in a live run. */

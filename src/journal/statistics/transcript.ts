@@ -1,13 +1,13 @@
 import { subjectOf } from '../../core/call-subject';
-import { runCost } from '../../core/state-facts';
+import { commandsOf, headline, outdatedHeadline } from '../../core/headline';
+import { currentVerdict, runCost } from '../../core/state-facts';
 import type { EventOf, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
-import type { Verdict } from '../../core/verdict';
 import type { RunState } from '../../core/state';
 import { agentOf } from './activity';
 import { privateEvents } from './handoff-records';
 import { fenced, inline } from './markdown';
-import { money, statusLabel, verdictLabel } from './report-tables';
+import { money, statusLabel } from './report-tables';
 
 const heading = (text: string): string => `## ${inline(text)}`;
 const list = (lines: readonly string[]): string => lines.map((line) => `- ${inline(line)}`).join('\n');
@@ -22,15 +22,24 @@ function withoutRewound(events: readonly RunEvent[]): RunEvent[] {
   return kept;
 }
 
-function verdictBlocks({ state, changed, outside, untouched, rules, checks }: Verdict): string[] {
+function verdictBlocks({ seq, verdict }: EventOf<'verdict'>, state: RunState): string[] {
+  const { changed, outside, untouched, rules, weakened } = verdict;
+  const stands = state.verdict?.seq === seq && currentVerdict(state) !== undefined;
+  const title = heading(
+    stands || state.events.slice(seq).some(({ type }) => type === 'verdict')
+      ? headline(verdict)
+      : outdatedHeadline(verdict),
+  );
+  if (state.contract?.approval.private) return [title];
   return [
-    heading(verdictLabel(state)),
+    title,
     list([
       ...changed.map(({ path, added, removed }) => t('Changed {0} (+{1} −{2})', path, added, removed)),
       ...outside.map(({ path }) => t('Changed outside the plan: {0}', path)),
       ...untouched.map((path) => t('Planned but not touched: {0}', path)),
+      ...weakened.map(({ path }) => t('Weakened tests: {0}', path)),
       ...rules.map(({ rule, held }) => (held ? t('Rule held: {0}', rule) : t('Rule broken: {0}', rule))),
-      ...checks.map(({ command, exitCode }) =>
+      ...commandsOf(verdict).map(({ command, exitCode }) =>
         exitCode === null ? t('{0} did not finish', command) : t('{0} exited with {1}', command, exitCode),
       ),
     ]),
@@ -67,9 +76,7 @@ function blocksOf(event: RunEvent, state: RunState, outcomes: ReadonlyMap<string
     case 'plan_saved':
       return [heading(t('Plan: {0}', event.path)), fenced(event.text)];
     case 'verdict':
-      return state.contract?.approval.private
-        ? [heading(verdictLabel(event.verdict.state))]
-        : verdictBlocks(event.verdict);
+      return verdictBlocks(event, state);
     case 'status':
       return event.error ? [heading(t('Failed')), fenced(event.error.message)] : [];
     default:

@@ -92,7 +92,9 @@ export interface RunStatistics extends Totals {
   title: string;
   chain: string;
   status: RunStatus;
+  /** Null once files have changed since, which the headline then says. */
   verdict: Verdict['state'] | null;
+  headline: string | null;
   startedAt: number;
   endedAt: number;
   handoffs: HandoffRecord[];

@@ -100,7 +100,9 @@ export class ChatHost implements vscode.Disposable {
           { kind: 'image', target: intent.name, mediaType: intent.mediaType, content: intent.base64 },
         ]);
       case 'send':
-        return intent.to ? session.send({ text: intent.text, to: intent.to }) : submit(session, intent.text);
+        return intent.to
+          ? session.send({ text: intent.text, to: intent.to })
+          : submit(session, intent.text, intent.newChange);
       case 'resend':
         return resubmit(session, shown(), intent.seq, intent.text);
       case 'answer':
@@ -111,6 +113,10 @@ export class ChatHost implements vscode.Disposable {
       }
       case 'settleOutside':
         return shown().settleOutside(intent.choice, intent.path);
+      case 'accept':
+        return shown().accept({ kind: intent.kind, rule: intent.rule });
+      case 'restoreTests':
+      case 'checkAgain':
       case 'stop':
       case 'resume':
       case 'skipBaseline':

@@ -4,7 +4,7 @@ import { amended } from '../../core/plan';
 import type { Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import type { RunState } from '../../core/state';
-import { hasChanges } from '../../editor/run-facts';
+import { handoffsOf, hasChanges } from '../../editor/run-facts';
 import { ItemWindow } from './item-window';
 import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
 import { noticesOf } from './notices';
@@ -116,10 +116,17 @@ export class ChatLog {
     }
     if (!verdict || verdict.standing === 'replaced') return;
     const current = state.verdict?.seq === verdict.seq && currentVerdict(state) !== undefined;
-    const standing = current ? 'current' : hasChanges(state) ? 'outdated' : 'undone';
-    const repeatable = current && verdict.verdict.state === 'failed' && state.status === 'done';
-    if (standing !== verdict.standing || repeatable !== verdict.repeatable)
-      window.change(verdict, { standing, repeatable });
+    const standing = current
+      ? 'current'
+      : hasChanges(state) || verdict.verdict.changed.length === 0
+        ? 'outdated'
+        : 'undone';
+    const repeatable = state.status === 'done' && state.main.phase.kind === 'idle';
+    const since = state.contract?.since ?? 0;
+    const followsAnother = (state.changes[0]?.seq ?? since) < since;
+    const undoTo = followsAnother ? handoffsOf(state).find(({ seq }) => seq > since)?.seq : undefined;
+    if (standing !== verdict.standing || repeatable !== verdict.repeatable || undoTo !== verdict.undoTo)
+      window.change(verdict, { standing, repeatable, undoTo });
   }
 
   private place<Each extends Item>(draft: Unplaced<Each>, task?: TaskLog): Each {

@@ -53,11 +53,14 @@ const Intent = z.discriminatedUnion('type', [
   }),
 
   /** With `to`, an agent's own button: the text is not read for commands or mentions. */
-  z.object({ type: z.literal('send'), text: Text, to: z.string().optional() }),
+  z.object({ type: z.literal('send'), text: Text, to: z.string().optional(), newChange: z.boolean().optional() }),
   z.object({ type: z.literal('resend'), seq: Seq, text: Text }),
   z.object({ type: z.literal('answer'), question: Seq, answer: Answer }),
   z.object({ type: z.literal('handOff'), path: z.string() }),
   z.object({ type: z.literal('settleOutside'), choice: z.enum(['keep', 'revert']), path: z.string().optional() }),
+  z.object({ type: z.literal('accept'), kind: z.enum(['tests', 'errors', 'rule']), rule: z.string().optional() }),
+  z.object({ type: z.literal('restoreTests') }),
+  z.object({ type: z.literal('checkAgain') }),
   z.object({ type: z.literal('stop') }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('skipBaseline') }),

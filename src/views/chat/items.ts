@@ -1,4 +1,5 @@
 import type { Carry } from '../../core/definitions';
+import type { CheckStage } from '../../core/effect-ids';
 import type { TableResult } from '../../core/events';
 import type { ModelReply, Usage } from '../../core/model';
 import type { Plan } from '../../core/plan';
@@ -52,7 +53,7 @@ export interface ToolItem extends Placed {
   kind: 'tool';
   name: string;
   /** Set when the engine, not a model, runs the command. */
-  check?: 'baseline' | 'verdict';
+  check?: CheckStage;
   /** The argument that says most: a path, command or pattern. */
   subject: string;
   path?: string;
@@ -106,8 +107,10 @@ export interface VerdictItem extends Placed {
   verdict: Verdict;
   /** `outdated`: files have changed since. `undone`: none of the run's changes is left. */
   standing: 'current' | 'outdated' | 'undone' | 'replaced';
-  /** Resuming the run would run the checks again. */
+  /** The run is at rest, so the checks can be run again. */
   repeatable?: boolean;
+  /** The handoff that began this change, where an earlier one of the run is not to be undone with it. */
+  undoTo?: number;
 }
 
 export interface AnswerItem extends Placed {

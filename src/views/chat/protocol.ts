@@ -37,6 +37,9 @@ export interface RunView {
   retry?: RetryView;
   /** The checks that run before the first edit are still going. */
   baseline: boolean;
+  verifying: boolean;
+  /** Its change is done, so the next message may be about another. */
+  finished: boolean;
   /** Of the approved plan, until its verdict. */
   steps?: Plan['steps'];
   changedFiles: number;

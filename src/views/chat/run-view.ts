@@ -1,4 +1,5 @@
 import type { OpenQuestion, Run } from '../../core/engine';
+import { isChangeFinished, pendingPlan } from '../../core/state-facts';
 import { activeAgent, isWorking } from '../../editor/run-facts';
 import { isWorkingElsewhere } from '../../editor/run-list';
 import { unifiedDiff } from '../../checkout/line-diff';
@@ -44,6 +45,8 @@ export function runView(run: Run, log: ChatLog): RunView {
     questions: [...questions.values()].map(questionView),
     retry: activity === 'working' ? log.retry : undefined,
     baseline: activity === 'working' && log.baselineRunning,
+    verifying: run.state.main.phase.kind === 'verifying',
+    finished: activity === 'idle' && isChangeFinished(run.state) && !pendingPlan(run.state),
     steps: underWay
       ? contract.plan.steps.map(({ text }, index) => ({ text, done: contract.ticks.has(index + 1) }))
       : undefined,

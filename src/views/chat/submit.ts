@@ -16,19 +16,32 @@ async function messageFrom(session: Session, text: string): Promise<UserMessage>
   return { ...readMentions(quick ? slash.rest : text.trim(), scope), quick: quick || undefined };
 }
 
+/** A new change gets a run of its own, on the same chain. A message to one agent by name stays in this run. */
+async function send(session: Session, message: UserMessage, newChange: boolean): Promise<void> {
+  const { run } = session;
+  if (!run || !newChange || message.to !== undefined) return session.send(message);
+  const { name } = run.state.main.chain;
+  if ((await session.engine()).catalog().chains.has(name)) session.chain = name;
+  session.show(undefined);
+  await session.send(message).catch((error: unknown) => {
+    session.show(session.run ?? run);
+    throw error;
+  });
+}
+
 async function startChain(session: Session, name: string): Promise<void> {
   session.chain = resolveChain((await session.engine()).catalog(), name).name;
   session.show(undefined);
 }
 
 /** Acts on what was typed in the composer: a slash command, or a message. */
-export async function submit(session: Session, text: string): Promise<void> {
+export async function submit(session: Session, text: string, newChange = false): Promise<void> {
   const slash = splitSlash(text);
   const known = slashCommands().find(({ name }) => name === slash?.name);
   if (slash && !known && slash.rest === '') {
     throw new BatonError('usage', t('There is no command /{0}. Type /help to list them.', slash.name));
   }
-  if (!slash || !known?.command) return session.send(await messageFrom(session, text));
+  if (!slash || !known?.command) return send(session, await messageFrom(session, text), newChange);
   if (slash.rest === '') {
     await vscode.commands.executeCommand(known.command);
   } else if (slash.name === 'chain') {

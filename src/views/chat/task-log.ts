@@ -1,3 +1,4 @@
+import { checkStageOf } from '../../core/effect-ids';
 import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { describeCall, head, tail } from './describe-call';
 import type { ItemWindow } from './item-window';
@@ -114,7 +115,7 @@ export class TaskLog {
     if (tool) {
       this.window.change(tool, { outcome: 'running', output: '' });
     } else if (intent.kind === 'command') {
-      const check = id.startsWith('baseline') ? 'baseline' : 'verdict';
+      const check = checkStageOf(id) ?? 'check';
       const running = { kind: 'tool', name: 'run_command', outcome: 'running', output: '' } as const;
       this.tools.set(id, this.place<ToolItem>({ ...running, check, subject: intent.command }));
     }

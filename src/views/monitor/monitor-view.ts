@@ -10,7 +10,6 @@ import {
   headlines,
   money,
   statusLabel,
-  verdictLabel,
 } from '../../journal/statistics/report-tables';
 import { measureRun } from '../../journal/statistics/statistics';
 import type { OverallStatistics, RunStatistics } from '../../journal/statistics/types';
@@ -47,7 +46,7 @@ export async function runView(
     title: state.title,
     status: statusOf({ state, busy }),
     facts: [
-      ...(statistics.verdict ? [verdictLabel(statistics.verdict)] : []),
+      ...(statistics.headline ? [statistics.headline] : []),
       t('Chain: {0}', statistics.chain),
       dateFormat(language).format(statistics.startedAt),
     ],

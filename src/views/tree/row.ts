@@ -10,6 +10,8 @@ interface RowOptions extends Omit<vscode.TreeItem, 'id' | 'iconPath' | 'collapsi
   /** Unique in the tree, and the same from one refresh to the next, so that rows stay open. */
   id: string;
   icon?: string;
+  /** The icon's, by its name in the theme. */
+  colour?: string;
   target?: Target['of'];
   children?: () => Node[] | Promise<Node[]>;
   expanded?: boolean;
@@ -19,11 +21,16 @@ export class Row extends Target {
   readonly item: vscode.TreeItem;
   readonly children: RowOptions['children'];
 
-  constructor({ icon, target = {}, children, expanded, ...item }: RowOptions) {
+  constructor({ icon, colour, target = {}, children, expanded, ...item }: RowOptions) {
     super(target);
     const { None, Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
     const collapsibleState = children ? (expanded ? Expanded : Collapsed) : None;
-    this.item = { ...item, collapsibleState, iconPath: icon === undefined ? undefined : new vscode.ThemeIcon(icon) };
+    const tint = colour === undefined ? undefined : new vscode.ThemeColor(colour);
+    this.item = {
+      ...item,
+      collapsibleState,
+      iconPath: icon === undefined ? undefined : new vscode.ThemeIcon(icon, tint),
+    };
     this.children = children;
   }
 }

@@ -5,7 +5,7 @@ import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import { Target } from '../../editor/commands/command';
 import { activeAgent, handoffsOf, hasChanges, isWorking } from '../../editor/run-facts';
-import { costLabel } from '../../editor/run-labels';
+import { costLabel, verdictLook } from '../../editor/run-labels';
 import type { Changes } from '../review/changes';
 import { details, onClick, Row, referenceLook } from './row';
 
@@ -14,6 +14,21 @@ const folderOf = (path: string): string | false => path.includes('/') && posix.d
 function group(state: RunState, name: string, label: string, icon: string, rows: Row[]): Row[] {
   if (rows.length === 0) return [];
   return [new Row({ id: `${state.id}/${name}`, label, icon, description: String(rows.length), children: () => rows })];
+}
+
+function verdictRows(state: RunState): Row[] {
+  const look = verdictLook(state);
+  return look
+    ? [
+        new Row({
+          id: `${state.id}/verdict`,
+          label: look.text,
+          tooltip: look.text,
+          icon: look.icon,
+          colour: look.colour,
+        }),
+      ]
+    : [];
 }
 
 function planRows(state: RunState): Row[] {
@@ -172,6 +187,7 @@ async function changeRows(run: Run, changes: Changes): Promise<Row[]> {
 export async function runRows(run: Run, changes: Changes): Promise<Row[]> {
   const { state } = run;
   return [
+    ...verdictRows(state),
     ...planRows(state),
     ...(await changeRows(run, changes)),
     ...group(state, 'agents', t('Agents'), 'organization', agentRows(run)),

@@ -68,7 +68,9 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
       id: onShow ? `${node}/shown` : node,
       label: summary.title,
       description: details(summary.parent !== undefined && t('retry'), describeRun(summary)),
-      tooltip: [summary.title, details(summary.chain, describeRun(summary)), summary.damage].filter(Boolean).join('\n'),
+      tooltip: [summary.title, details(summary.chain, describeRun(summary)), summary.headline, summary.damage]
+        .filter(Boolean)
+        .join('\n'),
       iconPath: runIcon(summary),
       contextValue: 'run',
       collapsibleState: onShow ? Expanded : Collapsed,

@@ -1,54 +1,27 @@
 import type { JSX } from 'preact';
+import { commandsOf, type Grade, gradeOf, headline, whyUnproven } from '../../../../core/headline';
 import { t } from '../../../../core/l10n';
 import type { Verdict } from '../../../../core/verdict';
 import type { VerdictItem } from '../../../chat/items';
 import { Icon } from '../../shared/icon';
-import { Output } from '../code';
 import { Button, FileLink, Fold } from '../controls';
 import { does, runs } from '../host';
 import { Bullets, Card, Part, Rows } from './card';
 import { ruleInWords, Steps } from './plan';
+import { Check, TestLists, Weakened } from './verdict-tests';
 
-function lookOf(state: Verdict['state']): { icon: string; tone: 'good' | 'bad' | 'warn'; title: string } {
-  if (state === 'clean') return { icon: 'verified-filled', tone: 'good', title: t('Verdict: clean') };
-  if (state === 'failed') return { icon: 'error', tone: 'bad', title: t('Verdict: failed') };
-  return { icon: 'unverified', tone: 'warn', title: t('Verdict: unverified') };
-}
-
-function Check({ check }: { check: Verdict['checks'][number] }): JSX.Element {
-  const passed = check.exitCode === 0;
-  const noCode = check.refused ? t('not allowed to run') : t('timed out');
-  const summary = (
-    <>
-      <Icon name={passed ? 'pass' : 'error'} tone={passed ? 'good' : 'bad'} />
-      <span>
-        <code>{check.command}</code>{' '}
-        <span class={passed ? 'tag' : 'tag bad'}>
-          {check.exitCode === null ? noCode : t('exit {0}', check.exitCode)}
-        </span>{' '}
-        {check.failedBefore && (
-          <span class="meta">{passed ? t('failed before, passes now') : t('failed before the first edit too')}</span>
-        )}
-      </span>
-    </>
-  );
-  return (
-    <Fold class="check" summary={summary}>
-      <Output text={check.output.slice(-8000) || t('No output.')} follow />
-    </Fold>
-  );
-}
+const LOOKS: Record<Grade, { icon: string; tone?: 'good' | 'bad' | 'warn' }> = {
+  proven: { icon: 'pass-filled', tone: 'good' },
+  clean: { icon: 'circle-large-outline' },
+  unverified: { icon: 'unverified', tone: 'warn' },
+  failed: { icon: 'error', tone: 'bad' },
+};
 
 function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.Element {
   return (
     <>
-      {verdict.state === 'unverified' && (
-        <p class="muted">
-          {verdict.checks.length === 0
-            ? t('The plan has no checks, so nothing was run to test it.')
-            : t('A check was not allowed to run, so the change is not fully tested.')}
-        </p>
-      )}
+      {whyUnproven(verdict) && <p class="muted">{whyUnproven(verdict)}</p>}
+      <Weakened weakened={verdict.weakened} open={open} />
       <Rows title={t('Outside the plan')} of={verdict.outside}>
         {({ path, command }) => (
           <>
@@ -74,19 +47,28 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
           <Button onClick={does({ type: 'settleOutside', choice: 'revert' })}>{t('Revert all')}</Button>
         </div>
       )}
-      <Rows title={t('Checks')} of={verdict.checks}>
+      <TestLists tests={verdict.tests} />
+      <Rows title={t('Proof')} of={verdict.proofs}>
+        {(check) => <Check check={check} />}
+      </Rows>
+      <Rows title={t('Checks')} of={commandsOf(verdict).slice(verdict.proofs.length)}>
         {(check) => <Check check={check} />}
       </Rows>
       <Rows title={t('New errors')} of={verdict.newErrors}>
-        {({ path, line, message }) => (
+        {({ path, line, message, accepted }) => (
           <>
-            <Icon name="error" tone="bad" />
+            <Icon name="error" tone={accepted ? 'muted' : 'bad'} />
             <span>
               <FileLink path={path} lines={String(line)} /> {message}
             </span>
           </>
         )}
       </Rows>
+      {open && verdict.reasons.includes('errors') && (
+        <div class="actions" role="group" aria-label={t('New errors')}>
+          <Button onClick={does({ type: 'accept', kind: 'errors' })}>{t('Accept')}</Button>
+        </div>
+      )}
       <Rows title={t('Changed')} of={verdict.changed}>
         {({ path, added, removed }) => (
           <>
@@ -100,14 +82,33 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
           </>
         )}
       </Rows>
-      <Bullets title={t('Planned, but not touched')} lines={verdict.untouched} literal />
+      <Bullets
+        title={t('Not finished')}
+        lines={[...verdict.unfinished, ...verdict.failedTasks.map((agent) => t('Task for {0}', agent))]}
+        literal
+      />
+      <Bullets
+        title={t('Planned, but not touched')}
+        lines={verdict.untouched.filter((path) => !verdict.unfinished.includes(path))}
+        literal
+      />
       <Rows title={t('Rules')} of={verdict.rules}>
-        {({ rule, held, detail }) => (
+        {({ rule, held, waived, detail }) => (
           <>
-            <Icon name={held ? 'pass' : 'error'} tone={held ? 'good' : 'bad'} label={held ? t('Held') : t('Broken')} />
-            <span>
-              {ruleInWords(rule)} <span class="meta why">{detail}</span>
-            </span>
+            <Icon
+              name={held ? 'pass' : 'error'}
+              tone={held ? 'good' : waived ? 'muted' : 'bad'}
+              label={held ? t('Held') : t('Broken')}
+            />
+            <div>
+              {ruleInWords(rule)} {waived && <span class="tag">{t('waived')}</span>}
+              <span class="meta why">{detail}</span>
+              {open && !held && !waived && (
+                <div class="actions" role="group" aria-label={rule}>
+                  <Button onClick={does({ type: 'accept', kind: 'rule', rule })}>{t('Waive')}</Button>
+                </div>
+              )}
+            </div>
           </>
         )}
       </Rows>
@@ -122,13 +123,16 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
   );
 }
 
-export function VerdictCard({ item: { verdict, standing, repeatable } }: { item: VerdictItem }): JSX.Element {
-  const look = lookOf(verdict.state);
+export function VerdictCard({ item: { verdict, standing, repeatable, undoTo } }: { item: VerdictItem }): JSX.Element {
+  const title = headline(verdict);
+  const look = standing === 'current' || standing === 'replaced' ? LOOKS[gradeOf(verdict)] : { icon: 'history' };
   if (standing === 'replaced') {
     const summary = (
       <>
-        <Icon name={look.icon} tone={look.tone} />
-        <span class="verb">{look.title}</span>
+        <Icon name={look.icon} tone="muted" />
+        <span class="clip" title={title}>
+          {title}
+        </span>
       </>
     );
     return (
@@ -139,9 +143,17 @@ export function VerdictCard({ item: { verdict, standing, repeatable } }: { item:
   }
   const reviewable = standing !== 'undone' && verdict.changed.length + verdict.outside.length > 0;
   return (
-    <Card {...look} tone={standing === 'current' ? look.tone : undefined}>
-      {standing === 'undone' && <p class="warn">{t('These changes have been undone.')}</p>}
-      {standing === 'outdated' && <p class="warn">{t('Files have changed since this verdict.')}</p>}
+    <Card
+      {...look}
+      title={
+        standing === 'current'
+          ? title
+          : standing === 'undone'
+            ? t('These changes have been undone.')
+            : t('Files have changed since this verdict.')
+      }
+    >
+      {standing !== 'current' && <p class="muted">{title}</p>}
       <Findings verdict={verdict} open={standing !== 'undone'} />
       {(reviewable || repeatable) && (
         <div class="actions">
@@ -150,13 +162,13 @@ export function VerdictCard({ item: { verdict, standing, repeatable } }: { item:
               <Button kind="primary" icon="diff-multiple" onClick={runs('baton.reviewChanges')}>
                 {t('Review changes')}
               </Button>
-              <Button icon="discard" onClick={runs('baton.undo')}>
+              <Button icon="discard" onClick={undoTo === undefined ? runs('baton.undo') : runs('baton.undo', undoTo)}>
                 {t('Undo')}
               </Button>
             </>
           )}
           {repeatable && (
-            <Button icon="refresh" onClick={does({ type: 'resume' })}>
+            <Button icon="refresh" onClick={does({ type: 'checkAgain' })}>
               {t('Check again')}
             </Button>
           )}

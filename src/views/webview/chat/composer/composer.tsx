@@ -4,16 +4,19 @@ import { MAX_MESSAGE_LENGTH } from '../../../../core/constants';
 import { t } from '../../../../core/l10n';
 import { type Chip, type Completion, type RunView, type Setup } from '../../../chat/protocol';
 import { slashCommands, splitSlash } from '../../../chat/slash-commands';
+import { mentionOf } from '../../../chat/typed-mentions';
 import { Icon } from '../../shared/icon';
 import { AttachmentChip, Button, focusComposer, IconButton, TextBox, useOnce } from '../controls';
 import { count } from '../format';
 import { ask, broadcast, showFailure, tell, useNews } from '../host';
 import { pasteImages } from './drop';
 import { Help } from './help';
+import { NextMessage } from './next-message';
 import { ChainPicker, ModelPickers } from './pickers';
 import { Suggestions, triggerAt, useCompletions } from './suggestions';
 
-function placeholderFor(run: RunView | undefined, setup: Setup | undefined): string {
+function placeholderFor(run: RunView | undefined, setup: Setup | undefined, isNew: boolean): string {
+  if (isNew) return t('Describe a new change');
   if (!run) return setup?.chain === 'code' ? t('Describe a change') : t('Describe the task');
   if (run.questions.some(({ question }) => question.kind === 'approval' && question.plan))
     return t('Reply to revise the plan');
@@ -48,6 +51,11 @@ export function Composer({ run, setup, chips }: { run?: RunView; setup?: Setup; 
   const [caret, setCaret] = useState<number>();
   const [active, setActive] = useState(0);
   const [helping, setHelping] = useState(false);
+  /** The run for which the user has chosen to follow up. */
+  const [followed, setFollowed] = useState<string>();
+  const isQuick = splitSlash(text)?.name === 'quick';
+  const addressed = run !== undefined && (setup?.agents ?? []).some(({ name }) => text.includes(mentionOf(name)));
+  const isNew = run?.finished === true && !addressed && (isQuick || followed !== run.id);
   const [sending, attempt] = useOnce();
   const trigger = caret === undefined ? undefined : triggerAt(text, caret);
   const { completions, fresh } = useCompletions(trigger);
@@ -85,7 +93,7 @@ export function Composer({ run, setup, chips }: { run?: RunView; setup?: Setup; 
       return write('');
     }
     attempt(async () => {
-      if (!(await ask({ type: 'send', text: message }))) return;
+      if (!(await ask({ type: 'send', text: message, newChange: isNew }))) return;
       if (current().startsWith(message)) write(current().slice(message.length).trimStart());
       broadcast({ type: 'sent' });
     });
@@ -148,11 +156,12 @@ export function Composer({ run, setup, chips }: { run?: RunView; setup?: Setup; 
         {suggesting && (
           <Suggestions of={completions} active={selected} onPick={(completion) => pick(completion, true)} />
         )}
+        {run?.finished && <NextMessage isNew={isNew} onChoose={(chosen) => setFollowed(chosen ? undefined : run.id)} />}
         {chips.length > 0 && <Chips chips={chips} />}
         <TextBox
           id="message"
           label={t('Message')}
-          placeholder={placeholderFor(run, setup)}
+          placeholder={placeholderFor(run, setup, isNew)}
           value={text}
           boxRef={box}
           aria-autocomplete="list"

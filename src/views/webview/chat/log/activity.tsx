@@ -58,7 +58,11 @@ export function Activity({ run, buttons }: { run: RunView; buttons: HandoffButto
         <div class="notice muted activity">
           <Icon name="loading" spin />
           <div>
-            {run.baseline ? t('Running the checks once before any edit.') : t('{0} is working', run.agent)}{' '}
+            {run.baseline
+              ? t('Running the checks before any edit.')
+              : run.verifying
+                ? t('Verifying the change')
+                : t('{0} is working', run.agent)}{' '}
             {run.baseline && (
               <Button kind="link" onClick={does({ type: 'skipBaseline' })}>
                 {t('Skip the wait')}

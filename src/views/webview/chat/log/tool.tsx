@@ -9,7 +9,15 @@ import { runs } from '../host';
 import { CallLine } from './reply';
 
 function lookOf({ name, check }: ToolItem): [icon: string, verb: string] {
-  if (check) return ['beaker', check === 'baseline' ? t('Check before editing') : t('Check')];
+  if (check) {
+    const verbs = {
+      baseline: t('Check before editing'),
+      proof: t('Proof before editing'),
+      check: t('Check'),
+      copy: t('Proof in a copy'),
+    };
+    return ['beaker', verbs[check]];
+  }
   const looks = new Map<string, [string, string]>([
     ['read_file', ['file', t('Read')]],
     ['list_files', ['list-tree', t('List files')]],
@@ -42,7 +50,7 @@ function Outcome({ item }: { item: ToolItem }): JSX.Element | null {
   if (item.outcome === 'cancelled') return <span class="tag">{t('Cancelled')}</span>;
   if (item.outcome !== 'error') return null;
   return (
-    <span class={item.check === 'baseline' ? 'tag' : 'tag bad'}>
+    <span class={(item.check ?? 'check') === 'check' ? 'tag bad' : 'tag'}>
       {item.exitCode ? t('exit {0}', item.exitCode) : t('Failed')}
     </span>
   );
@@ -70,7 +78,7 @@ export function Tool({ item }: { item: ToolItem }): JSX.Element {
   );
   return (
     <div class={`tool ${outcome}`}>
-      <Fold summary={summary} open={live && item.check !== 'baseline'}>
+      <Fold summary={summary} open={live && (item.check ?? 'check') === 'check'}>
         {path && <FileLink path={path} lines={item.lines} />}
         {item.input && !live && <Input input={item.input} />}
         {output !== '' && !table && <Output text={output} follow={item.name === 'run_command'} />}

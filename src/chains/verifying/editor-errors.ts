@@ -1,0 +1,14 @@
+import { workspacePath } from '../../checkout/workspace-path';
+import type { Diagnostic } from '../../core/verdict';
+import type { Drive } from '../work';
+
+/** The editor's errors, in these files or in all. */
+export async function editorErrors({ services, workspace }: Drive, paths?: readonly string[]): Promise<Diagnostic[]> {
+  const { intelligence } = services.host;
+  if (!intelligence || paths?.length === 0) return [];
+  const errors = await intelligence.errors(paths?.map((path) => workspace.locate(path).absolute));
+  return errors.flatMap((error) => {
+    const path = workspacePath(workspace, error.path);
+    return path === undefined ? [] : { ...error, path };
+  });
+}

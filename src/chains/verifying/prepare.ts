@@ -1,0 +1,110 @@
+import { beyondTests } from '../../contract/changed-lines';
+import { provingCommands } from '../../contract/proof';
+import { hasPassed } from '../../contract/test-results';
+import { BatonError } from '../../core/baton-error';
+import { t } from '../../core/l10n';
+import type { Contract } from '../../core/state';
+import { Verdict } from '../../core/verdict';
+import { Audience } from '../../privacy/audience';
+import { firstFailureText } from '../../prompt/verdict-text';
+import { modelOf } from '../calling/model-choice';
+import { propose } from '../handoffs/handoff';
+import { agentOf, plans, record, rulesOf, stepOf, tell, type Work } from '../work';
+import { baseline } from './baseline';
+import { type RecordedRun, runAndConfirm } from './checks';
+import { differencesOnDisk } from './differences';
+import { putTests } from './plan-tests';
+import { proveInCopy } from './scratch-proof';
+
+/** After this many, another plan from the same planner is unlikely to do better. */
+const MAX_RETURNS_TO_PLANNER = 2;
+
+/** The approved plan, if its tests are yet to be applied and seen to fail. */
+export function unpreparedContract({ drive, task }: Work): Contract | undefined {
+  const { contract } = drive.state;
+  const { verify, approve } = stepOf(task);
+  if (!contract || contract.prepared || task.parent !== undefined || !(verify || approve)) return undefined;
+  return contract.plan.tests || contract.plan.proof?.length || contract.appliedTests ? contract : undefined;
+}
+
+/** Before the implementer's first call: the baseline, then the plan's tests, then its proof, which must fail. */
+export async function prepare(work: Work, contract: Contract): Promise<void> {
+  const { drive } = work;
+  const { plan, round } = contract;
+  await baseline(work);
+  try {
+    await putTests(work, contract, `tests:${round}`, contract.appliedTests, plan.tests);
+  } catch (error) {
+    const isUnfit = error instanceof BatonError && ['bad_file', 'refused', 'tool'].includes(error.code);
+    if (isUnfit && returnedToPlanner(work, contract, error.message)) return;
+    throw error;
+  }
+
+  const rules = rulesOf(drive);
+  const byChecks = new Set(
+    rules.changes().flatMap(({ path, steps }) => (steps.every((step) => step.author === 'unknown') ? path : [])),
+  );
+  const isUnchanged = beyondTests(rules.tidied(plan), rules.texts()).every(({ path }) => byChecks.has(path));
+  const runs: RecordedRun[] = [];
+  if (isUnchanged) {
+    for (const [index, command] of provingCommands(plan).entries())
+      runs.push(
+        ...(await runAndConfirm(work, contract, { id: `proof:${round}:${index}`, command, signal: drive.signal })),
+      );
+  } else if (plan.proof?.length && contract.withTests.length === 0) {
+    const differences = await differencesOnDisk(drive, contract);
+    runs.push(...(await proveInCopy(work, contract, differences, { thenWithChange: false })).without);
+  }
+
+  const passed = runs.filter((run) => plan.proof?.includes(run.command) && hasPassed(run));
+  if (passed.length > 0) return rejectProof(work, contract, passed);
+  // A failure in a copy counts only once that copy has also passed, which the verdict sees to.
+  record(work, { type: 'prepared', runs: isUnchanged ? runs.map(({ id }) => id) : undefined });
+  if (!isUnchanged || runs.every((run) => run.refused || hasPassed(run))) return;
+  tell(work, 'info', t('The plan’s tests fail without the change, as they should.'));
+  const audience = new Audience(drive, (await modelOf(work)).local);
+  const text = firstFailureText(audience, runs);
+  record(work, { type: 'note', text, private: audience.tainted || undefined });
+}
+
+/** A proof that passes already can show nothing, so the implementer is not paid for it. */
+async function rejectProof(work: Work, contract: Contract, passed: readonly RecordedRun[]): Promise<void> {
+  await putTests(work, contract, `tests:${contract.round}:back`, contract.plan.tests, contract.preparedTests);
+  tell(
+    work,
+    'warning',
+    t('The proof passes without the change, so it shows nothing. The plan’s tests were taken back.'),
+  );
+  const commands = [...new Set(passed.map(({ command }) => `\`${command}\``))].join(', ');
+  const why = `The proof ${commands} passes on the files without the change, so it shows nothing, and the plan's tests were taken back. Either the tests miss the behaviour, or no change is needed. Submit the plan again with all its tests and a proof that fails first, or tell the user what you found.`;
+  if (returnedToPlanner(work, contract, why)) return;
+  const proofs = passed.map((run) => ({ ...run, outcome: 'passed' }));
+  const nothing = {
+    steps: [],
+    changed: [],
+    untouched: [],
+    outside: [],
+    rules: [],
+    checks: [],
+    newErrors: [],
+    refused: [],
+    unchecked: [],
+  };
+  record(work, {
+    type: 'verdict',
+    verdict: Verdict.parse({ ...nothing, state: 'failed', reasons: ['proof'], proofs }),
+  });
+  record(work, { type: 'turn_ended' });
+}
+
+/** False where no planner has worked on this run, or it has had its tries. */
+function returnedToPlanner(work: Work, contract: Contract, brief: string): boolean {
+  const { task, drive } = work;
+  const spoke = (step: string): boolean =>
+    task.history.some((entry) => entry.step === step && entry.event.type === 'reply');
+  const planner = Object.keys(task.chain.steps).find((step) => plans(agentOf(work, step)) && spoke(step));
+  const returns = task.handoffs.filter(({ to, via }) => to === planner && via === 'route').length;
+  if (planner === undefined || drive.withoutPlanner || returns >= MAX_RETURNS_TO_PLANNER) return false;
+  propose(work, planner, 'route', { brief, private: contract.approval.private });
+  return true;
+}

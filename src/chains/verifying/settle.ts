@@ -1,0 +1,80 @@
+import { changedBlocks, splitLines } from '../../checkout/line-diff';
+import { errorKey, ruleKeys, weakeningKey } from '../../contract/accepted';
+import { beyondTests } from '../../contract/changed-lines';
+import { BatonError } from '../../core/baton-error';
+import type { Finding } from '../../core/engine';
+import { isTestsEffect } from '../../core/effect-ids';
+import { t } from '../../core/l10n';
+import type { Contract } from '../../core/state';
+import type { Verdict } from '../../core/verdict';
+import type { Weakening } from '../../core/weakening';
+import { isStandIn } from '../../journal/changes';
+import { landWrite } from '../effects/writes';
+import { revert } from '../runs/review';
+import { record, type Work } from '../work';
+import { differencesOnDisk } from './differences';
+
+/** Accepts findings as the last verdict shows them. Any that come later need the user's word again. */
+export function accept(work: Work, { weakened, rules, newErrors }: Verdict, finding: Finding): void {
+  const keys = {
+    tests: () => weakened.filter((each) => !each.accepted).map(weakeningKey),
+    errors: () => newErrors.filter((error) => !error.accepted).map(errorKey),
+    rule: () =>
+      rules.filter(({ rule, held, waived }) => !held && !waived && (finding.rule ?? rule) === rule).flatMap(ruleKeys),
+  }[finding.kind]();
+  if (keys.length > 0) record(work, { type: 'accepted', keys });
+}
+
+/** Puts back the lines that weakened tests, and leaves the rest of the change. Gives the files that it wrote. */
+export async function restoreTests(work: Work, contract: Contract, { weakened }: Verdict): Promise<string[]> {
+  const { drive } = work;
+  const { workspace, state } = drive;
+  const open = weakened.filter(({ accepted, kind }) => !accepted && kind !== 'fewer_tests');
+  if (open.length === 0 && weakened.some(({ accepted }) => !accepted))
+    throw new BatonError(
+      'usage',
+      t('Fewer tests ran, but no line of a test can be put back. Review the changes, or accept them.'),
+    );
+  const restored: string[] = [];
+  for (const { path, before, after } of beyondTests(contract.plan, (await differencesOnDisk(drive, contract)).files)) {
+    const own = open.filter((each) => each.path === path);
+    if (own.length === 0) continue;
+    if (before === null || isStandIn(before) || (after !== null && isStandIn(after))) {
+      await drive.exclusive(() =>
+        revert(work, (change) => change.path === path && change.seq > contract.since && !isTestsEffect(change.effect)),
+      );
+    } else {
+      const text = after === null ? before : withoutBlocks(before, after, own);
+      await landWrite(work, `tests:restored:${state.events.length}`, () =>
+        workspace.prepareWrite(workspace.locate(path), text),
+      );
+    }
+    restored.push(path);
+  }
+  return restored;
+}
+
+function withoutBlocks(before: string, after: string, weakenings: readonly Weakening[]): string {
+  const [old, now] = [splitLines(before), splitLines(after)];
+  const trimmed = (lines: readonly string[]): string[] => lines.map((line) => line.trim());
+  const blocks = changedBlocks(trimmed(old), trimmed(now));
+  // A lone bracket is in many blocks, and marks none.
+  const holds = (lines: readonly string[], side: 'removed' | 'added'): boolean =>
+    weakenings.some((each) => trimmed(each[side]).some((line) => /\w/.test(line) && trimmed(lines).includes(line)));
+  const marked = blocks.filter(
+    ({ from, to, newFrom, newTo }) =>
+      holds(old.slice(from, to), 'removed') || holds(now.slice(newFrom, newTo), 'added'),
+  );
+  // Half of a wrapper, such as `try {` without its `catch`, would not parse.
+  const opens = (lines: readonly string[]): number =>
+    lines.join('').replace(/[^({[]/g, '').length - lines.join('').replace(/[^)}\]]/g, '').length;
+  const balance = marked.reduce(
+    (sum, { from, to, newFrom, newTo }) => sum + opens(old.slice(from, to)) - opens(now.slice(newFrom, newTo)),
+    0,
+  );
+  if (marked.length === 0 || balance !== 0) return before;
+  let text = now;
+  for (const { from, to, newFrom, newTo } of marked.toReversed())
+    text = text.toSpliced(newFrom, newTo - newFrom, ...old.slice(from, to));
+  return text.join('');
+}

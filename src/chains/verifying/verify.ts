@@ -1,0 +1,165 @@
+import { judge } from '../../contract/judge';
+import { commandsOfPlan, testsWereAltered } from '../../contract/proof';
+import { failedTests, tally } from '../../contract/test-results';
+import { isCheckEffect } from '../../core/effect-ids';
+import type { RunEvent } from '../../core/events';
+import type { Contract, Phase } from '../../core/state';
+import type { Verdict } from '../../core/verdict';
+import { mayRepeat, scopeOf } from '../effects/watched';
+import { revert } from '../runs/review';
+import { type Drive, record, type Work } from '../work';
+import { type RecordedRun, recordedRuns, runCheck } from './checks';
+import { type Differences, differencesOnDisk } from './differences';
+import { gatherEvidence } from './evidence';
+import { type CopyRuns, proveInCopy } from './scratch-proof';
+
+type Verifying = Extract<Phase, { kind: 'verifying' }>;
+
+/** A check may change files that an earlier one has tested, so those run again. One that always does must not loop. */
+const MAX_PASSES = 2;
+
+const idsOf = (runs: readonly RecordedRun[]): string[] => runs.map(({ id }) => id);
+
+/** The verifying phase: runs the proof and the checks on the files as they finally are, and journals the verdict. */
+export async function verify(work: Work, phase: Verifying): Promise<void> {
+  const { drive } = work;
+  const { contract } = drive.state;
+  if (!contract) throw new Error('There is no approved plan to verify.');
+  await drive.baseline?.done;
+  const [baseline, withTests] = [
+    await recordedRuns(drive, contract.baseline),
+    await recordedRuns(drive, contract.withTests),
+  ];
+  const reused = await reusableResults(drive, phase);
+  const { after, files } = await runOnFinalFiles(work, contract, phase, [...baseline, ...withTests], reused);
+  const differences = await differencesOnDisk(drive, contract);
+  const evidence = await gatherEvidence(work, contract, differences);
+
+  let copy = reused?.files === files ? reused.copy : undefined;
+  let verdict = judge({ ...evidence, results: { baseline, withTests, after, copy } });
+  if (!copy && needsCopy(drive, contract, verdict, differences)) {
+    copy = await proveInCopy(work, contract, differences, { thenWithChange: true });
+    verdict = judge({ ...evidence, results: { baseline, withTests, after, copy } });
+  }
+  drive.signal.throwIfAborted();
+  const runs = { after: idsOf(after), ...(copy && { copy: { without: idsOf(copy.without), with: idsOf(copy.with) } }) };
+  record(work, { type: 'verdict', verdict, files, runs });
+}
+
+async function fingerprint(drive: Drive): Promise<string> {
+  drive.tookSnapshots = true;
+  return drive.services.snapshots.fingerprint(await scopeOf(drive));
+}
+
+/** Notes in the journal when the files are no longer those of the verdict, or are so again. */
+export async function compareWithVerdict(drive: Drive): Promise<void> {
+  const { state, recorder } = drive;
+  const { verdict } = state;
+  if (verdict?.files === undefined) return;
+  const outdated = (await fingerprint(drive)) !== verdict.files;
+  if (state.verdict === verdict && outdated !== verdict.outdated)
+    recorder.holding(() => recorder.record({ type: 'files_compared', outdated }));
+}
+
+/** An agent's command can change what no fingerprint covers, such as the installed dependencies. */
+function agentRanCommand(events: readonly RunEvent[], except: readonly string[] = []): boolean {
+  return events.some(
+    (event) =>
+      event.type === 'effect_started' &&
+      !isCheckEffect(event.id) &&
+      (event.intent.kind === 'mcp' || (event.intent.kind === 'command' && !except.includes(event.intent.command))),
+  );
+}
+
+interface Reusable {
+  files: string;
+  after: RecordedRun[];
+  copy?: CopyRuns;
+}
+
+async function reusableResults(drive: Drive, { anew }: Verifying): Promise<Reusable | undefined> {
+  const { verdict, events } = drive.state;
+  if (anew || !verdict?.runs || verdict.files === undefined || agentRanCommand(events.slice(verdict.seq)))
+    return undefined;
+  const { after, copy } = verdict.runs;
+  return {
+    files: verdict.files,
+    after: await recordedRuns(drive, after),
+    copy: copy && { without: await recordedRuns(drive, copy.without), with: await recordedRuns(drive, copy.with) },
+  };
+}
+
+/** `files` is the fingerprint that the results hold for. */
+async function runOnFinalFiles(
+  work: Work,
+  contract: Contract,
+  { seq }: Verifying,
+  earlier: readonly RecordedRun[],
+  reused: Reusable | undefined,
+): Promise<{ after: RecordedRun[]; files: string }> {
+  const { drive } = work;
+  const commands = commandsOfPlan(contract.plan);
+  const past = tally(earlier);
+  const latest = new Map<string, { runs: RecordedRun[]; files: string }>();
+  for (const command of commands) {
+    const runs = reused?.after.filter((run) => run.command === command) ?? [];
+    if (reused && runs.length > 0) latest.set(command, { runs, files: reused.files });
+  }
+  let files = await fingerprint(drive);
+  for (let pass = 0; pass < MAX_PASSES; pass += 1) {
+    for (const [index, command] of commands.entries()) {
+      if (latest.get(command)?.files === files) continue;
+      // The id names the files, so that after a crash a result is taken from the journal only if they are the same.
+      const id = `check:${seq}:${index}:${files.slice(0, 12)}`;
+      const check = { id, command, signal: drive.signal };
+      const allowed = await mayRepeatInterrupted(work, `check:${seq}:${index}:`);
+      const first = allowed
+        ? await runCheck(work, contract, check)
+        : { id, command, exitCode: null, output: '', refused: true };
+      const hasNewFailure =
+        first.exitCode !== null && failedTests(first).some(({ name }) => past.get(name)?.passed !== 0);
+      const runs = hasNewFailure ? [first, await runCheck(work, contract, { ...check, id: `${id}:1` })] : [first];
+      latest.set(command, { runs, files });
+      await revertRepeatedOutput(work, command);
+      files = await fingerprint(drive);
+    }
+  }
+  const results = [...latest.values()];
+  const after = results.flatMap(({ runs }) => runs);
+  const checksKeepWriting = after.some(({ id }) =>
+    drive.state.effects.get(id)?.ended?.changes.some((change) => !change.ignored),
+  );
+  // If someone else kept changing files, the verdict is of the ones that were tested, and so is outdated at once.
+  return { after, files: checksKeepWriting ? files : (results.find((each) => each.files !== files)?.files ?? files) };
+}
+
+async function mayRepeatInterrupted(work: Work, prefix: string): Promise<boolean> {
+  for (const id of work.drive.state.effects.keys())
+    if (id.startsWith(prefix) && !(await mayRepeat(work, id))) return false;
+  return true;
+}
+
+/** The user has reverted what this check wrote. It has just written it again, and their answer stands. */
+async function revertRepeatedOutput(work: Work, command: string): Promise<void> {
+  const { changes } = work.drive.state;
+  const isOutput = (change: (typeof changes)[number]): boolean =>
+    change.command === command && change.author === 'unknown' && change.outside === true;
+  const reverted = new Set(changes.flatMap((change) => (change.undone && isOutput(change) ? change.path : [])));
+  if (reverted.size > 0)
+    await work.drive.exclusive(() => revert(work, (change) => isOutput(change) && reverted.has(change.path)));
+}
+
+/** Whether the failure that was seen before the change, if any, is no longer enough. */
+function needsCopy(
+  { state }: Drive,
+  contract: Contract,
+  verdict: Verdict,
+  { files, testCommands, othersChanged }: Differences,
+): boolean {
+  const { plan } = contract;
+  if (verdict.state !== 'clean') return false;
+  if (testsWereAltered({ plan, differences: files, testCommands })) return true;
+  if (!verdict.proven) return Boolean(plan.tests || plan.proof?.length) && contract.withTests.length === 0;
+  // The failure may have been mended by something that is no part of the change.
+  return othersChanged || agentRanCommand(state.events.slice(contract.since), commandsOfPlan(plan));
+}

@@ -1,0 +1,90 @@
+import { commandsOf, outcomeOf, whyUnproven } from '../core/headline';
+import type { JudgedCheck, Verdict } from '../core/verdict';
+import { section } from './describe';
+import { count, indent } from './terminal';
+
+const OUTPUT_LINES = 25;
+const MAX_NAMES = 20;
+
+const NOTES = {
+  passed: '',
+  excused: ', only in tests that are flaky or were failing already',
+  empty: ', but no test ran',
+  failed: '',
+  refused: '',
+};
+
+function describeCheck(check: JudgedCheck): string {
+  const { command, exitCode, output, failedBefore, ran } = check;
+  const outcome = outcomeOf(check);
+  const end = outcome === 'refused' ? 'not allowed to run' : exitCode === null ? 'did not finish' : `exit ${exitCode}`;
+  const facts = [
+    outcome !== 'refused' && outcome !== 'empty' && (ran === undefined ? 'judged by exit code' : count(ran, 'test')),
+    failedBefore && outcome !== 'excused' && 'it failed before the first edit',
+  ].filter(Boolean);
+  const mark = outcome === 'passed' ? '✓' : outcome === 'failed' ? '✗' : '–';
+  const line = `${mark} ${command}: ${end}${NOTES[outcome]}${facts.length > 0 ? ` (${facts.join('; ')})` : ''}`;
+  const tail = output.trimEnd().split('\n').slice(-OUTPUT_LINES).join('\n');
+  return outcome !== 'failed' || !tail ? line : `${line}\n${indent(tail)}`;
+}
+
+function first(names: readonly string[] = []): string[] {
+  return names.length > MAX_NAMES ? [...names.slice(0, MAX_NAMES), `and ${names.length - MAX_NAMES} more`] : [...names];
+}
+
+function describeWeakening({ path, line, kind, removed, added, accepted }: Verdict['weakened'][number]): string {
+  const place = `${path || 'The suite'}${line ? `:${line}` : ''}`;
+  const lines = first([...removed.map((text) => `- ${text}`), ...added.map((text) => `+ ${text}`)]);
+  return [
+    `${place}: ${kind.replace('_', ' ')}${accepted ? ' (accepted)' : ''}`,
+    ...lines.map((text) => indent(text)),
+  ].join('\n');
+}
+
+/** The verdict, without its headline. */
+export function describeVerdict(verdict: Verdict): string {
+  const { tests } = verdict;
+  const why = whyUnproven(verdict);
+  return [
+    ...(why ? [indent(why)] : []),
+    ...section('Failed before, pass now', first(tests?.fixed)),
+    ...section('Broken', first(tests?.broken)),
+    ...section('Still failing', first(tests?.still_failing)),
+    ...section('Flaky', first(tests?.flaky)),
+    ...section('Weakened tests', verdict.weakened.map(describeWeakening)),
+    ...section('Proof', verdict.proofs.map(describeCheck)),
+    ...section('Checks', commandsOf(verdict).slice(verdict.proofs.length).map(describeCheck)),
+    ...section(
+      'Changed',
+      verdict.changed.map(({ path, added, removed }) => `${path} +${added} -${removed}`),
+    ),
+    ...section('Not finished', [...verdict.unfinished, ...verdict.failedTasks.map((agent) => `a task of ${agent}`)]),
+    ...section(
+      'Planned, but not touched',
+      verdict.untouched.filter((path) => !verdict.unfinished.includes(path)),
+    ),
+    ...section(
+      'Outside the plan',
+      verdict.outside.map(({ path, command }) => `${path} changed while ${command} ran`),
+    ),
+    ...section(
+      'Rules',
+      verdict.rules.map(
+        ({ rule, held, waived, detail }) =>
+          `${held ? '✓' : '✗'} ${rule}${detail ? `: ${detail}` : ''}${waived ? ' (waived)' : ''}`,
+      ),
+    ),
+    ...section(
+      'New errors',
+      verdict.newErrors.map(
+        ({ path, line, message, accepted }) => `${path}:${line}: ${message}${accepted ? ' (accepted)' : ''}`,
+      ),
+    ),
+    ...section('Refused', verdict.refused),
+    ...section(
+      'Steps, as the model ticked them',
+      verdict.steps.map(({ text, ticked }) => `[${ticked ? 'x' : ' '}] ${text}`),
+    ),
+    ...section('Not machine-checked', verdict.unchecked),
+  ].join('\n');
+}

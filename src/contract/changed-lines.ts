@@ -1,0 +1,95 @@
+import { posix } from 'node:path';
+import { lineChanges } from '../checkout/line-diff';
+import type { Plan } from '../core/plan';
+import type { TextChange } from './change';
+import { moveTarget } from './moves';
+import { applyTestPatch, type TestPatch, testPatches } from './plan-tests';
+import { scopeOf } from './scope';
+
+const LOCKFILE =
+  /(?:^|\/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb?|go(?:\.work)?\.sum|packages\.lock\.json|Package\.resolved|pylock\.toml|[^/]+\.lock|[^/]+\.lockfile)$/;
+
+const patches = new WeakMap<Plan, Map<string, TestPatch>>();
+
+/** The plan's `## Tests`, by path. */
+export function patchesOf(plan: Plan): Map<string, TestPatch> {
+  const found = patches.get(plan) ?? new Map(testPatches(plan.tests).map((patch) => [patch.path, patch]));
+  patches.set(plan, found);
+  return found;
+}
+
+/** The changes as they stand against the approved `## Tests`, which are no part of them. */
+export function beyondTests(plan: Plan, changes: readonly TextChange[]): TextChange[] {
+  return changes.flatMap((change) => {
+    const patch = patchesOf(plan).get(change.path);
+    const approved = patch && applyTestPatch(patch, change.before);
+    if (approved === undefined) return change;
+    return withLf(approved) === withLf(change.after) ? [] : { ...change, before: approved };
+  });
+}
+
+const withLf = (text: string | null): string | undefined => text?.replaceAll('\r\n', '\n');
+
+/** A file that was deleted in one place and created in another becomes one change, at its new path. */
+export function joinMoves(plan: Plan, changes: readonly TextChange[]): TextChange[] {
+  const deleted = new Map(changes.flatMap((change) => (change.after === null ? [[change.path, change]] : [])));
+  if (deleted.size === 0) return [...changes];
+  const created = changes.filter(({ before }) => before === null);
+  const sources = new Map<TextChange, TextChange>();
+  const pairBy = (oldKey: (old: TextChange) => unknown, newKey: (now: TextChange) => unknown): void => {
+    const candidates = new Map<unknown, TextChange[]>();
+    for (const old of deleted.values()) {
+      const key = oldKey(old);
+      if (!candidates.get(key)?.push(old)) candidates.set(key, [old]);
+    }
+    for (const now of created) {
+      const old = sources.has(now) ? undefined : candidates.get(newKey(now))?.pop();
+      if (!old) continue;
+      sources.set(now, old);
+      deleted.delete(old.path);
+    }
+  };
+  const nameOf = ({ path }: TextChange): string => posix.basename(path);
+  pairBy(
+    ({ path }) => plannedTarget(plan, path),
+    ({ path }) => path,
+  );
+  pairBy(
+    ({ before }) => before,
+    ({ after }) => after,
+  );
+  pairBy(nameOf, nameOf);
+  return changes
+    .filter((change) => change.after !== null || deleted.has(change.path))
+    .map((change) => {
+      const source = sources.get(change);
+      return source ? { ...change, before: source.before } : change;
+    });
+}
+
+function plannedTarget(plan: Plan, file: string): string | undefined {
+  const { path, to } =
+    scopeOf(plan.files)
+      .at.find(file)
+      .find(({ action }) => action === 'move') ?? {};
+  return path === undefined || to === undefined ? undefined : moveTarget({ path, to }, file);
+}
+
+const sizes = new WeakMap<TextChange, number>();
+
+/** What counts towards `max_changed_lines`: not the `## Tests`, lockfiles, or lines that only moved with their file. */
+export function countChangedLines(plan: Plan, changes: readonly TextChange[]): number {
+  let total = 0;
+  for (const change of joinMoves(plan, beyondTests(plan, changes))) {
+    const { path, before, after } = change;
+    // The other half of a planned move may not have landed yet.
+    if (LOCKFILE.test(path) || before === after || (after === null && plannedTarget(plan, path) !== undefined))
+      continue;
+    if (!sizes.has(change)) {
+      const { added, removed } = lineChanges(before ?? '', after ?? '');
+      sizes.set(change, added.length + removed.length);
+    }
+    total += sizes.get(change) ?? 0;
+  }
+  return total;
+}

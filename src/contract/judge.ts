@@ -1,0 +1,204 @@
+import { lineChanges } from '../checkout/line-diff';
+import type { Plan, PlanFile } from '../core/plan';
+import type { Diagnostic, JudgedCheck, Reason, TestAccount, Verdict } from '../core/verdict';
+import { errorKey, weakeningKey } from './accepted';
+import type { TextChange } from './change';
+import { beyondTests, patchesOf } from './changed-lines';
+import { fewerTests } from './fewer-tests';
+import { type Comparison, commandsOfPlan, newOrAlteredTests, proves, type Results, runsWithoutChange } from './proof';
+import { ruleFindings } from './rule-findings';
+import { entriesFor, namesMany } from './scope';
+import {
+  accountForTests,
+  type CheckRun,
+  failedTests,
+  hasFailed,
+  hasPassed,
+  isComplete,
+  ranNoTest,
+  runsOf,
+  tally,
+} from './test-results';
+import { isTestFile } from './weakening/test-files';
+import { findWeakenings } from './weakening/weakening';
+
+/** All that a verdict rests on. Its plan has the amendments, and the user's own `protect` list. */
+export interface Evidence extends Comparison {
+  /** The entries that must be carried out. One that an amendment added only allows. */
+  required: readonly PlanFile[];
+  /** The change that is judged, `## Tests` included. */
+  changes: readonly TextChange[];
+  /** The paths and globs of `required` for which there is a file now. */
+  existing: ReadonlySet<string>;
+  /** Lines that were typed by hand between two edits of a file. They are in `changes`, but break no rule. */
+  typedLines: ReadonlySet<string>;
+  results: Results;
+  errors: { before: readonly Diagnostic[]; now: readonly Diagnostic[] };
+  /** Keys of the findings that the user has accepted. */
+  accepted: ReadonlySet<string>;
+  /** These are reported as they are given. */
+  noted: Pick<Verdict, 'outside' | 'failedTasks' | 'refused' | 'steps'>;
+}
+
+const MAX_FAILURES_SHOWN = 20;
+
+/** From a plan, a change and the results of its commands to a verdict. It reads nothing and runs nothing. */
+export function judge(evidence: Evidence): Verdict {
+  const { plan, changes, differences, accepted, noted } = evidence;
+  const work = beyondTests(plan, differences);
+  const changed = new Set(changes.map(({ path }) => path));
+  const unchanged =
+    asksForChange(plan) && !work.some(({ path }) => changed.has(path) || entriesFor(plan.files, path).length > 0);
+  const { checks, proofs, tests, shown, unproven } = judgeCommands(evidence);
+  const weakened = weakenings(evidence, work).map((each) =>
+    accepted.has(weakeningKey(each)) ? { ...each, accepted: true } : each,
+  );
+  const rules = ruleFindings(plan, changes, evidence.typedLines, accepted);
+  const unfinished = unfinishedFiles(evidence);
+  const newErrors: Verdict['newErrors'] = errorsSince(evidence.errors).map((error) =>
+    accepted.has(errorKey(error)) ? { ...error, accepted: true } : error,
+  );
+
+  const found: [Reason, boolean][] = [
+    ['check', checks.some(({ outcome }) => outcome === 'failed')],
+    ['proof', proofs.some(({ outcome }) => outcome === 'failed' || outcome === 'empty')],
+    ['unchanged', unchanged],
+    ['unfinished', unfinished.length + noted.failedTasks.length > 0],
+    ['tests', weakened.some((each) => !each.accepted)],
+    ['outside', noted.outside.length > 0],
+    ['rule', rules.some(({ held, waived }) => !held && !waived)],
+    ['errors', newErrors.some((error) => !error.accepted)],
+  ];
+  const reasons = found.flatMap(([reason, holds]) => (holds ? reason : []));
+  const outcomes = [...proofs, ...checks].map(({ outcome }) => outcome);
+  const verified = !outcomes.includes('refused') && outcomes.some((outcome) => outcome !== 'empty');
+  const state = reasons.length > 0 ? 'failed' : verified ? 'clean' : 'unverified';
+  const planned = new Set(differences.flatMap(({ path }) => entriesFor(plan.files, path)));
+  return {
+    ...noted,
+    state,
+    proven: state === 'clean' && shown,
+    reasons,
+    tests,
+    unproven: state === 'clean' && !shown ? unproven : undefined,
+    changed: changes.map(({ path, before, after }) => {
+      const { added, removed } = lineChanges(before ?? '', after ?? '');
+      return { path, added: added.length, removed: removed.length };
+    }),
+    untouched: plan.files.filter((file) => file.action !== 'read' && !planned.has(file)).map(({ path }) => path),
+    unfinished,
+    weakened,
+    rules,
+    checks,
+    proofs,
+    newErrors,
+    unchecked: plan.constraints,
+  };
+}
+
+/** A plan that only adds tests is carried out by its `## Tests`. */
+function asksForChange(plan: Plan): boolean {
+  return plan.files.some(({ path, action }) => action !== 'read' && !(patchesOf(plan).has(path) && isTestFile(path)));
+}
+
+interface CommandFindings extends Pick<Verdict, 'checks' | 'proofs' | 'tests' | 'unproven'> {
+  /** Some command shows the change to work. */
+  shown: boolean;
+}
+
+function judgeCommands(evidence: Evidence): CommandFindings {
+  const { plan, results } = evidence;
+  const { baseline, withTests, copy, after } = results;
+  const without = runsWithoutChange(evidence, results);
+  const fresh = newOrAlteredTests(evidence, baseline);
+  const earlier = [withTests, baseline];
+  const tests = accountForTests({ earlier, without, after, isNewOrAltered: (test) => fresh.includes(test) });
+  const judged = (commands: readonly string[], excused: ReadonlySet<string>): JudgedCheck[] =>
+    commands.flatMap((command) => {
+      const before = [without, ...earlier].map((runs) => runsOf(runs, command)).find((runs) => runs.length > 0);
+      const check = judgeCommand(
+        after.filter((run) => run.command === command),
+        excused,
+      );
+      return check ? { ...check, failedBefore: before?.every(hasFailed) } : [];
+    });
+
+  const proofs = judged(plan.proof ?? [], new Set());
+  const passesWithout = (command: string): boolean => runsOf(without, command).some(hasPassed);
+  // Only a proof says which failure the plan was meant to mend, and so which ones it was not.
+  const proofHolds =
+    proofs.length > 0 && proofs.every(({ command, outcome }) => outcome === 'passed' && !passesWithout(command));
+  const checks = judged(plan.checks, proofHolds ? oldFailures(baseline, tests) : new Set());
+  const shown = commandsOfPlan(plan).some((command) =>
+    proves(runsOf(without, command), runsOf(after, command), tests, fresh.any),
+  );
+  const tried = copy?.without.map(({ command }) => command) ?? [];
+  const copyFailed = copy !== undefined && !copy.with.some(hasPassed) && !copy.without.some(hasPassed);
+  const passed = tried.length > 0 && tried.every((command) => runsOf(copy?.without ?? [], command).some(hasPassed));
+  return { checks, proofs, tests, shown, unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined };
+}
+
+/** Tests that failed by name before the change, and that nothing since has shown passing without it. */
+function oldFailures(baseline: readonly CheckRun[], tests: TestAccount | undefined): Set<string> {
+  const broken = new Set(tests?.broken);
+  return new Set(baseline.flatMap(failedTests).flatMap(({ name }) => (broken.has(name) ? [] : name)));
+}
+
+/** `runs` has a second entry when a new failure was run again, to tell it from a flaky test. */
+function judgeCommand(runs: readonly CheckRun[], old: ReadonlySet<string>): JudgedCheck | undefined {
+  const last = runs.at(-1);
+  if (!last) return undefined;
+  const { report, ...result } = last;
+  if (last.refused) return { ...result, outcome: 'refused' };
+  const counts = tally(runs);
+  const failures = [...counts.values()].filter(({ test, passed }) => passed === 0 && !old.has(test.name));
+  const onlyTestsFailed = (run: CheckRun): boolean => isComplete(run) && failedTests(run).length > 0;
+  const excused = failures.length === 0 && (!hasFailed(last) || onlyTestsFailed(last));
+  const outcome = ranNoTest(last) ? 'empty' : runs.every(hasPassed) ? 'passed' : excused ? 'excused' : 'failed';
+  return {
+    ...result,
+    outcome,
+    ran: report && counts.size,
+    failures: failures.length > 0 ? failures.slice(0, MAX_FAILURES_SHOWN).map(({ test }) => test) : undefined,
+  };
+}
+
+function weakenings(
+  { plan, changes, results, testCommands }: Evidence,
+  work: readonly TextChange[],
+): Verdict['weakened'] {
+  if (changes.length === 0) return [];
+  const patches = patchesOf(plan);
+  const judged = new Set([...changes.map(({ path }) => path), ...patches.keys()]);
+  const inSource = findWeakenings(
+    work.filter(({ path }) => judged.has(path)),
+    testCommands,
+  );
+  return [...inSource, ...fewerTests(results, [...patches.values()])];
+}
+
+/** A glob allows and does not demand, but a folder that was to be deleted or moved must be gone. */
+function unfinishedFiles({ plan, required, existing }: Evidence): string[] {
+  // A second entry for the same path may put a new file in its place, or take a passing one away.
+  const isAlone = ({ path, action }: PlanFile): boolean =>
+    entriesFor(plan.files, path).every((other) => other.action === action || other.action === 'edit');
+  const isUnfinished = (entry: PlanFile): boolean => {
+    const { path, action, to } = entry;
+    if (action === 'create') return !namesMany(path) && !existing.has(path) && isAlone(entry);
+    if (action !== 'delete' && action !== 'move') return false;
+    const remains = existing.has(path) && !namesMany(path.replace(/\/\*\*$/, '')) && path !== '**' && isAlone(entry);
+    return remains || (to !== undefined && !existing.has(to));
+  };
+  return required.filter(isUnfinished).map(({ path }) => path);
+}
+
+/** Edits move lines, so errors are told apart by file and message, and counted. */
+function errorsSince({ before, now }: Evidence['errors']): Diagnostic[] {
+  const old = new Map<string, number>();
+  for (const error of before) old.set(errorKey(error), (old.get(errorKey(error)) ?? 0) + 1);
+  return now.filter((error) => {
+    const left = old.get(errorKey(error)) ?? 0;
+    old.set(errorKey(error), left - 1);
+    return left <= 0;
+  });
+}

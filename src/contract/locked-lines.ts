@@ -1,0 +1,19 @@
+import type { TestPatch } from './plan-tests';
+
+/** Indentation and blank lines aside, so that wrapping the tests in a module or formatting the file is no offence. */
+const plain = (lines: readonly string[]): string =>
+  `\n${lines
+    .map((line) => line.trim())
+    .filter(Boolean)
+    .join('\n')}\n`;
+
+/** Whether a write changes or splits any run of lines that a plan's `## Tests` added. */
+export function breaksLock({ patch }: TestPatch, beforeText: string, afterText: string): boolean {
+  const runs: string[][] = [[]];
+  for (const line of patch.hunks.flatMap((hunk) => [...hunk.lines, ' '])) {
+    if (line.startsWith('+')) runs.at(-1)?.push(line.slice(1));
+    else if (runs.at(-1)?.length) runs.push([]);
+  }
+  const [before, after] = [plain(beforeText.split('\n')), plain(afterText.split('\n'))];
+  return runs.map(plain).some((run) => run.trim() !== '' && before.includes(run) && !after.includes(run));
+}

@@ -1,0 +1,94 @@
+import type { Plan } from '../core/plan';
+import type { TestResult } from '../core/test-report';
+import type { TestAccount } from '../core/verdict';
+import type { TextChange } from './change';
+import { beyondTests } from './changed-lines';
+import {
+  type CheckRun,
+  failedTests,
+  hasFailed,
+  hasPassed,
+  ranNoTest,
+  runsOf,
+  SIGHTINGS,
+  tally,
+  testsRun,
+} from './test-results';
+import { alteredTestTitles, altersTests } from './weakening/test-files';
+
+/** Every run of the plan's checks and proofs that bears on a change. */
+export interface Results {
+  /** On the files before any change, and before the plan's `## Tests`. */
+  baseline: readonly CheckRun[];
+  /** On the files before any change, with the plan's `## Tests`. */
+  withTests: readonly CheckRun[];
+  /** In one scratch copy that has the final tests: first without the change, then with it. */
+  copy?: { without: readonly CheckRun[]; with: readonly CheckRun[] };
+  /** On the files as they finally are. */
+  after: readonly CheckRun[];
+}
+
+/** A plan, and how the files differ from those that it started from. */
+export interface Comparison {
+  plan: Plan;
+  /** The changed and the planned files and the tests, as they were at the start and are now, hand edits included. */
+  differences: readonly TextChange[];
+  /** The plan's commands, and those of the scripts behind them. A file that one of them runs counts as a test. */
+  testCommands: readonly string[];
+}
+
+export const commandsOfPlan = ({ proof = [], checks }: Plan): string[] => [...new Set([...proof, ...checks])];
+
+/** The commands that are to fail without the change: the proof, or where there is none, the checks. */
+export const provingCommands = ({ proof, checks }: Plan): string[] => [...new Set(proof?.length ? proof : checks)];
+
+/** Whether the tests differ from the approved ones, so that an earlier failure says nothing of them. */
+export function testsWereAltered({ plan, differences, testCommands }: Comparison): boolean {
+  return beyondTests(plan, differences).some((change) => altersTests(change, testCommands));
+}
+
+/** The runs that had the final tests and not the change. A copy counts only for commands that it can also pass. */
+export function runsWithoutChange(comparison: Comparison, results: Results): CheckRun[] {
+  const { plan } = comparison;
+  const { baseline, withTests, copy } = results;
+  const inPlace = testsWereAltered(comparison) ? [] : plan.tests ? withTests : [...baseline, ...withTests];
+  const works = (command: string): boolean =>
+    runsOf([...(copy?.without ?? []), ...(copy?.with ?? [])], command).some(hasPassed);
+  return commandsOfPlan(plan).flatMap((command) => runsOf(copy && works(command) ? copy.without : inPlace, command));
+}
+
+/** Tells the tests that the plan or the change added or altered from those that were there before. */
+export function newOrAlteredTests(
+  { differences, testCommands }: Comparison,
+  baseline: readonly CheckRun[],
+): { any: boolean; includes(test: TestResult): boolean } {
+  const files = differences.filter((change) => altersTests(change, testCommands));
+  const altered = files.map((change) => ({ ...change, titles: new Set(alteredTestTitles(change)) }));
+  const known = tally(baseline);
+  const knownFiles = new Set([...known.values()].map(({ test }) => test.file));
+  return {
+    any: altered.some(({ titles }) => titles.size > 0),
+    includes({ name, title, file }) {
+      const own = altered.find(({ path }) => path === file || path.endsWith(`/${file}`));
+      if (!own) return (file === undefined || !known.has(name)) && altered.some(({ titles }) => titles.has(title));
+      // A title that is made at run time is not in the source.
+      return own.before === null || own.titles.has(title) || (knownFiles.has(file) && !known.has(name));
+    },
+  };
+}
+
+/** Whether one command's runs show the change to work: it failed each time without it, and passes each time with it. */
+export function proves(
+  without: readonly CheckRun[],
+  after: readonly CheckRun[],
+  tests: TestAccount | undefined,
+  hasNewTests: boolean,
+): boolean {
+  const failed = without.length >= SIGHTINGS && without.every((run) => hasFailed(run) && !ranNoTest(run));
+  if (!failed || after.length === 0 || !after.every(hasPassed)) return false;
+  const fixed = new Set(tests?.fixed);
+  if (after.flatMap(testsRun).some(({ name }) => fixed.has(name))) return true;
+  // Where tests were named, one must have been seen to pass: to stop failing is not enough.
+  if (without.some((run) => failedTests(run).length > 0)) return false;
+  return !(hasNewTests && after.some((run) => run.report)) && !without.some((run) => run.report && !after[0]?.report);
+}

@@ -1,0 +1,99 @@
+import { t } from './l10n';
+import type { JudgedCheck, Reason, Verdict } from './verdict';
+
+/** A verdict's state, with `proven` told apart from `clean`. */
+export type Grade = Verdict['state'] | 'proven';
+
+export const gradeOf = ({ state, proven }: Verdict): Grade => (proven ? 'proven' : state);
+
+/** The proofs, then the checks that are not also proofs. */
+export function commandsOf({ proofs, checks }: Verdict): JudgedCheck[] {
+  return [...proofs, ...checks.filter((check) => !proofs.some(({ command }) => command === check.command))];
+}
+
+/** Verdicts from journals of version 1 have only the exit code. */
+export function outcomeOf({ outcome, refused, exitCode }: JudgedCheck): NonNullable<JudgedCheck['outcome']> {
+  return outcome ?? (refused ? 'refused' : exitCode === 0 ? 'passed' : 'failed');
+}
+
+/** The result in one line. It holds counts and no names, so it can be shown wherever private text cannot. */
+export function headline(verdict: Verdict): string {
+  const grade = gradeOf(verdict);
+  const clauses = [...findings(verdict, grade), ...caveats(verdict)].filter((clause) => clause !== false).join('; ');
+  if (grade === 'proven') return t('Proven: {0}.', clauses);
+  if (grade === 'clean') return t('Clean: {0}.', clauses);
+  return grade === 'failed' ? t('Failed: {0}.', clauses) : t('Unverified: {0}.', clauses);
+}
+
+type Clause = string | false;
+
+const counted = (count: number, one: string, many: string): Clause => count > 0 && (count === 1 ? one : many);
+
+function findings(verdict: Verdict, grade: Grade): Clause[] {
+  if (grade === 'failed') return failures(verdict);
+  if (grade === 'unverified') {
+    const outcomes = commandsOf(verdict).map(outcomeOf);
+    if (outcomes.includes('refused')) return [t('a check was not allowed to run')];
+    return [outcomes.length === 0 ? t('the plan has no checks') : t('no test ran')];
+  }
+  const { tests } = verdict;
+  const [fixed, old] = [tests?.fixed.length ?? 0, tests?.still_failing.length ?? 0];
+  const shown =
+    grade === 'clean'
+      ? t('the checks pass, but nothing shows that the change works')
+      : counted(fixed, t('1 test failed before and passes now'), t('{0} tests failed before and pass now', fixed)) ||
+        t('a command failed before and passes now');
+  return [
+    shown,
+    tests ? grade === 'proven' && t('none broken') : t('judged by exit code'),
+    counted(old, t('1 was failing already'), t('{0} were failing already', old)),
+    verdict.weakened.length > 0 && t('you accepted weakened tests'),
+    verdict.rules.some((rule) => rule.waived) && t('you waived a rule'),
+    verdict.newErrors.length > 0 && t('you accepted new errors'),
+  ];
+}
+
+function failures(verdict: Verdict): Clause[] {
+  const has = (reason: Reason): boolean => verdict.reasons.includes(reason);
+  const [broken, still] = [verdict.tests?.broken.length ?? 0, verdict.tests?.still_failing.length ?? 0];
+  const proofFails = verdict.proofs.some((proof) => outcomeOf(proof) !== 'passed');
+  const checkFails = verdict.checks.some((check) => outcomeOf(check) === 'failed');
+  const byTest = [
+    counted(broken, t('1 test broke'), t('{0} tests broke', broken)),
+    counted(still, t('1 test still fails'), t('{0} tests still fail', still)),
+  ];
+  const testsTell = (proofFails || checkFails) && broken + still > 0;
+  return [
+    has('unchanged') && t('nothing was changed'),
+    has('proof') && (proofFails ? t('the proof does not pass') : t('the proof passes without the change')),
+    checkFails && !proofFails && broken === 0 && t('a check fails'),
+    ...(testsTell ? byTest : []),
+    has('unfinished') && t('the plan is not finished'),
+    has('tests') && t('tests were weakened'),
+    verdict.outside.length > 0 && t('files changed outside the plan'),
+    has('rule') && t('a rule is broken'),
+    has('errors') && t('there are new errors'),
+  ];
+}
+
+function caveats({ tests, refused }: Verdict): Clause[] {
+  const flaky = tests?.flaky.length ?? 0;
+  const commands = new Set(refused.filter((call) => call.startsWith('run_command'))).size;
+  return [
+    counted(flaky, t('1 test is flaky'), t('{0} tests are flaky', flaky)),
+    counted(commands, t('1 command was refused'), t('{0} commands were refused', commands)),
+  ];
+}
+
+/** Why tests that pass prove nothing, where a scratch copy was needed to tell. */
+export function whyUnproven({ unproven }: Verdict): string | undefined {
+  if (unproven === 'passes_without') return t('The tests, as they are now, also pass without the change.');
+  return (
+    unproven &&
+    t('The tests could not be run in a scratch copy, so it is not known whether they fail without the change.')
+  );
+}
+
+/** The headline of a verdict whose files have changed since. */
+export const outdatedHeadline = (verdict: Verdict): string =>
+  `${t('Files have changed since this verdict.')} ${headline(verdict)}`;

@@ -1,0 +1,97 @@
+import { commandsOf, outcomeOf } from '../core/headline';
+import type { CheckResult, JudgedCheck, Verdict } from '../core/verdict';
+import type { Audience } from '../privacy/audience';
+import { clip, labelled } from './material';
+
+const MAX_ITEMS = 20;
+const FIRST_FAILURE_TOKENS = 600;
+
+/** What private work wrote can come back in a check's output, in pieces too short for the guard. */
+function mayReadOutput(audience: Audience, check: CheckResult): boolean {
+  const privateWork = [...audience.sources.state.tasks.values()].some((task) => task.tainted.size > 0);
+  return audience.admits(privateWork || check.private);
+}
+
+const ending = ({ exitCode }: CheckResult): string => (exitCode === null ? 'did not finish' : `exit ${exitCode}`);
+
+/** How the proof failed before the change, which spares the implementer running it. */
+export function firstFailureText(audience: Audience, runs: readonly CheckResult[]): string {
+  const lead = "The plan's tests are in place and locked. Before any change:";
+  if (!audience.admits(audience.sources.state.contract?.approval.private)) return `${lead} they fail.`;
+  const failures = [
+    ...new Map(runs.filter((run) => !run.refused && run.exitCode !== 0).map((run) => [run.command, run])).values(),
+  ];
+  const texts = failures.map((run) => {
+    const output = mayReadOutput(audience, run)
+      ? clip(run.output, FIRST_FAILURE_TOKENS / failures.length)
+      : 'Its output is private.';
+    return labelled('result', { of: run.command, end: ending(run) }, output);
+  });
+  return [lead, ...texts].join('\n');
+}
+
+function checkText(audience: Audience, check: JudgedCheck, tokens: number): string {
+  const { command, output, failedBefore, failures = [] } = check;
+  const outcome = outcomeOf(check);
+  if (outcome === 'refused') return `Check \`${command}\` was not allowed to run.`;
+  const head = `Check \`${command}\`: ${ending(check)}`;
+  if (outcome === 'passed') return `${head}.`;
+  if (outcome === 'excused') return `${head}, only for tests that are flaky or were failing already. Leave those.`;
+  if (outcome === 'empty') return `${head}, but it ran no test.`;
+  const old = failedBefore && check.ran === undefined ? ' (it failed before the first edit too)' : '';
+  if (!mayReadOutput(audience, check)) return `${head}${old}.\nIts output is private.`;
+  const named = failures.map(({ name, message = '' }) => `Fails: ${name}\n${message}`.trim()).join('\n');
+  return [`${head}${old}.`, clip(named, tokens / 2), clip(output, named ? tokens / 2 : tokens)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** The engine's findings, for the agent that must repair or review the work. */
+export function verdictText(audience: Audience, verdict: Verdict, outputTokens: number): string {
+  const { state, privacy } = audience.sources;
+  const attributes = { state: verdict.proven ? 'proven' : verdict.state };
+  if (!audience.admits(state.contract?.approval.private))
+    return labelled('verdict', attributes, 'Its plan is private.');
+  const commands = commandsOf(verdict);
+  const room = outputTokens / Math.max(commands.filter((check) => outcomeOf(check) === 'failed').length, 1);
+  const readable = <Item extends { path: string; accepted?: boolean }>(items: Item[]): Item[] =>
+    items
+      .filter(({ path, accepted }) => !accepted && audience.admits(path !== '' && privacy.isPrivate(path)))
+      .slice(0, MAX_ITEMS);
+  const quotesOutput = commands.every((check) => mayReadOutput(audience, check));
+  const weakened = readable(verdict.weakened).map(({ path, line, kind, removed, added }) => {
+    const lines =
+      kind === 'fewer_tests' && !quotesOutput
+        ? []
+        : [...removed.map((text) => `- ${text}`), ...added.map((text) => `+ ${text}`)];
+    return [
+      `Weakened test (${kind.replace('_', ' ')}) in ${path || 'the suite'}${line ? `:${line}` : ''}`,
+      clip(lines.join('\n'), 200),
+    ].join('\n');
+  });
+  const lines = [
+    ...(verdict.reasons.includes('unchanged') ? ['No file has changed.'] : []),
+    ...commands.map((check) => checkText(audience, check, room)),
+    ...weakened,
+    ...(verdict.reasons.includes('tests')
+      ? ['Restore the weakened tests. If the task needs them changed, leave them and say why: the user decides.']
+      : []),
+    ...readable(verdict.newErrors).map(({ path, line, message }) => `New error at ${path}:${line}: ${message}`),
+    ...verdict.outside
+      .filter(({ path }) => audience.admitsName(path))
+      .slice(0, MAX_ITEMS)
+      .map(({ path }) => `${path} changed outside the plan; the user will keep or revert it.`),
+    ...verdict.rules
+      .filter(({ held, waived }) => !held && !waived)
+      .map(
+        ({ rule, detail, paths }) =>
+          `Rule broken: ${rule} (${paths?.filter((path) => audience.admitsName(path)).join(', ') ?? detail})`,
+      ),
+    ...(verdict.unfinished.length > 0
+      ? [`Not created, moved or deleted as planned: ${verdict.unfinished.join(', ')}`]
+      : []),
+    ...verdict.failedTasks.map((agent) => `A task of ${agent} failed, and nobody finished it.`),
+    ...(verdict.untouched.length > 0 ? [`Planned but not changed: ${verdict.untouched.join(', ')}`] : []),
+  ];
+  return labelled('verdict', attributes, lines.join('\n'));
+}

@@ -1,0 +1,129 @@
+import type { JSX } from 'preact';
+import { outcomeOf } from '../../../../core/headline';
+import { t } from '../../../../core/l10n';
+import type { JudgedCheck, Verdict } from '../../../../core/verdict';
+import type { Weakening } from '../../../../core/weakening';
+import { Icon } from '../../shared/icon';
+import { Diff, Output, spelledOut } from '../code';
+import { Button, FileLink, Fold } from '../controls';
+import { does } from '../host';
+import { Rows } from './card';
+
+const MAX_NAMES = 20;
+const MAX_LINES = 40;
+
+type Tone = 'good' | 'bad' | 'warn' | 'muted';
+
+const LOOKS: Record<ReturnType<typeof outcomeOf>, [icon: string, tone: Tone]> = {
+  passed: ['pass', 'good'],
+  excused: ['info', 'muted'],
+  empty: ['warning', 'warn'],
+  failed: ['error', 'bad'],
+  refused: ['circle-slash', 'warn'],
+};
+
+function remark(check: JudgedCheck): string {
+  const outcome = outcomeOf(check);
+  if (outcome === 'refused') return '';
+  if (outcome === 'empty') return t('no test ran');
+  if (outcome === 'excused') return t('only in tests that are flaky or were failing already');
+  const basis = check.ran === undefined ? t('judged by exit code') : t('tests run: {0}', check.ran);
+  if (!check.failedBefore) return basis;
+  return `${outcome === 'passed' ? t('failed before, passes now') : t('failed before the first edit too')} · ${basis}`;
+}
+
+export function Check({ check }: { check: JudgedCheck }): JSX.Element {
+  const [icon, tone] = LOOKS[outcomeOf(check)];
+  const noCode = check.refused ? t('not allowed to run') : t('timed out');
+  const summary = (
+    <>
+      <Icon name={icon} tone={tone} />
+      <span>
+        <code>{check.command}</code>{' '}
+        <span class={tone === 'bad' ? 'tag bad' : 'tag'}>
+          {check.exitCode === null ? noCode : t('exit {0}', check.exitCode)}
+        </span>
+        <span class="meta why">{remark(check)}</span>
+      </span>
+    </>
+  );
+  return (
+    <Fold class="check" summary={summary}>
+      <Output text={check.output.slice(-8000) || t('No output.')} follow />
+    </Fold>
+  );
+}
+
+function Names({ title, names = [], look }: { title: string; names?: string[]; look: [string, Tone] }): JSX.Element {
+  const more = names.length > MAX_NAMES ? [t('and {0} more', names.length - MAX_NAMES)] : [];
+  return (
+    <Rows title={title} of={[...names.slice(0, MAX_NAMES), ...more]}>
+      {(name) => (
+        <>
+          <Icon name={look[0]} tone={look[1]} />
+          <span>{name}</span>
+        </>
+      )}
+    </Rows>
+  );
+}
+
+export function TestLists({ tests }: Pick<Verdict, 'tests'>): JSX.Element {
+  return (
+    <>
+      <Names title={t('Broken')} names={tests?.broken} look={['error', 'bad']} />
+      <Names title={t('Failed before, pass now')} names={tests?.fixed} look={['pass', 'good']} />
+      <Names title={t('Still failing')} names={tests?.still_failing} look={['error', 'muted']} />
+      <Names title={t('Flaky')} names={tests?.flaky} look={['warning', 'warn']} />
+    </>
+  );
+}
+
+function kindInWords(kind: Weakening['kind']): string {
+  return {
+    test_removed: t('A test was removed'),
+    assertion_removed: t('An assertion was removed'),
+    skipped: t('A test is skipped'),
+    focused: t('Other tests are left out'),
+    expected_failure: t('A test is expected to fail'),
+    expectation_changed: t('An expected value was changed'),
+    snapshot: t('A snapshot or fixture was rewritten'),
+    settings: t('The way that tests run was changed'),
+    fewer_tests: t('These tests no longer run'),
+  }[kind];
+}
+
+export function Weakened({ weakened, open }: Pick<Verdict, 'weakened'> & { open: boolean }): JSX.Element {
+  const unsettled = weakened.filter(({ accepted }) => !accepted);
+  return (
+    <>
+      <Rows title={t('Weakened tests')} of={weakened}>
+        {({ path, line, kind, removed, added, accepted }) => {
+          const lines = [
+            ...removed.slice(0, MAX_LINES).map((text) => `-${text}`),
+            ...added.slice(0, MAX_LINES).map((text) => `+${text}`),
+          ];
+          return (
+            <>
+              <Icon name="warning" tone={accepted ? 'muted' : 'warn'} />
+              <div class="check">
+                {path && <FileLink path={path} lines={line === undefined ? undefined : String(line)} />}{' '}
+                {accepted && <span class="tag">{t('accepted')}</span>}
+                <span class="meta why">{kindInWords(kind)}</span>
+                {lines.length > 0 && <Diff text={spelledOut(lines.join('\n'))} />}
+              </div>
+            </>
+          );
+        }}
+      </Rows>
+      {open && unsettled.length > 0 && (
+        <div class="actions" role="group" aria-label={t('Weakened tests')}>
+          <Button onClick={does({ type: 'accept', kind: 'tests' })}>{t('Accept')}</Button>
+          {unsettled.some(({ kind }) => kind !== 'fewer_tests') && (
+            <Button onClick={does({ type: 'restoreTests' })}>{t('Restore the tests')}</Button>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
