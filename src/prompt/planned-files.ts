@@ -18,6 +18,7 @@ const TAG_TOKENS = 20;
 const AROUND_A_RANGE = 20;
 const AROUND_A_MENTION = 2;
 const MAX_NAMES = 100;
+const MAX_MENTIONS = 200;
 const WORD = /[\p{L}\p{N}_$]+/gu;
 
 interface Planned extends FileText, Known {
@@ -103,8 +104,12 @@ async function renderPlanned(audience: Audience, files: Planned[], names: string
     const spent = add(file, file.given, share);
     const isCut = without(file.given, [...file.sent, ...file.held]).length > 0;
     if (isCut && room < ALL_FILES_TOKENS) audience.shortened.push(file.path);
-    const found = [...file.changed, ...mentions(file, names)];
-    left -= spent + add(file, found, Math.min(share - spent, MENTIONS_TOKENS));
+    const spare = Math.min(share - spent, MENTIONS_TOKENS);
+    const bare = mentions(file, names);
+    const around = widened(bare, AROUND_A_MENTION, file.lines.length);
+    // Every use on a line of its own serves a rename better than some uses with their surroundings.
+    const found = tokensIn(file, around) <= spare ? around : bare;
+    left -= spent + add(file, [...file.changed, ...found], spare);
   }
   const outlineRoom = Math.min(left / Math.max(long.length, 1) / (shortFit ? 1 : 2), OUTLINE_TOKENS.most);
   left -= outlineRoom * long.length;
@@ -160,13 +165,15 @@ function namesIn({ title, summary, steps, files }: Plan): string[] {
   return [...new Set([...quoted, ...coded, ...gone])].filter((name) => name.length > 2).slice(0, MAX_NAMES);
 }
 
-/** Around the lines that hold one of the names. The rarest name comes first, as it says most. */
+/** The lines that hold one of the names. The rarest name comes first, as it says most. */
 function mentions({ lines }: FileText, names: readonly string[]): Range[] {
   const places = new Map(names.map((name): [string, Range[]] => [name, []]));
   for (const [index, line] of lines.entries())
     for (const word of new Set(line.match(WORD))) places.get(word)?.push([index + 1, index + 1]);
-  const rarestFirst = [...places.values()].sort((a, b) => a.length - b.length).flat();
-  return widened(rarestFirst, AROUND_A_MENTION, lines.length);
+  return [...places.values()]
+    .sort((a, b) => a.length - b.length)
+    .flat()
+    .slice(0, MAX_MENTIONS);
 }
 
 function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {

@@ -39,6 +39,17 @@ describe('the files in a request', () => {
     assert.deepEqual([copies(request, 'long', 52, 502, 997), times(request, 'const a = 1')], [[0, 0, 0], 1]);
   });
 
+  it('shows each of 40 uses in one file, so that one edit may rename them all', async () => {
+    const uses = Array.from({ length: 40 }, (_, index) => [index * 20 + 2, `  sumOf(${index});`]);
+    rig.write({ 'long.ts': source('long', 1000, Object.fromEntries(uses)) });
+    const rename = call('edit_file', { path: 'long.ts', old_text: 'sumOf', new_text: 'total', replace_all: true });
+    rig.script({
+      planner: [calls(plan({ files: [file('long.ts')], steps: ['Rename sumOf.'] }))],
+      implementer: [calls(rename), DONE],
+    });
+    assert.deepEqual(outcomes(await rig.run('Change it')), ['ok']);
+  });
+
   it('joins several ranges of one file, under one outline', async () => {
     const request = await handOver(['100-110', '120', '900-2000'].map((lines) => file('long.ts', { lines })));
     assert.deepEqual(request.text.match(/(?<=<file path="long.ts" lines=")[\d-]+/g), ['80-140', '880-1000']);
