@@ -38,7 +38,8 @@ describe('what ships', function () {
     const [user, cwd] = [join(scratch, 'user'), join(scratch, 'cart')];
     mkdirSync(user);
     writeFileSync(join(user, 'package.json'), '{}');
-    await run('npm', ['install', '--prefer-offline', source], { cwd: user });
+    const certificates = { NODE_EXTRA_CA_CERTS: process.env.INSTALL_CA_CERTS, ...process.env };
+    await run('npm', ['install', '--prefer-offline', '--no-audit', source], { cwd: user, env: certificates });
     cpSync(join(PROJECT, 'examples/cart'), cwd, { recursive: true });
     const server = await startModelServer({ script: cartScript });
     const env = { PATH: process.env.PATH, HOME: scratch, BATON_HOME: join(scratch, 'home'), ...server.env };
@@ -58,17 +59,25 @@ describe('what ships', function () {
     assert.equal(JSON.parse(stdout.trimEnd().split('\n').at(-1)!).verdict.state, 'clean');
   }
 
+  function copyProject(...left: string[]): string {
+    const copy = join(scratch, 'repository');
+    const filter = (path: string) => !['node_modules', '.git', '.vscode-test', ...left].includes(basename(path));
+    cpSync(PROJECT, copy, { recursive: true, filter });
+    return copy;
+  }
+
   it('gives a working baton from npm pack', async () => {
-    const { stdout } = await run('npm', ['pack', '--ignore-scripts', '--pack-destination', scratch], { cwd: PROJECT });
+    // npm runs `prepare` even with --ignore-scripts, which would rebuild the `dist/` that other tests are running.
+    const cwd = copyProject();
+    const manifest = JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8'));
+    delete manifest.scripts.prepare;
+    writeFileSync(join(cwd, 'package.json'), JSON.stringify(manifest));
+    const { stdout } = await run('npm', ['pack', '--pack-destination', scratch], { cwd });
     await installAndRun(join(scratch, stdout.trimEnd().split('\n').at(-1)!));
   });
 
   it('gives a working baton from a git URL', async () => {
-    const repository = join(scratch, 'repository');
-    cpSync(PROJECT, repository, {
-      recursive: true,
-      filter: (path) => !['node_modules', 'dist', '.git', '.vscode-test'].includes(basename(path)),
-    });
+    const repository = copyProject('dist');
     const git = (...args: string[]) =>
       run('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.org', '-c', 'commit.gpgsign=false', ...args], {
         cwd: repository,

@@ -10,15 +10,15 @@ import type { Tally } from './support/reporter';
 /** More than this is no accident. */
 const MAX_SECOND_TRIES = 3;
 /** These start first, so that no core is left with one of them at the end. */
-const LONG = /property|crash|packaging/;
+const LONG = /property|crash|packaging|cart/;
 
-function mocha(files: string[], ...flags: string[]): Tally {
+function mocha(files: string[], flags: string[] = [], env = process.env): Tally {
   if (files.length === 0) return {};
   const folder = mkdtempSync(join(tmpdir(), 'baton-tally-'));
   const file = join(folder, 'tally.json');
   const reporter = ['--reporter', join(__dirname, 'support/reporter.ts'), '--reporter-option', `tally=${file}`];
   const program = require.resolve('mocha/bin/mocha.js');
-  const { status } = spawnSync(process.execPath, [program, ...reporter, ...flags, ...files], { stdio: 'inherit' });
+  const { status } = spawnSync(process.execPath, [program, ...reporter, ...flags, ...files], { stdio: 'inherit', env });
   const tally: Tally = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
   rmSync(folder, { recursive: true });
   const unexplained = status !== 0 && Object.values(tally).every(({ failed }) => failed === 0);
@@ -48,8 +48,10 @@ const needsEditor = (file: string) => dirname(file) === join(__dirname, 'editor'
 const others = files.filter((file) => !needsEditor(file));
 
 if (values.fast) process.env.SAMPLE ??= '0.1';
+// Loading extra certificates slows every start of Node, and only the tests that install need them.
+const { NODE_EXTRA_CA_CERTS: INSTALL_CA_CERTS, ...env } = process.env;
 const counts = [
-  mocha(others, '--parallel', `--jobs=${availableParallelism()}`),
+  mocha(others, ['--parallel', `--jobs=${availableParallelism()}`], { ...env, INSTALL_CA_CERTS }),
   values.fast ? {} : withSecondTry(files.filter(needsEditor)),
 ].flatMap((tally) => Object.values(tally));
 
