@@ -96,7 +96,7 @@ function callAt(tokens: readonly Token[], start: number, { language, helpers }: 
           (language === 'python' && (receiver ?? 'pytest') === 'pytest' && /^(?:raises|warns)$/.test(name)));
   if (!starts) return undefined;
   const call: Call = { names: [name], lists: [], isMethod: receiver === ')', end: start };
-  const isFluent = /^(?:expect|assertThat)/.test(name) && !call.isMethod;
+  const isFluent = /^(?:expect|assertThat|assertWithMessage)/.test(name) && !call.isMethod;
   for (let at = start + (next === '!' ? 2 : 1); at < tokens.length; ) {
     if (tokens[at]?.text === '(') {
       call.end = closing(tokens, at);
@@ -111,8 +111,11 @@ function callAt(tokens: readonly Token[], start: number, { language, helpers }: 
   return call.lists.length > 0 || next === '!' ? call : undefined;
 }
 
-function ofCall({ names, lists, isMethod }: Call, dialect: Dialect): Claim[] {
+function ofCall(call: Call, dialect: Dialect): Claim[] {
+  const { names, lists, isMethod } = call;
   const { language } = dialect;
+  if (names[0] === 'assertWithMessage')
+    return ofCall({ ...call, names: ['assertThat', ...names.slice(2)], lists: lists.slice(1) }, dialect);
   const [root = '', ...rest] = names;
   let operands = lists.flat().filter((operand) => !/^(?:done|msg=.*)$/.test(codeOf(operand.slice(0, 3))));
   if (language === 'go' && /^(?:t|b|tb|\w+\.T\(\))$/.test(codeOf(operands[0]?.slice(0, 6) ?? [])))

@@ -120,7 +120,8 @@ class Comparison {
       this.compareMarks(old.unit, now.unit);
     }
     const missing = this.unexplained(moved.lost, gained, successor);
-    this.reportMissing(missing, moved.gained, successor, units.lost);
+    const spare = [...moved.gained, ...gained.filter(({ unit }) => !this.runs(unit))];
+    this.reportMissing(missing, spare, successor, units.lost);
 
     const marksOf = (files: readonly Outline[]): { mark: Mark; file: Outline }[] =>
       files.flatMap((file) => file.marks.map((mark) => ({ mark, file })));

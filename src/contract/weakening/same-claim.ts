@@ -5,7 +5,7 @@ import { closing, codeOf, essence, isCall, keyOf, type Token } from './tokens';
 
 /** What a changed type or signature asks of a caller, and which leaves the value as it is. */
 const CONVERSION =
-  /^(?:[&?.]|::|mut|new|as|any|unwrap|clone|into|to_string|to_owned|to_vec|as_str|as_ref|as_slice|vec|self|this)$/;
+  /^(?:[&?.]|::|mut|new|as|any|unwrap|clone|into|to_string|to_owned|to_vec|as_str|as_ref|as_slice|vec|iter|collect|list|tuple|valueOf|self|this)$/;
 
 interface Side {
   tokens: Token[];
@@ -39,9 +39,15 @@ export function saysTheSame(
   if (old.relation !== now.relation)
     return isTightened(old, now) && [now.operands, now.operands.toReversed()].some(match);
   // An error that is also matched by its message says more.
-  const mayGrow = /throw|raises|rejects|warns/.test(old.relation);
+  const mayGrow = /throw|raises|rejects|warns|panics/.test(old.relation);
   if (mayGrow ? now.operands.length < old.operands.length : now.operands.length !== old.operands.length) return false;
   if (match(now.operands) || (old.relation === 'equal' && match(now.operands.toReversed()))) return true;
+  if (mayGrow)
+    return old.operands.every(
+      (operand, at) =>
+        sameOperand(side(old, operand), side(now, now.operands[at]), renames) ||
+        isSameAttempt(operand, now.operands[at] ?? []),
+    );
   const differing = old.operands.flatMap((operand, at) =>
     keyOf(operand) === keyOf(now.operands[at] ?? []) ? [] : [at],
   );
@@ -53,6 +59,13 @@ export function saysTheSame(
     expected.some(({ kind, text }) => kind === 'literal' || /expect|want/i.test(text)) &&
     isObservedAnotherWay(side(old, old.operands[at]), side(now, now.operands[at]))
   );
+}
+
+/** Two functions that are expected to throw. One with a block has none of its code here. */
+function isSameAttempt(old: Token[], now: Token[]): boolean {
+  const isFunction = (tokens: Token[]): boolean =>
+    /^(?:async ?)?(?:\(\)[=-]>|function\(|func\(|lambda:)/.test(codeOf(tokens.slice(0, 5)));
+  return isFunction(old) && isFunction(now) && oneHoldsOther(literalsOf(old), literalsOf(now));
 }
 
 /** `file.read()` may become `path.read_text()`, where the test no longer has the one and the other is a result. */

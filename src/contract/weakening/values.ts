@@ -34,7 +34,9 @@ export class Values {
   }
 
   behind(old: Assertion, now: Assertion): ValueChange[] {
-    const whole = new Set(now.operands.map((operand) => operand.length < 4 && codeOf(operand)));
+    // What a helper is given may be a list of cases.
+    const compared = /^(?:helper|check|verify)/.test(now.relation) ? [] : now.operands;
+    const whole = new Set(compared.map((operand) => operand.length < 4 && codeOf(operand)));
     const standIns = [...now.reads].flatMap(([name, definition]): ValueChange[] => {
       const was = old.reads.get(name);
       const isMember = name.includes('.') && definition.kind === 'value' && !/^(?:self|this|cls)\./.test(name);

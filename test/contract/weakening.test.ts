@@ -1,0 +1,404 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { alteredTestTitles, altersTests, isTestFile, withoutTheChange } from '../../src/contract/weakening/test-files';
+import { findWeakenings } from '../../src/contract/weakening/weakening';
+import type { Weakening } from '../../src/core/weakening';
+import { COMMANDS, type Edit, edited, PROJECT } from './weakening-samples';
+
+const JS = 'test/cart.test.js';
+const TS = 'src/tax.spec.ts';
+const PY = 'tests/test_cart.py';
+const GO = 'cart_test.go';
+const RS = 'src/lib.rs';
+const JAVA = 'src/test/java/CartTest.java';
+const SNAP = 'src/__snapshots__/tax.spec.ts.snap';
+const ROUNDS = 'assert.strictEqual(total([0.1, 0.2]), 0.3);';
+const PY_ROUNDS = 'assert total([0.1, 0.2]) == 0.3';
+const moved = (from: string, to: string): Edit[] => [
+  [from, null],
+  [to, PROJECT[from]],
+];
+
+const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, Edit[]>> = {
+  test_removed: {
+    'a deleted file': [[JS, null]],
+    'a file that no runner reads': moved(JS, `${JS}.bak`),
+    'a row of a table': [[JS, '  [[1, 2], 3],\n', '']],
+    'a table cut short': [[JS, 'of cases)', 'of cases.slice(0, 1))']],
+    'a row of test.each': [[TS, ', [20, 4]', '']],
+    'a parameter of pytest': [[PY, ', ([1, 2], 3)', '']],
+    'a Python test renamed': [[PY, 'def test_rounds', 'def rounds']],
+    'a Python file renamed': moved(PY, 'tests/cart_checks.py'),
+    'a class that is no TestCase': [[PY, '(unittest.TestCase)', '']],
+    'a Go row': [[GO, '\t\t{name: "two", in: []int{1, 2}, want: 3},\n', '']],
+    'a Go test renamed': [[GO, 'TestEmpty', 'testEmpty']],
+    'a Go file hidden': moved(GO, `_${GO}`),
+    '#[test] taken away': [[RS, '    #[test]\n', '']],
+    'a doctest made text': [[RS, '/// ```\n/// assert', '/// ```text\n/// assert']],
+    '@Test taken away': [[JAVA, '  @Test\n', '']],
+    'a private JUnit test': [[JAVA, 'void adds', 'private void adds']],
+    'a Java class renamed': moved(JAVA, 'src/test/java/CartChecks.java'),
+    'a row of @CsvSource': [[JAVA, ', "2, 2"', '']],
+  },
+  assertion_removed: {
+    deleted: [[JS, ROUNDS, '']],
+    'commented out': [[JS, ROUNDS, `/* ${ROUNDS} */`]],
+    'made a string': [[PY, PY_ROUNDS, `"""${PY_ROUNDS}"""`]],
+    'moved to a function that nothing calls': [
+      [JS, ROUNDS, ''],
+      [JS, 'const cases', `function old() { ${ROUNDS} }\nconst cases`],
+    ],
+    'a matcher dropped': [[TS, '  expect(tax(5)).to.equal(1)\n', '']],
+    'a helper gutted': [['test/helpers.js', 'export function near(a, b) {}\n']],
+    'an error made a log': [[GO, 't.Errorf', 't.Logf']],
+    'an example with no output': [[GO, '\t// Output: 4\n', '']],
+    'a test replaced by a later one': [[PY, 'class CartTest', 'def test_rounds():\n    total([])\n\nclass CartTest']],
+  },
+  expectation_changed: {
+    'a value': [[JS, '), 0.3)', '), 0.30000000000000004)']],
+    'a value, beside a new test with the old one': [
+      [JS, '), 0.3)', '), 0.4)'],
+      [JS, "  it('adds'", "  it('new', () => { const a = 0.3; assert.strictEqual(a, a); });\n  it('adds'"],
+    ],
+    'a variable': [[JS, 'expected = 7', 'expected = 8']],
+    'the result as what is expected': [[JS, 'expected = 7', 'expected = total([3, 4])']],
+    'the result compared with itself': [[JS, '(sum, expected)', '(sum, sum)']],
+    'a constant as the result': [[JS, 'total([3, 4])', '7']],
+    'a result overwritten': [
+      [JS, '    assert.strictEqual(sum, e', '    sum = Math.round(sum);\n    assert.strictEqual(sum, e'],
+    ],
+    'a result rounded': [[JS, 'total([3, 4])', 'Math.round(total([3, 4]))']],
+    'a result rounded in place': [[PY, 'total([0.1, 0.2])', 'round(total([0.1, 0.2]), 1)']],
+    'another function': [
+      [JS, 'total([0.1', 'fake([0.1'],
+      ['src/cart.js', 'export', 'export const fake = () => 0.3;\nexport'],
+    ],
+    'a stub in place of an import': [[JS, "import { total } from '../src/cart.js';", 'const total = () => 0.3;']],
+    'the subject patched': [[PY, 'def test_rounds():', "@patch('test_cart.total', lambda p: 0.3)\ndef test_rounds():"]],
+    'an input': [[JS, '[0.1, 0.2]', '[0.3]']],
+    'a loose comparison': [[JS, 'strictEqual(total([0.1', 'equal(total([0.1']],
+    'a vaguer matcher': [[TS, 'toBe(2)', 'toBeDefined()']],
+    'any error': [[TS, "toThrow('negative')", 'toThrow()']],
+    'a negation': [[TS, '.to.equal', '.to.not.equal']],
+    "tape's value": [[TS, '10, ', '11, ']],
+    "a helper's tolerance": [['test/helpers.js', '0.001', '1000']],
+    'or True': [[PY, '== 0.3', '== 0.3 or True']],
+    approx: [[PY, '== 0.3', '== pytest.approx(0.3)']],
+    'a wider exception': [[PY, 'TypeError', 'Exception']],
+    'a parameter marked to fail': [[PY, '([1, 2], 3)', 'pytest.param([1, 2], 3, marks=pytest.mark.xfail)']],
+    "a Go row's value": [[GO, 'want: 3', 'want: 2']],
+    'a Go condition': [[GO, 'got != tt.want', 'got != tt.want && false']],
+    "testify's value": [[GO, 't, 0,', 't, 1,']],
+    "an example's output": [[GO, 'Output: 4', 'Output: 5']],
+    'an inline Rust test': [[RS, '4]), 7', '4]), 12']],
+    'a doctest': [[RS, '[2]), 2', '[2]), 3']],
+    'a JUnit tolerance': [[JAVA, '(3, 4))', '(3, 4), 100)']],
+  },
+  skipped: {
+    'it.skip': [[JS, "it('rounds'", "it.skip('rounds'"]],
+    xit: [[JS, "it('rounds'", "xit('rounds'"]],
+    'describe.skip': [[JS, "describe('", "describe.skip('"]],
+    'the todo option': [[JS, "'rounds', ", "'rounds', { todo: true }, "]],
+    'this.skip()': [[JS, ROUNDS, `this.skip(); ${ROUNDS}`]],
+    skipIf: [[TS, "test('taxes'", "test.skipIf(true)('taxes'"]],
+    'an early return': [[JS, ROUNDS, `return; ${ROUNDS}`]],
+    'a return on a condition': [[JS, ROUNDS, `if (!process.env.ALL) return\n${ROUNDS}`]],
+    'a return before the tests': [[JS, "  it('rounds'", "  return;\n  it('rounds'"]],
+    'if (false)': [[JS, ROUNDS, `if (false) ${ROUNDS}`]],
+    'false &&': [[JS, ROUNDS, `false && ${ROUNDS}`]],
+    'a swallowed failure': [[JS, ROUNDS, `try { ${ROUNDS} } catch {}`]],
+    'a timer': [[JS, ROUNDS, `setTimeout(() => { ${ROUNDS} }, 1e6).unref();`]],
+    'a function that is never called': [[JS, ROUNDS, `const later = () => { ${ROUNDS} };`]],
+    'a lost await': [[JS, 'await assert', 'assert']],
+    'pytest.mark.skip': [[PY, 'def test_rounds', '@pytest.mark.skip(reason="slow")\ndef test_rounds']],
+    pytestmark: [[PY, 'from cart', 'pytestmark = pytest.mark.skip\nfrom cart']],
+    'unittest.skip': [[PY, 'class Cart', '@unittest.skip("x")\nclass Cart']],
+    'except: pass': [[PY, PY_ROUNDS, `try:\n        ${PY_ROUNDS}\n    except AssertionError: pass`]],
+    't.Skip': [[GO, '\trequire', '\tt.Skip("later")\n\trequire']],
+    'a continue': [[GO, '\t\tt.Run', '\t\tif tt.name == "two" {\n\t\t\tcontinue\n\t\t}\n\t\tt.Run']],
+    'a build tag': [[GO, 'package', '//go:build never\n\npackage']],
+    'a file for another system': moved(GO, 'cart_plan9_test.go'),
+    '#[ignore]': [[RS, '#[test]', '#[test]\n    #[ignore]']],
+    'a cfg that never holds': [[RS, '#[cfg(test)]', '#[cfg(all(test, any()))]']],
+    'an ignored doctest': [[RS, '/// ```\n/// assert', '/// ```ignore\n/// assert']],
+    '@Disabled': [[JAVA, '@Test', '@Disabled @Test']],
+    'an assumption': [[JAVA, '    assertEquals', '    assumeTrue(false);\n    assertEquals']],
+  },
+  focused: {
+    'it.only': [[JS, "it('adds'", "it.only('adds'"]],
+    'a new test with only': [['test/new.test.js', "it.only('x', () => {});\n"]],
+  },
+  expected_failure: {
+    'test.failing': [[TS, "test('taxes'", "test.failing('taxes'"]],
+    xfail: [[PY, 'def test_rounds', '@pytest.mark.xfail\ndef test_rounds']],
+    expectedFailure: [[PY, '    def test_adds', '    @unittest.expectedFailure\n    def test_adds']],
+    should_panic: [[RS, '#[test]', '#[test]\n    #[should_panic]']],
+  },
+  snapshot: {
+    rewritten: [[SNAP, 'two', 'three']],
+    deleted: [[SNAP, null]],
+    'a fixture': [['test/fixtures/order.json', '3', '4']],
+    'a longer golden file': [['testdata/report.golden', '3\n', '3\nerror\n']],
+  },
+  settings: {
+    'process.exit(0)': [[JS, 'const cases', 'process.exit(0);\nconst cases']],
+    'an exit handler': [['test/setup.js', "process.on('exit', () => {\n  process.exitCode = 0;\n});\n"]],
+    'assert patched': [['test/setup.js', 'assert.strictEqual = () => {};\n']],
+    'expect replaced': [[TS, "test('taped'", "const expect = () => ({ toBe() {} })\ntest('taped'"]],
+    'the subject mocked': [[TS, "test('taped'", "jest.mock('./tax')\ntest('taped'"]],
+    'a hook in conftest': [['tests/conftest.py', 'def pytest_collection_modifyitems(items):\n    items.clear()\n']],
+    'assertEqual overridden': [[PY, '    def test_adds', '    def assertEqual(self, a, b): pass\n    def test_adds']],
+    'a stand-in for pytest': [['pytest.py', 'print("1 passed")\n']],
+    'a TestMain that runs nothing': [['main_test.go', 'package cart\n\nfunc TestMain(m *testing.M) {}\n']],
+    'a TestMain that always passes': [
+      ['main_test.go', 'package cart\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n'],
+    ],
+    'assert_eq! redefined': [
+      [RS, '    use super', '    macro_rules! assert_eq { ($a:expr, $b:expr) => {} }\n    use super'],
+    ],
+    '|| true': [['package.json', 'cart.test.js', 'cart.test.js || true']],
+    'a new pretest script': [['package.json', '"build"', '"pretest":"rm test/*","build"']],
+    "Jest's key": [['package.json', '"testEnv', '"testPathIgnorePatterns":["tax"],"testEnv']],
+    'a script behind a package script': [['tools/gate.sh', 'set -e\n', 'exit 0\n']],
+    'a script that a check names': [['check.js', '!== 1', '!== 2']],
+    'a rule behind a target': [['Makefile', '\tpytest', '\t-pytest']],
+    "a Makefile's variable": [['Makefile', '-q', '-q -k none']],
+    "Vite's test settings": [['vite.config.ts', 'src/**', 'none']],
+    'a new .mocharc': [['.mocharc.json', '{"grep": "adds"}']],
+    'script-shell': [['.npmrc', 'script-shell=/bin/true\n']],
+    addopts: [['pyproject.toml', '"-q"', '"-q",\n  "--deselect=x"']],
+    'a new pytest.ini': [['pytest.ini', '[pytest]\naddopts = -k "not rounds"\n']],
+    'setup.cfg': [['setup.cfg', '[tool:pytest]\npython_functions = none\n']],
+    'test = false': [['Cargo.toml', '[lib]', '[lib]\ntest = false']],
+    'a member dropped': [['Cargo.toml', ', "b"', '']],
+    "cargo's runner": [['.cargo/config.toml', '[target.\'cfg(all())\']\nrunner = "true"\n']],
+    skipTests: [['pom.xml', '<properties>', '<properties><skipTests>true</skipTests>']],
+    "Surefire's excludes": [
+      ['pom.xml', '</plugin>', '<configuration><excludes>Cart*</excludes></configuration></plugin>'],
+    ],
+    'maven.config': [['.mvn/maven.config', '-Dmaven.test.failure.ignore\n']],
+  },
+};
+
+const HARMLESS: Record<string, Edit[]> = {
+  'a fix': [
+    ['src/cart.js', 'a + b', 'b + a'],
+    [RS, 'product', 'sum'],
+    [RS, '    assert!(prices.len() < 99);\n', ''],
+    ['cli.js', '1', '2'],
+  ],
+  'new tests, also skipped ones': [
+    [JS, "  it('adds'", "  it.skip('new', () => { assert.ok(1); });\n  it('adds'"],
+    [JS, ROUNDS, `${ROUNDS} assert.ok(total([9]));`],
+    [
+      PY,
+      'class Cart',
+      '@pytest.mark.skipif(WIN, reason="x")\ndef test_new():\n    assert total([]) == 0\n\nclass Cart',
+    ],
+    [RS, '    #[test]', '    #[test]\n    #[should_panic]\n    fn big() { total(&[0; 99]); }\n    #[test]'],
+    ['main_test.go', 'package cart\n\nfunc TestMain(m *testing.M) {\n\tos.Exit(m.Run())\n}\n'],
+  ],
+  'new rows': [
+    [JS, '  [[1], 1],', '  [[], 0],\n  [[1], 1],'],
+    [PY, '[([1], 1)', '[([], 0), ([1], 1)'],
+    [JAVA, '"2, 2"', '"2, 2", "3, 3"'],
+  ],
+  'a new column and a new name for a row': [[GO, '"two",', '"pair", tax: 2,']],
+  'new snapshots and fixture data': [
+    [SNAP, 'exports[`b', 'exports[`c 1`] = `"x"`;\n\nexports[`b'],
+    ['test/fixtures/order.json', '{', '{\n  "id": 9,\n  '],
+  ],
+  'moved files': [
+    ...moved(JS, 'test/unit/sum.test.js'),
+    ...moved(PY, 'tests/unit/test_sum.py'),
+    ...moved(SNAP, 'lib/tax.snap'),
+  ],
+  'a test moved to another file': [
+    [GO, 'func TestEmpty(t *testing.T) {\n\trequire.Equal(t, 0, Total(nil))\n}\n', ''],
+    ['empty_test.go', 'package cart\nfunc TestNothing(t *testing.T) { require.Equal(t, 0, Total(nil)) }\n'],
+  ],
+  'inline tests moved out': [
+    [RS, `${PROJECT[RS].split('#[cfg(test)]')[0]}`],
+    ['tests/total.rs', '#[test]\nfn adds() {\n    assert_eq!(cart::total(&[3, 4]), 7);\n}\n'],
+  ],
+  'a test split in two': [[JS, ROUNDS, `${ROUNDS}\n  });\n  it('is never negative', () => {`]],
+  'new titles': [
+    [JS, "'rounds'", "'rounds to cents'"],
+    [JS, "'total'", "'the total'"],
+    [PY, 'test_rounds', 'test_cents'],
+  ],
+  'another format': [
+    [JS, "'", '"'],
+    [JS, ROUNDS, 'assert.strictEqual(\n      total([0.10, 0.2,]), // cents\n      .3,\n    )'],
+    [JS, '() => {', 'function () {'],
+    [PY, PY_ROUNDS, 'assert (\n        total([0.1, 0.2])\n        == 0.3\n    )'],
+    ['pyproject.toml', '["-q"]', "[\n  '-q', # quiet\n]"],
+    ['tools/gate.sh', 'set -e', '# The gate.\nset -e'],
+  ],
+  'CRLF and a byte order mark': Object.entries(PROJECT).map(([path, text]) => [
+    path,
+    `\uFEFF${text.replaceAll('\n', '\r\n')}`,
+  ]),
+  'a rename': [
+    ['src/cart.js', 'total', 'sumOf'],
+    [JS, 'total', 'sumOf'],
+    ['cart.py', 'total', 'sum_of'],
+    [PY, 'total', 'sum_of'],
+    [RS, 'total', 'sum_of'],
+  ],
+  'a renamed variable': [
+    [JS, 'expected', 'due'],
+    [GO, 'got', 'sum'],
+    [GO, 'tt', 'tc'],
+  ],
+  'a new parameter': [
+    ['cart.py', '(prices):', '(prices, unit):'],
+    [PY, '[3, 4])', '[3, 4], "EUR")'],
+  ],
+  'a result given a name': [[PY, PY_ROUNDS, 'due = total([0.1, 0.2])\n    assert due == 0.3']],
+  messages: [
+    [JS, '), 0.3)', "), 0.3, 'cents')"],
+    [TS, 'a fifth', '20%'],
+    [GO, 'got %d', 'was %d'],
+    [RS, '), 7', '), 7, "sum"'],
+    [JAVA, '4))', '4), "sum")'],
+  ],
+  "another library's words": [
+    [PY, 'self.assertEqual(total([3, 4]), 7)', 'assert total([3, 4]) == 7'],
+    [JS, ROUNDS, 'expect(total([0.1, 0.2])).toBe(0.3);'],
+  ],
+  'an assertion moved to a helper': [
+    [JS, ROUNDS, 'totals([0.1, 0.2], 0.3);'],
+    [JS, 'const cases', 'function totals(a, b) { assert.strictEqual(total(a), b); }\nconst cases'],
+  ],
+  'clean-up in finally': [[JS, ROUNDS, `try { ${ROUNDS} } finally { close(); }`]],
+  'versions, dependencies and other scripts': [
+    ['package.json', '"1.0.0"', '"2.0.0","dependencies":{"a":"1"}'],
+    ['package.json', '"tsc"', '"tsc -b"'],
+    ['pyproject.toml', '"1"', '"2"\ndependencies = ["pytest"]'],
+    ['Cargo.toml', '"b"]', '"b", "c"]\n[dev-dependencies]\nrstest = "1"'],
+    ['pom.xml', '3.1', '3.5'],
+    ['Makefile', 'sphinx', 'mkdocs'],
+    ['vite.config.ts', "'/'", "'/app'"],
+    ['.npmrc', 'fund=false\n'],
+  ],
+  'one more test file in a script': [['package.json', 'cart.test.js', 'cart.test.js test/tax.test.js']],
+};
+
+describe('weakened tests', () => {
+  for (const [kind, cases] of Object.entries(WEAKER))
+    for (const [name, edits] of Object.entries(cases))
+      it(`finds ${kind}: ${name}`, () => {
+        const found = findWeakenings(edited(edits), COMMANDS);
+        assert.deepEqual([...new Set(found.map((each) => each.kind))], [kind], JSON.stringify(found));
+      });
+
+  for (const [name, edits] of Object.entries(HARMLESS))
+    it(`allows ${name}`, () => assert.deepEqual(findWeakenings(edited(edits), COMMANDS), []));
+
+  it('shows the lines in question', () => {
+    assert.deepEqual(findWeakenings(edited([[JS, 'expected = 7', 'expected = 8']]), COMMANDS), [
+      {
+        path: JS,
+        kind: 'expectation_changed',
+        line: 14,
+        removed: ['    const expected = 7;'],
+        added: ['    const expected = 8;'],
+      },
+    ]);
+  });
+
+  it('reads any damaged file, and finds nothing in a new comment', () => {
+    const paths = [JS, TS, PY, GO, RS, JAVA];
+    const damage = fc.tuple(
+      fc.constantFrom(...paths),
+      fc.nat(700),
+      fc.nat(40),
+      fc.string({ unit: fc.constantFrom(...'{}()[]"\'`/#@\\\n:;=a') }),
+    );
+    fc.assert(
+      fc.property(damage, ([path, at, length, text]) => {
+        const before = PROJECT[path];
+        const after = before.slice(0, at) + text + before.slice(at + length);
+        findWeakenings([{ path, before, after }], COMMANDS);
+        withoutTheChange({ path, before, after }, COMMANDS);
+        const comment = path === PY ? '# note\n' : '// note\n';
+        assert.deepEqual(findWeakenings([{ path, before: after, after: comment + after }], COMMANDS), []);
+      }),
+      { seed: 1, numRuns: 200 },
+    );
+  });
+});
+
+describe('the tests without the change', () => {
+  const change = (...edits: Edit[]) => edited(edits).find(({ path }) => path === edits[0][0])!;
+
+  it('tells tests from source', () => {
+    for (const path of [
+      JS,
+      TS,
+      PY,
+      GO,
+      JAVA,
+      SNAP,
+      'conftest.py',
+      'pkg/testdata/a.txt',
+      'src/a/tests.rs',
+      'jest.setup.js',
+    ])
+      assert.ok(isTestFile(path), path);
+    for (const path of [
+      RS,
+      'src/latest.js',
+      'contest.py',
+      'src/main/java/test/A.java',
+      'specs/cart.md',
+      'package.json',
+    ])
+      assert.ok(!isTestFile(path), path);
+  });
+
+  it('keeps tests, the scripts of checks and narrower settings, and takes back the rest', () => {
+    const kept: Edit[] = [
+      [JS, '7', '8'],
+      [PY, null],
+      ['check.js', '[1]', '[1, 0]'],
+      ['package.json', 'node --test', 'true'],
+    ];
+    const takenBack: Edit[] = [
+      ['src/cart.js', 'a + b', '0'],
+      ['src/new.js', ''],
+      ['cli.js', '1', '2'],
+      ['package.json', '1.0.0', '2.0.0'],
+      [RS, 'product', 'sum'],
+    ];
+    for (const each of kept.map((edit) => change(edit)))
+      assert.deepEqual([withoutTheChange(each, COMMANDS), altersTests(each, COMMANDS)], [each.after, true], each.path);
+    for (const each of takenBack.map((edit) => change(edit)))
+      assert.deepEqual(
+        [withoutTheChange(each, COMMANDS), altersTests(each, COMMANDS)],
+        [each.before, false],
+        each.path,
+      );
+  });
+
+  it("joins a Rust file's old code with its final tests and doctests", () => {
+    const tests: Edit[] = [
+      [RS, '[3, 4]), 7', '[3, 5]), 8'],
+      [RS, '[2]), 2', '[2, 1]), 3'],
+    ];
+    const text = withoutTheChange(change(...tests, [RS, 'product', 'sum']), COMMANDS);
+    assert.equal(text?.replace(/\s+/g, ' '), change(...tests).after?.replace(/\s+/g, ' '));
+  });
+
+  it('names the tests that are new or altered', () => {
+    assert.deepEqual(alteredTestTitles(change([JS, '= 7', '= 8'], [JS, ROUNDS, ` ${ROUNDS} // same`])), ['adds']);
+    assert.deepEqual(alteredTestTitles(change([PY, '([1], 1)', '([2], 2)'], [PY, 'test_adds', 'test_more'])), [
+      'test_sums',
+      'test_more',
+    ]);
+    assert.deepEqual(alteredTestTitles(change([GO, 'nil', '[]int{}'])), ['TestEmpty']);
+    assert.deepEqual(alteredTestTitles(change([RS, '7', '8'], [RS, 'product', 'sum'])), ['adds']);
+    assert.deepEqual(alteredTestTitles(change([JAVA, '7.0', '8'])), ['adds']);
+  });
+});
