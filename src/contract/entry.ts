@@ -1,7 +1,7 @@
 import { globMatcher, isGlob } from '../checkout/globs';
 import { BatonError } from '../core/baton-error';
 import type { PlanFile } from '../core/plan';
-import type { RunState } from '../core/state';
+import type { Contract, RunState } from '../core/state';
 import type { Workspace } from '../core/workspace';
 import { movedFiles, resolveMove } from './moves';
 
@@ -61,7 +61,7 @@ function heldAny(folder: string, paths: ReadonlySet<string>): boolean {
   return [...paths].some((path) => path.startsWith(`${folder}/`));
 }
 
-/** The files that the run has created, changed or deleted, and not taken back. */
-export function touchedFiles({ changes }: RunState): Set<string> {
-  return new Set(changes.flatMap(({ path, undone }) => (undone ? [] : path)));
+/** The files that the work under this contract has created, changed or deleted, and not taken back. */
+export function touchedFiles({ changes }: RunState, contract: Contract | undefined): Set<string> {
+  return new Set(changes.flatMap(({ path, seq, undone }) => (contract && seq > contract.since && !undone ? path : [])));
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { applyPatch, formatPatch, OMIT_HEADERS, parsePatch, reversePatch, type StructuredPatch } from 'diff';
 import { unifiedDiff } from '../checkout/line-diff';
 
@@ -34,6 +35,30 @@ export function revertTestPatch(
   text: string | null,
 ): string | null | undefined {
   return applyTestPatch({ path, creates: deletes, deletes: creates, patch: reversePatch(patch) }, text);
+}
+
+/** The text with the earlier version of the tests taken out and the new one put in; undefined if that does not fit. */
+export function withTests(
+  text: string | null,
+  earlier: TestPatch | undefined,
+  patch: TestPatch | undefined,
+): string | null | undefined {
+  // A part that a revision leaves as it was is put in again only if it was undone.
+  if (patch && isDeepStrictEqual(earlier, patch))
+    return withTests(text, undefined, patch) ?? (patch.deletes ? null : text);
+  const base = withoutTests(text, earlier);
+  if (!patch) return base;
+  const patched = applyTestPatch(patch, base);
+  const adds = patch.patch.hunks.some(({ lines }) => lines.some((line) => line.startsWith('+')));
+  const isThere = (adds || patched === undefined) && revertTestPatch(patch, base) !== undefined;
+  return isThere ? base : patched;
+}
+
+/** The text with an earlier version of the tests taken out, if it still holds them. */
+export function withoutTests(text: string | null, earlier: TestPatch | undefined): string | null {
+  // A file that the earlier tests created is theirs, however it has been formatted since.
+  const takenOut = earlier && (earlier.creates ? null : revertTestPatch(earlier, text));
+  return takenOut === undefined ? text : takenOut;
 }
 
 /** A file may mix line endings, and an editor may trim the unchanged lines of a plan's diff. */

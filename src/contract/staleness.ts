@@ -11,7 +11,7 @@ import { globMatcher, isGlob } from '../checkout/globs';
 import { unifiedDiff } from '../checkout/line-diff';
 import { currentHash } from '../checkout/revert';
 import { takenTargets, withResolvedMove } from './moves';
-import { applyTestPatch, revertTestPatch, testPatches } from './plan-tests';
+import { testPatches, withTests } from './plan-tests';
 
 const MOST_KEPT_CHARACTERS = 1024 * 1024;
 const MOST_KEPT_TEXTS = 1000;
@@ -82,13 +82,8 @@ export async function staleTests(
     const { path } = patch;
     const now = await look({ path, action: 'read' }, workspace);
     const text = now ? now.text : isFolder(path, workspace) ? undefined : null;
-    const old = earlier.get(path);
-    // A patch that is on disk and stays has nothing to fit.
-    if (old && text !== null && JSON.stringify(old) === JSON.stringify(patch)) continue;
-    const without = old && text !== undefined ? revertTestPatch(old, text) : undefined;
-    const base = without === undefined ? text : without;
-    if (base !== undefined && applyTestPatch(patch, base) !== undefined) continue;
-    stale.push({ path, change: base === null ? 'missing' : patch.creates ? 'exists' : 'changed' });
+    if (text !== undefined && withTests(text, earlier.get(path), patch) !== undefined) continue;
+    stale.push({ path, change: text === null ? 'missing' : patch.creates ? 'exists' : 'changed' });
   }
   return stale;
 }

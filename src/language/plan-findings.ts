@@ -7,7 +7,6 @@ import { outlinePlan } from '../contract/plan-file';
 import type { FileEntry } from '../contract/plan-file-header';
 import { withResolvedMove } from '../contract/moves';
 import type { TestEntry } from '../contract/plan-file-tests';
-import { revertTestPatch, testPatches } from '../contract/plan-tests';
 import { findStale, staleChange, staleTests, targetsInTheWay } from '../contract/staleness';
 import { globMatcher, isGlob } from '../checkout/globs';
 import type { Draft, Project } from './project';
@@ -60,16 +59,12 @@ export async function planFindings(draft: Draft, project: Project): Promise<Rema
 async function checkTests(diff: string, entries: readonly TestEntry[], check: PlanCheck): Promise<Remark[]> {
   const { project, source } = check;
   const stale = check.started ? [] : await staleTests(diff, undefined, project.workspace);
-  const patches = new Map(testPatches(diff).map((patch) => [patch.path, patch]));
   const remarks: Remark[] = [];
   for (const { path, span } of entries) {
-    const [located, patch] = [project.locate(path), patches.get(path)];
+    const located = project.locate(path);
     const change = stale.find((file) => file.path === path)?.change;
     if (!located) remarks.push(source.finding(span, 'error', t('{0} is outside the workspace.', path)));
-    if (!located || !patch || !change) continue;
-    const read = await project.workspace.readText(located).catch(() => undefined);
-    // The tests are applied on approval, before any step is ticked.
-    if (revertTestPatch(patch, read?.text ?? null) !== undefined) continue;
+    if (!located || !change) continue;
     const message = {
       missing: t('There is no file {0}.', path),
       exists: t('{0} is to be created, but already exists.', path),

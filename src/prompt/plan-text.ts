@@ -14,9 +14,17 @@ export function planText(audience: Audience): string {
   if (!audience.introduce(`plan:${binds}:${shortHash(version.text)}`)) return '';
   const parts = [labelled('plan', { path: version.path, state: binds ? 'approved' : 'not approved' }, version.text)];
   if (!binds) return parts.join('');
-  const added = contract.plan.files.slice(version.plan.files.length).filter((file) => audience.admitsName(file.path));
+  const added = contract.plan.files
+    .slice(version.plan.files.length)
+    .filter(({ path, to = path }) => audience.admitsName(path) && audience.admitsName(to));
   if (added.length > 0)
-    parts.push(`Added to its files: ${added.map((file) => `${file.path} (${file.action})`).join(', ')}.`);
+    parts.push(
+      `Added to its files: ${added.map((file) => `${file.path} (${file.action}${file.to ? ` to ${file.to}` : ''})`).join(', ')}.`,
+    );
+  const { checks, maxChangedLines } = contract.plan;
+  if (checks.length > version.plan.checks.length)
+    parts.push(`Added to its checks:\n${bullets(checks.slice(version.plan.checks.length))}`);
+  if (maxChangedLines !== version.plan.maxChangedLines) parts.push(`Its max_changed_lines is now ${maxChangedLines}.`);
   const ticked = contract.plan.steps.flatMap((step, index) =>
     contract.ticks.has(index + 1) ? `[x] ${index + 1}. ${step.text}` : [],
   );

@@ -29,7 +29,7 @@ export const requestScope = defineTool({
     const checks = (args.checks ?? []).map((check) => check.trim()).filter((check) => check !== '');
     if (!args.files?.length && checks.length === 0 && !args.max_changed_lines)
       throw new BatonError('tool', 'Say what you need: files, checks or max_changed_lines.');
-    const touched = touchedFiles(state);
+    const touched = touchedFiles(state, state.contract);
     const files = await Promise.all((args.files ?? []).map((file) => checkedEntry(file, workspace, touched)));
     for (const file of files.filter(({ action }) => action !== 'read')) {
       const rules = context.rules();

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { findReplacements } from '../checkout/edit-match';
 import { withLf } from '../checkout/encoding';
 import { lineChanges } from '../checkout/line-diff';
-import { applyTestPatch, renderTestPatch, revertTestPatch, testDiff, testPatches } from '../contract/plan-tests';
+import { applyTestPatch, renderTestPatch, testDiff, testPatches, withoutTests } from '../contract/plan-tests';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { Located } from '../core/workspace';
 import { hasMarker } from '../privacy/guard/marker';
@@ -48,15 +48,14 @@ export async function diffOfTests(
       if (file.kind === 'file') await context.permitRead(file.spelled);
       const now = file.kind === 'file' ? withLf((await workspace.readText(file)).text) : null;
       const patch = earlier.get(path);
-      const without = patch && revertTestPatch(patch, now);
-      // A new test file that was taken back may still be quoted.
+      // A new test file that was undone may still be quoted.
       const quoted = now ?? (patch && applyTestPatch(patch, now)) ?? null;
       const after = own.reduce((text, edit) => edited(text, edit, path), quoted) ?? '';
       // Not landed: this refuses what could not be written, such as a placeholder for the rest of the file.
       await workspace.prepareWrite(file, after);
       if (lineChanges(now ?? '', after).added.some(hasMarker))
         throw new BatonError('tool', `${path} would hold the marker that stands for withheld text. Leave that out.`);
-      const diff = testDiff(path, without === undefined ? now : without, after);
+      const diff = testDiff(path, withoutTests(now, patch), after);
       if (diff.includes('\r') || diff.includes('\0'))
         throw new BatonError('tool', `A diff of ${path} cannot hold a raw NUL or carriage return. Use an escape.`);
       if (diff === '' && !patch) throw new BatonError('tool', `${path} has that text already. Leave it out.`);

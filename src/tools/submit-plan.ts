@@ -60,7 +60,7 @@ export const submitPlan = defineTool({
     const made = args.tests?.length ? await diffOfTests(args.tests, approved?.tests, context) : undefined;
     problems.push(...(made?.problems ?? []));
     const files: PlanFile[] = [];
-    const touched = touchedFiles(context.state);
+    const touched = touchedFiles(context.state, revisedContract(context.state, args.title));
     for (const file of args.files) {
       try {
         const entry = await checkedEntry(file, context.workspace, touched);

@@ -101,22 +101,77 @@ describe('submit_plan', () => {
     assert.deepEqual(open(await answer(run, YES)), { kind: 'stale', files: [{ path: 'b.ts', change: 'changed' }] });
   });
 
-  it('takes a revision that names files which the run created or deleted', async () => {
+  describe('in a revision', () => {
+    const FIRST = [
+      { path: 'new.sh', content: 'grep -q 2 a.ts\n' },
+      { path: 'b.ts', old_text: '1;\n', new_text: '1;\n// tested\n' },
+    ];
+    async function revised(more, meanwhile = () => {}) {
+      rig.answers = { approval: YES };
+      rig.script({
+        planner: [
+          calls(plan({ proof: ['sh new.sh'], checks: ['true'], tests: FIRST })),
+          () => (meanwhile(), calls(plan({ steps: ['Again.'], checks: ['true'], ...more }))),
+        ],
+        implementer: [calls(call('handoff', { to: 'planner', brief: 'A test is wrong.' })), { text: 'Done.' }],
+      });
+      const run = await rig.run('Change a');
+      assert.deepEqual([open(run), run.state.error], [undefined, undefined]);
+      return events(run, 'plan_approved').map((event) => event.plan);
+    }
+
+    it('quotes the tests as they are on disk, and keeps those that it does not name', async () => {
+      const [first, second] = await revised({ tests: [{ path: 'new.sh', old_text: '2', new_text: '3' }] }, () =>
+        rig.write({ 'new.sh': '# mine\ngrep -q 2 a.ts\n' }),
+      );
+      assert.equal(second.tests, first.tests!.replace('+1,1 @@\n+grep -q 2', '+1,2 @@\n+# mine\n+grep -q 3'));
+      assert.deepEqual([rig.read('new.sh'), second.proof], ['# mine\ngrep -q 3 a.ts\n', ['sh new.sh']]);
+    });
+
+    it('gives a changed file against its text before any test', async () => {
+      const [first, second] = await revised({ tests: [{ path: 'b.ts', old_text: 'tested', new_text: 'tried' }] });
+      assert.equal(second.tests, first.tests!.replace('tested', 'tried'));
+      assert.equal(rig.read('b.ts'), 'export const b = 1;\n// tried\n');
+    });
+
+    it('keeps all tests when it gives none', async () => {
+      const [first, second] = await revised({});
+      assert.deepEqual([second.tests, rig.read('new.sh')], [first.tests, FIRST[0].content]);
+    });
+
+    it('drops all tests for an empty list', async () => {
+      const [, second] = await revised({ tests: [], proof: [] });
+      assert.deepEqual(
+        [second.tests, rig.read('new.sh'), rig.read('b.ts')],
+        [undefined, undefined, 'export const b = 1;\n'],
+      );
+    });
+  });
+
+  it('takes a revision that names files which the run created, moved or deleted', async () => {
+    rig.write({ 'src/x.js': 'x\n' });
     rig.answers = { approval: YES };
     const files = [
       { path: 'c.ts', action: 'create' },
       { path: 'b.ts', action: 'delete' },
+      { path: 'a.ts', action: 'move', to: 'd.ts' },
+      { path: 'src', action: 'move', to: 'lib' },
     ];
     rig.script({
       planner: [calls(plan({ files })), calls(plan({ files, steps: ['Again.'] }))],
       implementer: [
         calls(call('write_file', { path: 'c.ts', content: 'c\n' }), call('read_file', { path: 'b.ts' })),
-        calls(call('delete_file', { path: 'b.ts' })),
+        calls(
+          call('delete_file', { path: 'b.ts' }),
+          call('move_file', { path: 'a.ts', to: 'd.ts' }),
+          call('move_file', { path: 'src', to: 'lib' }),
+        ),
         calls(call('handoff', { to: 'planner', brief: 'More is needed.' })),
         { text: 'Done.' },
       ],
     });
     const run = await rig.run('Change a');
     assert.deepEqual([events(run, 'plan_approved').length, open(run)], [2, undefined]);
+    assert.deepEqual([run.state.verdict?.verdict.reasons, rig.read('lib/x.js')], [[], 'x\n']);
   });
 });

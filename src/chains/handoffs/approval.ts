@@ -92,17 +92,14 @@ export async function settleStaleness(
 ): Promise<PlanVersion | { replan: StaleFile[] }> {
   const { workspace, state, services, privacy } = work.drive;
   const found = await findStale(version.plan.files, workspace, services.seenFolder);
-  const misfits = await staleTests(
-    version.plan.tests,
-    revisedContract(state, version.plan.title)?.appliedTests,
-    workspace,
-  );
+  const revised = revisedContract(state, version.plan.title);
+  const misfits = await staleTests(version.plan.tests, revised?.appliedTests, workspace);
   const sameMoves = found.files.every(({ path, to }, index) => {
     const typed = version.plan.files[index];
     return path === typed?.path && to === typed.to;
   });
   if (found.stale.length === 0 && misfits.length === 0 && sameMoves) return version;
-  const touched = [...touchedFiles(state)];
+  const touched = [...touchedFiles(state, revised)];
   const testPaths = new Set(testPatches(version.plan.tests).map(({ path }) => path));
   const isOwnEdit = ({ path }: StaleFile): boolean =>
     isGlob(path)

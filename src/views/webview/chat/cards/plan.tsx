@@ -109,7 +109,7 @@ function Tests({ diff }: { diff: string | undefined }): JSX.Element {
         const action = old === '/dev/null' ? 'create' : now === '/dev/null' ? 'delete' : 'edit';
         const hunks = diff.slice(index + header.length, headers[at + 1]?.index);
         return (
-          <div key={index} class="part">
+          <div key={index} class="part tests">
             <ul class="rows">
               <li>
                 <FileRow file={{ path: (action === 'delete' ? old : now).slice(2), action }} />
