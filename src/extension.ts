@@ -11,6 +11,7 @@ import { registerContextKeys } from './editor/context-keys';
 import { registerLanguageClient } from './editor/language-client';
 import type { Session } from './editor/session';
 import { registerSetup } from './editor/setup/commands';
+import { registerUserWrites } from './editor/user-writes';
 import { registerWatchers } from './editor/watchers';
 import { WindowSession } from './editor/window-session';
 import { registerChat } from './views/chat/chat-view';
@@ -24,6 +25,7 @@ import { registerTree } from './views/tree/tree';
 
 const PARTS: ((session: Session, changes: Changes) => vscode.Disposable)[] = [
   registerWatchers,
+  registerUserWrites,
   registerContextKeys,
   registerSetup,
   registerContextCommands,

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { DEFAULT_CHAIN } from '../core/constants';
 import { pointsAtPath } from '../prompt/references';
 import { BatonError } from '../core/baton-error';
@@ -16,6 +17,7 @@ import { capture, measure } from './runs/capture';
 import { checkedChoices } from './calling/checked-choices';
 import { chooseModel } from './calling/model-choice';
 import { proposePlan } from './runs/implement';
+import { rescue } from './runs/rescue';
 import { OpenRuns } from './runs/open-runs';
 import type { LiveRun } from './runs/run';
 import { createServices, serverKey } from './services/services';
@@ -150,7 +152,13 @@ export function createEngine(host: Host): Engine {
 
     async delete(id) {
       await runs.close(id);
-      store.delete(id);
+      const folder = join(services.rescuedFolder, id);
+      let rescued = false;
+      store.delete(id, (state, blobs) => {
+        rescued = rescue(state, blobs, workspace, folder);
+      });
+      services.watches.end(id);
+      return rescued ? folder : undefined;
     },
 
     async dispose() {

@@ -74,11 +74,12 @@ function startBaseline(work: Work): void {
 function tellOfUndo(work: Work): void {
   const { state, privacy } = work.drive;
   if (state.untold.size === 0) return;
+  const redone = state.events.some(({ type }) => type === 'redone');
   const paths = [...state.untold].filter((path) => !privacy.isPrivate(path)).slice(0, 50);
   record(work, {
     type: 'note',
     undo: true,
-    text: `The user took back changes in ${paths.join(', ') || 'private files'}. Read before you edit there.`,
+    text: `The user took back changes in ${paths.join(', ') || 'private files'}${redone ? ', or brought them back' : ''}. Read before you edit there.`,
   });
 }
 

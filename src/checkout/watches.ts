@@ -73,6 +73,11 @@ export class Watches {
     return watches;
   }
 
+  /** The ids that pruning must spare in the stores of snapshots. */
+  needed(): string[] {
+    return [...this.open().values()].flatMap(({ rules, snapshot }) => [rules, snapshot ?? []].flat());
+  }
+
   /** `writes` have absolute paths with the root's links resolved, and are worked out only if someone is watching. */
   note(writes: () => readonly KnownWrite[], except = ''): void {
     const watches = this.open();

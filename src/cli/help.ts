@@ -7,7 +7,9 @@ Usage
   baton resume [MESSAGE]                    Answer, follow up, or go on after a stop
         [--stale continue|replan] [--unknown rerun|skip] [--outside keep|revert]
         [--tests keep|revert] [--waive] [--retry SEQ --model PROVIDER/MODEL]
-  baton undo [--to SEQ]                     Take back a run's changes, or those after a handoff
+  baton undo [FILE...] [--to SEQ]           Take back a run's changes, or those after a handoff
+        [--include-unknown]                 Also what changed during a check or after a crash
+  baton redo                                Bring back what the last undo, revert or retry took
   baton report                              Time, tokens and cost
   baton show [--call N]                     What was sent to models, and where
   baton batch FILE --agent NAME             Many small tasks in few requests
@@ -15,7 +17,7 @@ Usage
   baton check [FILE...]                     Faults in plan, agent, chain and config files
   baton doctor                              Test the set-up
 
-  resume, undo, report and show take --run ID; the default is this folder's newest run.
+  resume, undo, redo, report and show take --run ID; the default is this folder's newest run.
   A REQUEST or MESSAGE of - is read from stdin.
 
 Models

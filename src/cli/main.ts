@@ -19,6 +19,7 @@ const COMMANDS: Record<CommandName, () => Promise<Command>> = {
   implement: async () => (await import('./commands/implement')).implement,
   resume: async () => (await import('./commands/resume')).resume,
   undo: async () => (await import('./commands/undo')).undo,
+  redo: async () => (await import('./commands/undo')).redo,
   report: async () => (await import('./commands/report')).report,
   show: async () => (await import('./commands/show')).show,
   batch: async () => (await import('./commands/batch')).batch,

@@ -6,6 +6,7 @@ import type { Guard, Privacy } from './privacy';
 import type { Answer } from './question';
 import type { Reference } from './reference';
 import type { RunState, RunStatus } from './state';
+import type { Left } from './undo';
 import type { Hunk, Workspace } from './workspace';
 
 /** Choices that stay with a run. */
@@ -61,10 +62,21 @@ export interface ChangedFile {
   outside?: string;
 }
 
+export interface UndoOptions {
+  /** Only these files, whoever changed them. */
+  paths?: string[];
+  /** Also the changes of unknown author. */
+  unknown?: boolean;
+}
+
 export interface UndoResult {
   restored: string[];
-  /** Left as they are: later edits do not merge. */
+  deleted: string[];
+  left: Left[];
+  /** The paths of `left` that were meant to change. */
   conflicts: string[];
+  /** What stays in git, and how to take that back. */
+  git: string[];
 }
 
 /** What a verdict holds against a change and the user can accept. Without `rule`, every broken rule is waived. */
@@ -136,8 +148,10 @@ export interface Run {
   revert(path: string, hunk?: string): Promise<UndoResult>;
   /** Keep or Revert for changes outside the plan (all of them, without `path`); a new verdict follows. */
   settleOutside(choice: 'keep' | 'revert', path?: string): Promise<UndoResult>;
-  /** Takes back every change, or those after the `handoff` event at `seq`. */
-  undo(seq?: number): Promise<UndoResult>;
+  /** Takes back the run's own changes, or those after the `handoff` event at `seq`. */
+  undo(seq?: number, options?: UndoOptions): Promise<UndoResult>;
+  /** Brings back what the newest Undo, Revert or Retry took. */
+  redo(): Promise<UndoResult>;
   /** Undoes back to the `handoff` at `seq`, and goes on from there in a new run, its receiver on `model`. */
   retry(seq: number, model: string, options?: RunOptions): Promise<Run>;
   /** The call of a `request` or `side_call` event. */
@@ -186,7 +200,8 @@ export interface Engine {
   open(id: string): Run;
   /** A run's events without keeping it open, for statistics. */
   events(id: string): RunEvent[];
-  delete(id: string): Promise<void>;
+  /** Gives the folder to which it saved files of the user's that only this run had a copy of, if there were any. */
+  delete(id: string): Promise<string | undefined>;
   /** Stops every run and MCP server. */
   dispose(): Promise<void>;
 }

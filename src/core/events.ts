@@ -6,6 +6,7 @@ import { Amendment, PlanVersion } from './plan';
 import { Diagnostic, Verdict } from './verdict';
 import { Answer, Question } from './question';
 import { Reference } from './reference';
+import { GitChange, IndexChange, Left, Restoration } from './undo';
 import { FileChange, WatchScope } from './workspace';
 
 /** Version 2 only adds events and fields, so a journal of version 1 is read as it is. */
@@ -50,6 +51,14 @@ export const Change = FileChange.extend({
   outside: z.boolean().optional(),
   /** It changed during a check or a proof, or between a crash and the resume, so anyone may have made it. */
   author: z.literal('unknown').optional(),
+  /** An ignored file that a tool made or added to, which is no part of the work. */
+  byproduct: z.boolean().optional(),
+  /** It took away ignored or uncommitted content, which git cannot give back. */
+  destroyed: z.boolean().optional(),
+  /** The file was moved here from this path. */
+  from: z.string().optional(),
+  /** The file was moved here from a place that is not watched. */
+  movedIn: z.boolean().optional(),
 });
 export type Change = z.infer<typeof Change>;
 
@@ -66,6 +75,17 @@ const Intent = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('mcp'), tool: z.string(), snapshot: z.string(), scope: WatchScope }),
 ]);
 export type EffectIntent = z.infer<typeof Intent>;
+
+/** What came of an Undo, a Revert or a Redo. `conflicts` are the paths of `left` that were meant to change. */
+const outcome = {
+  changes: z.array(Restoration),
+  paths: z.array(z.string()),
+  conflicts: z.array(z.string()),
+  left: z.array(Left).optional(),
+  index: z.array(IndexChange).optional(),
+  /** What stays in git, in words for the user. */
+  git: z.array(z.string()).optional(),
+};
 
 const envelope = { seq: z.number(), time: z.number(), task: z.string() };
 
@@ -182,6 +202,7 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('effect_ended', {
     id: z.string(),
     changes: z.array(Change),
+    git: GitChange.optional(),
     exitCode: z.number().nullable().optional(),
     output: z.string().optional(),
     /** For a check or a proof, the blob that holds its `TestReport`. */
@@ -240,15 +261,27 @@ export const RunEvent = z.discriminatedUnion('type', [
   event('accepted', { keys: z.array(z.string()) }),
   /** The user's Keep: of a change outside the plan, or in review, of a whole file or one hunk. */
   event('kept', { path: z.string(), hunk: z.string().optional() }),
+  /** Flushed to disk before any file changes. `reverted` follows, or `redone` if it `redoes` one. */
+  event('reverting', {
+    redoes: z.number().optional(),
+    since: z.number().optional(),
+    changes: z.array(Restoration),
+    paths: z.array(z.string()),
+    undone: z.array(z.number()),
+    left: z.array(Left),
+    /** The changes to git's index that are to be taken back. */
+    index: z.array(IndexChange),
+    git: z.array(z.string()),
+  }),
   /** The user's Revert or Undo. `undone` lists the `effect_ended` events that it takes back for `paths`. */
   event('reverted', {
     /** Set when all that followed this event was taken back. */
     since: z.number().optional(),
-    changes: z.array(FileChange),
-    paths: z.array(z.string()),
     undone: z.array(z.number()),
-    conflicts: z.array(z.string()),
+    ...outcome,
   }),
+  /** The user's Redo, which takes back the `reverted` event `of` for `paths`. */
+  event('redone', { of: z.number(), ...outcome }),
 
   event('handoff_proposed', { intent: HandoffIntent }),
   /** `from` and `to` are steps; `agent` and `model` are the receiver's. */

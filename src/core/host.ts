@@ -24,8 +24,6 @@ export interface Documents {
    * disk says whether the save succeeded.
    */
   replace(absolute: string, before: string, after: string): Promise<boolean>;
-  /** The user's own saves since that time: absolute path to the SHA-256 of the saved bytes. */
-  savedSince(time: number): Map<string, string>;
 }
 
 export interface CodeLocation {

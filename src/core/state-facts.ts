@@ -1,7 +1,7 @@
 import type { EventOf } from './events';
 import type { Verdict } from './verdict';
 import type { Reference } from './reference';
-import type { Contract, RunState } from './state';
+import type { Contract, RecordedChange, RunState } from './state';
 
 /** The newest plan, if it is not the one that binds. */
 export function pendingPlan({ plan, contract }: RunState): EventOf<'plan_saved'> | undefined {
@@ -35,4 +35,14 @@ export function runCost({ unpriced, spent }: RunState): number | null {
 
 export function referenceKey({ kind, target, lines }: Reference): string {
   return `${kind}:${target}:${lines ?? ''}`;
+}
+
+/** Whether it is the run's own work, and has not been taken back. */
+export function isOwn({ undone, author, byproduct }: RecordedChange): boolean {
+  return !undone && !author && !byproduct;
+}
+
+/** Whether Undo takes it back, or names it. An ignored file that a check made is not worth that. */
+export function isUndoable({ undone, author, byproduct }: RecordedChange): boolean {
+  return !undone && !(author && byproduct);
 }

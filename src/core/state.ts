@@ -68,6 +68,17 @@ export interface RecordedChange extends Change {
   /** The id of the effect that made it. */
   effect?: string;
   undone: boolean;
+  /** The `reverted` event that took it back. */
+  undoneBy?: number;
+}
+
+/** An Undo or a Revert that can be redone, and how the plan stood before it. */
+interface Undone {
+  event: EventOf<'reverted'>;
+  /** Those not yet brought back. */
+  paths: Set<string>;
+  ticks: number[];
+  prepared: boolean;
 }
 
 /** The plan as approved, and what has happened under it. */
@@ -137,6 +148,10 @@ export interface RunState {
   contract?: Contract;
   effects: Map<string, EffectRecord>;
   changes: RecordedChange[];
+  /** Oldest first. */
+  undos: Undone[];
+  /** An Undo, a Revert or a Redo that has begun and not ended. */
+  reverting?: EventOf<'reverting'>;
   /** What the user kept in review: paths, and `PATH#HUNK`. */
   kept: Set<string>;
   /** Files where the user took changes back, until an agent has been told. */

@@ -12,3 +12,13 @@ export function describeLeft({ path, reason, detail }: Left): string {
   if (detail === undefined) return sentence;
   return `${sentence} ${reason === 'failed' ? detail : t('The other version is kept in {0}', detail)}`;
 }
+
+const MAX_SENTENCES = 5;
+
+/** A sentence for each file, or if they are many, one for each reason. */
+export function summariseLeft(left: readonly Left[]): string[] {
+  if (left.length <= MAX_SENTENCES) return left.map(describeLeft);
+  return [...new Set(left.map(({ reason }) => reason))].map((reason) =>
+    describeLeft({ reason, path: left.flatMap((each) => (each.reason === reason ? each.path : [])).join(', ') }),
+  );
+}

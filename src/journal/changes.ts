@@ -13,15 +13,15 @@ export interface NetChange {
 
 /** Files that differ from how they were at the event `since`. */
 export function netChanges(state: RunState, since = 0): NetChange[] {
-  const byPath = new Map<string, NetChange>();
+  const nets = new Map<string, NetChange>();
   for (const change of state.changes) {
-    if (change.undone || change.seq <= since) continue;
-    const net = byPath.get(change.path) ?? { path: change.path, before: change.before, after: null, steps: [] };
+    if (change.undone || change.byproduct || change.seq <= since) continue;
+    const net = nets.get(change.path) ?? { path: change.path, before: change.before, after: null, steps: [] };
     net.after = change.after;
     net.steps.push(change);
-    byPath.set(change.path, net);
+    nets.set(change.path, net);
   }
-  return [...byPath.values()].filter(
+  return [...nets.values()].filter(
     ({ before, after, steps }) => before !== after || steps[0]?.beforeMode !== steps.at(-1)?.afterMode,
   );
 }

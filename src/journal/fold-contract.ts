@@ -1,6 +1,8 @@
+import { isCheckEffect } from '../core/effect-ids';
 import type { Change, EventOf, RunEvent } from '../core/events';
 import { amended } from '../core/plan';
 import type { RunState } from '../core/state';
+import { bringBack, takeBack } from './fold-undo';
 import { contractAfter } from './fold-verdict';
 
 /** Keeps the plan, what binds, and every change made to the workspace. */
@@ -61,8 +63,14 @@ export function foldContract(state: RunState, event: RunEvent): void {
         state.changedAt = event.seq;
       }
       break;
+    case 'reverting':
+      state.reverting = event;
+      break;
     case 'reverted':
       takeBack(state, event);
+      break;
+    case 'redone':
+      bringBack(state, event);
       break;
     default:
   }
@@ -76,34 +84,14 @@ function endEffect(state: RunState, event: EventOf<'effect_ended'>): void {
   const effect = state.effects.get(event.id);
   if (effect) effect.ended = event;
   if (event.changes.length === 0) return;
+  // Journals of version 1 do not name authors. An effect with no exit code is one whose end nobody saw.
+  const unknown = isCheckEffect(event.id) || event.exitCode === undefined;
   for (const change of event.changes) {
-    state.changes.push({ ...change, seq: event.seq, task: event.task, effect: event.id, undone: false });
+    const author = unknown && change.command !== undefined ? 'unknown' : change.author;
+    state.changes.push({ ...change, author, seq: event.seq, task: event.task, effect: event.id, undone: false });
     state.kept.delete(change.path);
   }
   const isArtifact = ({ path, command }: Change): boolean => command === undefined && state.artifacts.has(path);
-  if (!event.changes.every(isArtifact)) state.changedAt = event.seq;
+  if (!event.changes.every((change) => change.byproduct || isArtifact(change))) state.changedAt = event.seq;
   noteProgress(state);
-}
-
-function takeBack(state: RunState, event: EventOf<'reverted'>): void {
-  const [seqs, paths] = [new Set(event.undone), new Set(event.paths)];
-  for (const change of state.changes) if (seqs.has(change.seq) && paths.has(change.path)) change.undone = true;
-  // A reverted hunk takes back part of a change, so it stands as a change of its own.
-  if (seqs.size === 0) {
-    for (const change of event.changes)
-      state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
-  }
-  for (const path of paths) state.untold.add(path);
-  state.changedAt = event.seq;
-  if (state.changes.every((change) => change.undone)) state.contract?.ticks.clear();
-  else if (event.since !== undefined) untickAfter(state, event.since);
-}
-
-function untickAfter({ contract, events }: RunState, since: number): void {
-  if (!contract) return;
-  const earlier = new Set(
-    events.slice(contract.approval.seq, since).flatMap((event) => (event.type === 'step_ticked' ? event.step : [])),
-  );
-  for (const step of contract.ticks)
-    if (!earlier.has(step) && !contract.approval.plan.steps[step - 1]?.done) contract.ticks.delete(step);
 }

@@ -28,6 +28,7 @@ export function startState(id: string, start: EventOf<'run_started'>): RunState 
     artifacts: new Map(),
     effects: new Map(),
     changes: [],
+    undos: [],
     kept: new Set(),
     untold: new Set(),
     changedAt: 0,
@@ -57,6 +58,7 @@ export function fold(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case 'branched':
       state.parent = event.parent;
+      state.undos = [];
       state.createdAt = event.time;
       Object.assign(state, { spent: 0, unpriced: false, usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } });
       break;

@@ -7,7 +7,14 @@ import type { Journal } from './journal';
 type Listener = (event: RunEvent | LiveEvent) => void;
 
 /** Events that must survive a power cut: intent before an effect, the effect's end, and what the user said. */
-const DURABLE: ReadonlySet<RunEvent['type']> = new Set(['effect_started', 'effect_ended', 'user_message', 'reverted']);
+const DURABLE: ReadonlySet<RunEvent['type']> = new Set([
+  'effect_started',
+  'effect_ended',
+  'user_message',
+  'reverting',
+  'reverted',
+  'redone',
+]);
 
 /** The one way that a run changes: an event is journalled, then folded, then heard. */
 export class Recorder {

@@ -8,6 +8,7 @@ import type { RunSummary } from '../core/engine';
 import { headline } from '../core/headline';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
+import type { Blobs } from '../core/workspace';
 import { foldAll } from './fold';
 import { Journal, journalFile } from './journal';
 import { acquireLock } from './lock';
@@ -74,9 +75,19 @@ export class RunStore {
     return ids.flatMap((id) => this.summary(id, known) ?? []).sort((a, b) => b.createdAt - a.createdAt);
   }
 
-  delete(id: string): void {
+  /** `first` gets as much of the run as can be read, and if it throws the run stays. */
+  delete(id: string, first: (state: RunState, blobs: Blobs) => void): void {
     const folder = this.folderOf(id);
-    acquireLock(folder);
+    const release = acquireLock(folder);
+    try {
+      const { state, journal } = this.open(id);
+      first(state, journal.blobs);
+    } catch (error) {
+      if (!(error instanceof BatonError && error.code === 'journal')) {
+        release();
+        throw error;
+      }
+    }
     rmSync(folder, { recursive: true, force: true });
   }
 

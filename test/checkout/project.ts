@@ -64,7 +64,6 @@ export function fakeEditor() {
   const documents = {
     get: (absolute) => open.get(absolute),
     unsavedPaths: () => [...open].filter(([, { unsaved }]) => unsaved).map(([absolute]) => absolute),
-    savedSince: () => new Map(),
     async replace(absolute, before, after) {
       if (lf(open.get(absolute).text) !== lf(before)) return false;
       open.set(absolute, { text: lf(after), unsaved: false });

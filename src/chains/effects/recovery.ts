@@ -8,6 +8,7 @@ import { hasHardLinks, isHalfWritten, writeInPlace } from '../../checkout/in-pla
 import { literalPath } from '../../checkout/literal-path';
 import { endProcess } from '../../commands/process';
 import { currentHash } from '../../checkout/revert';
+import { settleRevert } from './reverts';
 import { changesDuring } from './watched';
 import { type Drive, isTainted, record, tell, type Work } from '../work';
 import { describeWrite } from './writes';
@@ -21,6 +22,8 @@ export async function settleEffects(drive: Drive): Promise<void> {
     if (effect.ended || !task) continue;
     record({ drive, task }, { type: 'effect_ended', id, ...(await endingOf({ drive, task }, effect)) });
   }
+  drive.services.watches.end(drive.state.id);
+  await settleRevert({ drive, task: drive.state.main });
 }
 
 async function endingOf(work: Work, { started, process }: EffectRecord): Promise<Ending> {
@@ -45,11 +48,7 @@ async function endingOf(work: Work, { started, process }: EffectRecord): Promise
   if (process) endProcess(process.pid, process.identity);
   try {
     return {
-      changes: await changesDuring(
-        work.drive,
-        { ...started, intent },
-        { tainted: isTainted(work), unknownAuthor: true },
-      ),
+      changes: await changesDuring(work, { ...started, intent }, { tainted: isTainted(work), writes: false }),
     };
   } catch (error) {
     tell(work, 'warning', t('What an interrupted command changed could not be found: {0}', messageOf(error)));

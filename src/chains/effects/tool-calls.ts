@@ -12,6 +12,7 @@ import { windowFor } from '../calling/model-window';
 import { Permit, refuse } from './permit';
 import { effectOutput, toolContext } from './tool-context';
 import { handoffTargets, toolsOf } from './toolset';
+import { mayRepeat } from './watched';
 import { allSettled, endsTheDrive } from '../unwinding';
 import { agentOf, isTainted, record, type Work } from '../work';
 
@@ -19,6 +20,8 @@ type Acting = Extract<Phase, { kind: 'acting' }>;
 type Result = Omit<EventOf<'tool_result'>, 'type' | 'seq' | 'time' | 'task' | 'step' | 'callId' | 'name'>;
 
 const REPEATED = '\n[You have just made this same call. Use its result, and go on to the next step.]';
+const INTERRUPTED =
+  'This started and was interrupted. Nobody saw its end, so it may have done all, some or none of its work: check before you rely on it.';
 const RESULT_SHARE = 0.3;
 const MAX_RESULT_TOKENS = 20_000;
 
@@ -94,7 +97,13 @@ async function runCall(
     const finished = effect.kind === 'none' || effect.kind === 'read' ? undefined : drive.state.effects.get(call.id);
     let output: ToolOutput;
     if (finished?.ended?.output === undefined) {
-      await permit.effect(effect);
+      if (!(await mayRepeat(work, call.id)))
+        throw new BatonError('tool', `${INTERRUPTED} The user chose not to run it again.`);
+      await permit.effect(effect).catch((error: unknown) => {
+        const ran = finished && finished.started.intent.kind !== 'write';
+        if (!ran || !(error instanceof BatonError) || error.code !== 'refused') throw error;
+        throw new BatonError('tool', `${INTERRUPTED} It was not allowed to run again.`);
+      });
       output = await tool.run(args, toolContext(work, call.id, audience, permit, room));
     } else {
       // It ended before a crash, and only its result is missing. What a local agent ran may have read anything.

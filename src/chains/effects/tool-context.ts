@@ -13,7 +13,7 @@ import { type Permit, refuse } from './permit';
 import { ask } from '../questions';
 import { handoffTargets } from './toolset';
 import { refuseUnseen, UnseenText } from './unseen';
-import { mayRepeat, type Watched, watch, watchCommand } from './watched';
+import { type Watched, watch, watchCommand } from './watched';
 import { isTainted, rulesOf, stepOf, tell, type Work } from '../work';
 import { landWrite } from './writes';
 
@@ -26,11 +26,6 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
     kind: 'command' | 'mcp',
     run: (options: Watched) => Promise<EventOf<'effect_ended'>>,
   ): Promise<ToolOutput> {
-    if (!(await mayRepeat(work, id)))
-      return {
-        text: 'This was interrupted, and the user chose not to run it again. Check what it did before you rely on it.',
-        failed: true,
-      };
     await baseline(work);
     const ended = await drive.exclusive(() =>
       run({ id, tainted: isTainted(work) || audience.tainted, masked: !audience.local, signal }),

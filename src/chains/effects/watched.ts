@@ -7,9 +7,15 @@ import { runCommand } from '../../commands/process';
 import { runTests } from '../../commands/run-tests';
 import type { TestReport } from '../../core/test-report';
 import { patchesOf } from '../../contract/changed-lines';
+import { gitChange, gitState } from '../../checkout/git-state';
+import { isLinkMode } from '../../checkout/file-bytes';
+import { attribute, beginWatch, plannedPaths } from './authors';
+import { markLosses } from './losses';
 import { ask } from '../questions';
 import { Shutdown } from '../unwinding';
 import { type Drive, record, rulesOf, tell, type Work } from '../work';
+
+const MAX_NAMED = 20;
 
 type Action = { kind: 'command'; command: string } | { kind: 'mcp'; tool: string };
 type Started = EventOf<'effect_started'> & { intent: Exclude<EffectIntent, { kind: 'write' }> };
@@ -37,13 +43,34 @@ export async function watch(
   options: Watched,
   run: () => Promise<End>,
 ): Promise<EventOf<'effect_ended'>> {
+  try {
+    return await watched(work, action, options, run);
+  } finally {
+    const { services, state } = work.drive;
+    // An effect that is still open is settled later, and must go on hearing of others' writes until then.
+    const effect = state.effects.get(options.id);
+    if (!effect || effect.ended) services.watches.end(state.id);
+  }
+}
+
+async function watched(
+  work: Work,
+  action: Action,
+  options: Watched,
+  run: () => Promise<End>,
+): Promise<EventOf<'effect_ended'>> {
   const { drive } = work;
-  const { id, signal } = options;
+  const { id, signal, tainted } = options;
+  const writes = options.check === undefined;
+  const [root] = drive.workspace.roots;
   signal.throwIfAborted();
   // The guard must know the private files as they are before a command can move or rewrite them.
   await drive.refreshGuard();
   const scope = await scopeOf(drive);
-  const snapshot = await drive.services.snapshots.take(scope);
+  const [snapshot, gitBefore] = await Promise.all([
+    beginWatch(drive, scope, writes),
+    writes && root ? gitState(root) : undefined,
+  ]);
   drive.tookSnapshots = true;
   signal.throwIfAborted();
   const intent = { ...action, snapshot, scope };
@@ -55,10 +82,10 @@ export async function watch(
     if (error instanceof BatonError && error.code === 'disk') throw error;
     end = signal.aborted ? { exitCode: null } : { exitCode: 1, output: messageOf(error) };
   }
-  const changes = await changesDuring(drive, started, {
-    tainted: options.tainted,
-    unknownAuthor: options.check !== undefined,
-  });
+  const [changes, gitAfter] = await Promise.all([
+    changesDuring(work, started, { tainted, writes, commit: gitBefore?.head.commit }),
+    gitBefore && root && gitState(root),
+  ]);
   drive.guardIsStale = true;
   if (options.masked && end.output) end.output = await maskOutput(work, end.output, nameOf(action));
   const { tests, ...ending } = end;
@@ -66,6 +93,7 @@ export async function watch(
     type: 'effect_ended',
     id,
     changes,
+    git: gitBefore && gitAfter && gitChange(gitBefore, gitAfter),
     ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : ending),
     ...(tests && { report: await storeReport(drive, tests, options.masked) }),
   });
@@ -122,9 +150,6 @@ async function storeReport(drive: Drive, report: TestReport, masked: boolean): P
 
 export async function scopeOf(drive: Drive): Promise<WatchScope> {
   const { contract } = drive.state;
-  const planned =
-    contract?.plan.files.filter((file) => file.action !== 'read').flatMap(({ path, to }) => [path, to ?? []].flat()) ??
-    [];
   const tests = contract ? patchesOf(contract.plan).keys() : [];
   const anywhere = rulesOf(drive).protectedGlobs.flatMap((glob) => [
     glob,
@@ -133,44 +158,35 @@ export async function scopeOf(drive: Drive): Promise<WatchScope> {
   ]);
   return {
     rules: contract?.approval.rules ?? (await drive.services.snapshots.freezeRules()),
-    always: [...planned, ...tests, ...anywhere, '**/.env', '**/.env.*'],
+    always: [...plannedPaths(drive), ...tests, ...anywhere, '**/.env', '**/.env.*'],
   };
 }
 
-/** What changed while a command ran, less what the user saved meanwhile, each change judged like an edit. */
+/** What changed while a command ran, less what others are known to have done, each change judged like an edit. */
 export async function changesDuring(
-  drive: Drive,
+  work: Work,
   { intent, time }: Started,
-  { tainted, unknownAuthor }: { tainted: boolean; unknownAuthor: boolean },
+  { tainted, writes, commit = 'HEAD' }: { tainted: boolean; writes: boolean; commit?: string },
 ): Promise<Change[]> {
-  const { services, workspace, blobs, privacy } = drive;
-  const saves = [...(services.host.documents?.savedSince(time) ?? [])];
-  const usersOwn = new Set(
-    saves.flatMap(([absolute, hash]) => attempt(() => `${workspace.locate(absolute).path} ${hash}`) ?? []),
-  );
-  const changes = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
-  const rules = rulesOf(drive);
-  return changes
-    .filter(({ path, after }) => !usersOwn.has(`${path} ${after}`))
-    .map((change) => {
-      const { path, before, after } = change;
-      if (tainted) privacy.markBorn(path);
-      const found = { ...change, command: nameOf(intent), ...(unknownAuthor && { author: 'unknown' as const }) };
-      if (unknownAuthor && change.ignored && before === null) return found;
-      const isLink = ((change.afterMode ?? 0) & 0o170000) === 0o120000;
-      // A broken `forbid` or `max_changed_lines` is for the verdict to name as that rule.
-      const outside =
-        (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined ||
-        (isLink && drive.state.contract !== undefined);
-      return { ...found, outside: outside || undefined };
-    });
-}
-
-function attempt<Value>(get: () => Value): Value | undefined {
-  try {
-    return get();
-  } catch (error) {
-    if (error instanceof BatonError) return undefined;
-    throw error;
+  const { drive } = work;
+  const { services, blobs, privacy, state } = drive;
+  const found = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
+  const changes = attribute(drive, found, { began: time, writes, tainted });
+  if (tainted) for (const { path } of changes) privacy.markBorn(path);
+  await markLosses(drive, changes, intent.scope, commit);
+  const destroyed = changes.flatMap((change) => (change.destroyed ? change.path : []));
+  if (destroyed.length > 0) {
+    const names = destroyed.slice(0, MAX_NAMED).join(', ') + (destroyed.length > MAX_NAMED ? ', …' : '');
+    tell(work, 'warning', t('Content that is not in git was deleted or overwritten while a command ran: {0}', names));
   }
+  const rules = rulesOf(drive);
+  // A broken `forbid` or `max_changed_lines` is for the verdict to name as that rule.
+  const isOutside = ({ path, before, after, afterMode, destroyed: isLoss }: Change): boolean =>
+    (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined ||
+    (state.contract !== undefined && (isLoss === true || isLinkMode(afterMode)));
+  return changes.map((change) => ({
+    ...change,
+    command: nameOf(intent),
+    outside: (!change.byproduct && isOutside(change)) || undefined,
+  }));
 }

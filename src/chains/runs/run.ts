@@ -1,6 +1,15 @@
 import { currentVerdict } from '../../core/state-facts';
 import { BatonError } from '../../core/baton-error';
-import type { ChangedFile, Finding, Run, RunOptions, SentRequest, UndoResult, UserMessage } from '../../core/engine';
+import type {
+  ChangedFile,
+  Finding,
+  Run,
+  RunOptions,
+  SentRequest,
+  UndoOptions,
+  UndoResult,
+  UserMessage,
+} from '../../core/engine';
 import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
@@ -16,7 +25,9 @@ import { cancelOpenWork, createDrive } from '../drive';
 import { checkedChoices } from '../calling/checked-choices';
 import { mergeChoices } from '../calling/model-choice';
 import { recordAnswer } from '../questions';
-import { changedFiles, keep, revert, revertHunk, undo } from './review';
+import { changedFiles, keep, revertFile, revertHunk } from './review';
+import { redo, revert, undo } from './undo';
+import { resultOf } from '../effects/reverts';
 import { Runner } from './runner';
 import type { Services } from '../services/services';
 import { isIdle, record, type Work } from '../work';
@@ -170,9 +181,7 @@ export class LiveRun implements Run {
 
   revert(path: string, hunk?: string): Promise<UndoResult> {
     return this.reviewing((work) =>
-      work.drive.exclusive(() =>
-        hunk === undefined ? revert(work, (change) => change.path === path) : revertHunk(work, path, hunk),
-      ),
+      work.drive.exclusive(() => (hunk === undefined ? revertFile(work, path) : revertHunk(work, path, hunk))),
     );
   }
 
@@ -186,13 +195,17 @@ export class LiveRun implements Run {
           revert(work, (change) => change.outside === true && paths.includes(change.path)),
         );
       for (const path of paths) await keep(work, path);
-      return { restored: [], conflicts: [] };
+      return resultOf([], []);
     });
   }
 
-  undo(seq = 0): Promise<UndoResult> {
+  undo(seq = 0, options?: UndoOptions): Promise<UndoResult> {
     if (seq > 0) this.handoffAt(seq);
-    return this.atRest((work) => undo(work, seq));
+    return this.atRest((work) => undo(work, seq, options));
+  }
+
+  redo(): Promise<UndoResult> {
+    return this.atRest(redo);
   }
 
   async retry(seq: number, model: string, options: RunOptions = {}): Promise<Run> {

@@ -114,9 +114,10 @@ export class Runner {
     }
     if (!drive.signal.aborted) {
       if (drive.tookSnapshots)
-        await Promise.all([this.services.snapshots.prune(), (swept ??= sweepDrafts())]).catch((error: unknown) =>
-          this.services.host.log(failureOf(error).message),
-        );
+        await Promise.all([
+          this.services.snapshots.prune(this.services.watches.needed()),
+          (swept ??= sweepDrafts()),
+        ]).catch((error: unknown) => this.services.host.log(failureOf(error).message));
       return ending;
     }
     await drive.baseline?.done.catch(() => {});

@@ -14,6 +14,7 @@ import { createModels } from '../../models/models';
 import { createMcpHub, type McpHub } from '../../tools/mcp/hub';
 import { workspaceHome } from '../../checkout/home';
 import { createSnapshots } from '../../checkout/snapshots/snapshots';
+import { noting, Watches } from '../../checkout/watches';
 import { createWorkspace } from '../../checkout/workspace';
 import { Consents } from './consents';
 import { KeyRing } from './key-ring';
@@ -23,6 +24,7 @@ export interface Services {
   host: Host;
   workspace: Workspace;
   snapshots: Snapshots;
+  watches: Watches;
   privacy: Privacy;
   guard: Guard;
   models: Models;
@@ -36,6 +38,8 @@ export interface Services {
   seenFolder: string;
   /** Holds the scratch copies in which tests run without the change. */
   copiesFolder: string;
+  /** Holds the user's files that only a deleted run had a copy of. */
+  rescuedFolder: string;
   settings(): Settings;
   forgetSettings(): void;
   catalog(): Catalog;
@@ -56,7 +60,8 @@ export function createServices(host: Host): Services {
     return kept;
   };
   const secrets = (): Promise<string[]> => host.keys.all();
-  const workspace = createWorkspace({ roots, documents, ripgrep });
+  const watches = new Watches(home);
+  const workspace = noting(createWorkspace({ roots, documents, ripgrep }), watches);
   const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
   const consents = new Consents(join(folder, 'consents'));
   let began = Date.now();
@@ -68,6 +73,7 @@ export function createServices(host: Host): Services {
     host,
     working,
     workspace,
+    watches,
     privacy,
     consents,
     settings,
@@ -80,6 +86,7 @@ export function createServices(host: Host): Services {
     keys: new KeyRing(host.keys),
     seenFolder: join(folder, 'seen'),
     copiesFolder: join(folder, 'copies'),
+    rescuedFolder: join(folder, 'rescued'),
     catalog: () =>
       loadCatalog({ roots, trusted: host.trusted(), consented: (file) => consents.has(replacementKey(file)) }),
   };

@@ -10,7 +10,7 @@ import type { Verdict } from '../../core/verdict';
 import type { Weakening } from '../../core/weakening';
 import { isStandIn } from '../../journal/changes';
 import { landWrite } from '../effects/writes';
-import { revert } from '../runs/review';
+import { revert } from '../runs/undo';
 import { record, type Work } from '../work';
 import { differencesOnDisk } from './differences';
 

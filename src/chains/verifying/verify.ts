@@ -6,7 +6,7 @@ import type { RunEvent } from '../../core/events';
 import type { Contract, Phase } from '../../core/state';
 import type { Verdict } from '../../core/verdict';
 import { mayRepeat, scopeOf } from '../effects/watched';
-import { revert } from '../runs/review';
+import { revert } from '../runs/undo';
 import { type Drive, record, type Work } from '../work';
 import { type RecordedRun, recordedRuns, runCheck } from './checks';
 import { type Differences, differencesOnDisk } from './differences';

@@ -1,5 +1,7 @@
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { pace } from '../../core/pace';
+import type { WatchScope } from '../../core/workspace';
+import { tidyGlob } from '../globs';
 import { DEPENDENCY_FOLDERS, entriesOf } from '../walk';
 
 /** Entries of ignored folders that are watched, in each root. */
@@ -19,6 +21,15 @@ export const isMadeFolder = (name: string): boolean =>
   DEPENDENCY_FOLDERS.has(name) || MADE_FOLDERS.has(name) || name.endsWith('.egg-info');
 
 export const isMadeFile = (name: string): boolean => MADE_FILES.test(name);
+
+export const isMade = (path: string): boolean =>
+  isMadeFile(posix.basename(path)) || posix.dirname(path).split('/').some(isMadeFolder);
+
+/** An ignored file is part of the work if it is a `.env` file or the scope names it outright, not just by a glob. */
+export function namedIn({ always }: WatchScope): (path: string) => boolean {
+  const named = new Set(always.map(tidyGlob));
+  return (path) => named.has(path) || /^\.env(?:\.|$)/.test(posix.basename(path));
+}
 
 /**
  * Those at or below the `ignored` folders (paths from the root, ending in `/`) for which there is no room. Shallow and

@@ -5,11 +5,11 @@ import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { Blobs, FoundChange, Root, Snapshots, WatchScope, Workspace } from '../../core/workspace';
 import { contentOf, hashOf, isLinkMode, MAX_FILE_BYTES, MAX_HASHED_BYTES, standInHash } from '../file-bytes';
-import { tidyGlob } from '../globs';
 import { literalPath } from '../literal-path';
 import { statOf } from '../locate';
 import { pace } from '../../core/pace';
 import { type Entry, EntryTable } from './entry-table';
+import { namedIn } from './ignored-files';
 import { isUnchanged, stampOf } from './stamp';
 import { emptyState, entryAt, loadState, pathsToCompare, type State, saveState } from './state';
 import { SnapshotStore } from './store';
@@ -28,7 +28,6 @@ const SMALL_FILE_BYTES = 256 * 2 ** 10;
 const SMALL_FILE_ALLOWANCE = 1.5;
 /** Ignored files have this much room of their own, so that they never crowd out the others. */
 const IGNORED_SHARE = 0.25;
-const ENV_FILE = /(?:^|\/)\.env(?:\.[^/]*)?$/;
 
 function fileStats(absolute: string): Stats | undefined {
   const stats = statOf(absolute);
@@ -119,12 +118,12 @@ class StoredSnapshots implements Snapshots {
       const state = await this.scan(scope, this.lastState());
       this.state = state;
       const hashes = new Map<string, string>();
-      const named = new Set(scope.always.map(tidyGlob));
+      const isNamed = namedIn(scope);
       const digest = createHash('sha256');
       for (const tree of await this.trees(scope)) {
         const paths: string[] = [];
         await tree.each((path, standing) => {
-          const counts = standing === 'plain' || (standing === 'covered' && (named.has(path) || ENV_FILE.test(path)));
+          const counts = standing === 'plain' || (standing === 'covered' && isNamed(path));
           if (counts && !tree.isBatons(path)) paths.push(path);
         });
         for (const path of paths.sort()) {

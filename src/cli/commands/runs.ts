@@ -22,8 +22,9 @@ function rowOf({ id, updatedAt, status, verdict, proven, outdated, cost, chain, 
 export async function runs({ engine, flags, guard }: Context): Promise<Result> {
   if (flags.delete !== undefined) {
     const { id } = findRun(engine, flags.delete);
-    await engine.delete(id);
+    const rescued = await engine.delete(id);
     say(`Deleted run ${id}. The workspace is as it was.`);
+    if (rescued) say(`It had the only copy of some files of yours. They are now in ${rescued}`);
     return { ...DONE, run: id };
   }
   await engine.refreshVerdicts();

@@ -1,20 +1,55 @@
-import type { UndoResult } from '../../core/engine';
+import { relative, resolve, sep } from 'node:path';
+import type { Engine, UndoResult } from '../../core/engine';
+import { describeLeft } from '../../core/undo-words';
+import { realFolder } from '../../checkout/home';
+import { usage } from '../arguments';
 import { type Context, findRun } from '../context';
 import { ordinal } from '../options';
 import { DONE, type Result } from '../outcome';
 import { print, say } from '../terminal';
 
-export function tellUndo({ restored, conflicts }: UndoResult, write: (line: string) => void): void {
+export function tellUndo({ restored, deleted, left, git }: UndoResult, write: (line: string) => void): void {
   for (const path of restored) write(`Restored ${path}`);
-  for (const path of conflicts)
-    write(`Left ${path} as it is: your later edits conflict with the undo. Mend it by hand.`);
+  for (const path of deleted) write(`Deleted ${path}`);
+  for (const line of [...left.map(describeLeft), ...git]) write(line);
 }
 
-export async function undo({ engine, flags }: Context): Promise<Result & UndoResult> {
+const hasChanged = ({ restored, deleted }: UndoResult): boolean => restored.length + deleted.length > 0;
+
+function report({ flags }: Context, run: string, result: UndoResult, verb: string): Result & UndoResult {
+  const { left, conflicts, git } = result;
+  tellUndo(result, flags.json ? say : print);
+  if (!hasChanged(result) && left.length + git.length === 0) say(`Run ${run} has no file to ${verb}.`);
+  return { ...DONE, status: conflicts.length + git.length > 0 ? 'failed' : 'done', run, ...result };
+}
+
+/** The changed files at or below each operand, which need not exist any more. */
+function filesNamed({ workspace }: Engine, changed: readonly string[], operands: readonly string[]): string[] {
+  const root = realFolder(workspace.roots[0]?.path ?? '.');
+  return operands.flatMap((operand) => {
+    const named = workspace.inFirstRoot(relative(root, resolve(operand)).replaceAll(sep, '/'));
+    const found = changed.filter((path) => named === '' || `${path}/`.startsWith(`${named}/`));
+    if (found.length > 0) return found;
+    throw usage(`This run has no change left in "${operand}". Name a file that it changed, or a run with --run ID.`);
+  });
+}
+
+export async function undo(context: Context): Promise<Result & UndoResult> {
+  const { engine, flags, operands } = context;
   const seq = ordinal(flags.to, 'to');
   const run = engine.open(findRun(engine, flags.run).id);
-  const undone = await run.undo(seq);
-  tellUndo(undone, flags.json ? say : print);
-  if (undone.restored.length + undone.conflicts.length === 0) say(`Run ${run.state.id} has nothing to undo.`);
-  return { ...DONE, status: undone.conflicts.length > 0 ? 'failed' : 'done', run: run.state.id, ...undone };
+  const { id, changes } = run.state;
+  const changed = changes.flatMap(({ undone, path }) => (undone ? [] : path));
+  const paths = operands.length > 0 ? filesNamed(engine, changed, operands) : undefined;
+  const result = await run.undo(seq, { paths, unknown: flags['include-unknown'] });
+  const reported = report(context, id, result, 'undo');
+  if (result.left.some(({ reason }) => reason === 'unknown'))
+    say(`To take those back too, name them, or all at once: baton undo --run ${id} --include-unknown`);
+  if (hasChanged(result)) say(`To bring it all back: baton redo --run ${id}`);
+  return reported;
+}
+
+export async function redo(context: Context): Promise<Result & UndoResult> {
+  const run = context.engine.open(findRun(context.engine, context.flags.run).id);
+  return report(context, run.state.id, await run.redo(), 'redo');
 }

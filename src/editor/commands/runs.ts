@@ -5,7 +5,7 @@ import { t } from '../../core/l10n';
 import { describeRun, runIcon } from '../run-labels';
 import { listRuns } from '../run-list';
 import type { Session } from '../session';
-import { confirm, focusChat, needingItsRow, registerCommands, shownRun, textOf } from './command';
+import { confirm, focusChat, needingItsRow, registerCommands, shownRun, textOf, withoutLinks } from './command';
 
 /** The run with that id, which need not be on show, else the one that is. */
 async function runFor(session: Session, id: unknown): Promise<Run> {
@@ -72,11 +72,15 @@ async function deleteRun(session: Session, argument: unknown): Promise<void> {
   const summary = engine.runs().find((each) => each.id === id);
   if (!summary) throw new BatonError('usage', t('That run has already been deleted.'));
   const detail = t(
-    'Its conversation goes for good, and its changes can no longer be undone. Your files stay as they are.',
+    'Its conversation goes for good, and its changes can no longer be undone or redone. Your files stay as they are.',
   );
   if (!(await confirm(t('Delete the run "{0}"?', summary.title), detail, t('Delete')))) return;
-  await engine.delete(id);
+  const rescued = await engine.delete(id);
   session.forget(id);
+  if (rescued)
+    void vscode.window.showInformationMessage(
+      withoutLinks(t('The run had the only copy of some files of yours. They are now in {0}', rescued)),
+    );
 }
 
 export function registerRunCommands(session: Session): vscode.Disposable {

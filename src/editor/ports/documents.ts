@@ -1,7 +1,6 @@
-import { readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { sha256 } from '../../core/hash';
 import type { Documents } from '../../core/host';
 import { withLf } from '../../checkout/encoding';
 
@@ -73,10 +72,7 @@ async function save(document: vscode.TextDocument): Promise<void> {
  * Only documents that the user has changed, or may be typing in, count as open. Any other is written on
  * disk, byte for byte, and the editor reloads it as one more step on its undo stack.
  */
-export class EditorDocuments implements Documents, vscode.Disposable {
-  private readonly userSaves = new Map<string, { time: number; hash: string }>();
-  private readonly ownVersions = new WeakMap<vscode.TextDocument, number>();
-  private readonly listener = vscode.workspace.onDidSaveTextDocument((document) => this.noteSave(document));
+export class EditorDocuments implements Documents {
   private saving: Promise<unknown> = Promise.resolve();
 
   get(absolute: string): { text: string; unsaved: boolean } | undefined {
@@ -95,14 +91,6 @@ export class EditorDocuments implements Documents, vscode.Disposable {
     return replaced;
   }
 
-  savedSince(time: number): Map<string, string> {
-    return new Map([...this.userSaves].flatMap(([path, save]) => (save.time >= time ? [[path, save.hash]] : [])));
-  }
-
-  dispose(): void {
-    this.listener.dispose();
-  }
-
   private async editAndSave(absolute: string, before: string, after: string): Promise<boolean> {
     const candidates = onDisk().filter((each) => realPath(each.uri) === absolute);
     const document = candidates.find((each) => each.isDirty) ?? candidates.find(isInFront) ?? candidates[0];
@@ -118,7 +106,6 @@ export class EditorDocuments implements Documents, vscode.Disposable {
         saved ||= each === document && each.version >= edited;
       });
       try {
-        this.ownVersions.set(document, edited);
         // Not `applyEdit`, which can cut an emoji in half. This is refused if the user's typing overtakes it.
         if (!holdsBefore() || !(await editor.edit((edit) => edit.replace(range, newText)))) return false;
         await save(document);
@@ -130,15 +117,5 @@ export class EditorDocuments implements Documents, vscode.Disposable {
         listener.dispose();
       }
     });
-  }
-
-  private noteSave(document: vscode.TextDocument): void {
-    if (document.uri.scheme !== 'file' || this.ownVersions.get(document) === document.version) return;
-    const absolute = realPath(document.uri);
-    try {
-      this.userSaves.set(absolute, { time: Date.now(), hash: sha256(readFileSync(absolute)) });
-    } catch {
-      // Gone again already: there is no saved content to tell from a command's.
-    }
   }
 }

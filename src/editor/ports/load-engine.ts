@@ -9,7 +9,5 @@ export async function createEngineHere(session: Session, roots: readonly Root[])
     import('./host'),
     import('./documents'),
   ]);
-  const documents = new EditorDocuments();
-  session.extension.subscriptions.push(documents);
-  return createEngine(createHost(session, roots, documents));
+  return createEngine(createHost(session, roots, new EditorDocuments()));
 }

@@ -1,5 +1,7 @@
 import type { LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
+import type { Left } from '../../core/undo';
+import { summariseLeft } from '../../core/undo-words';
 import type { NoticeItem, Unplaced } from './items';
 
 /** The lines of small print that an event leaves in the conversation. */
@@ -23,12 +25,15 @@ export function noticesOf(event: RunEvent | LiveEvent): Omit<Unplaced<NoticeItem
           : t('A batch of tasks went to {0} on {1}.', event.agent, event.model);
       return [{ ...info(text), call: { seq: event.seq } }];
     }
-    case 'reverted': {
-      const restored = event.changes.map(({ path }) => path).join(', ');
-      const left = t('Left as they are, because later edits do not merge: {0}', event.conflicts.join(', '));
+    case 'reverted':
+    case 'redone': {
+      const names = (deleted: boolean): string =>
+        event.changes.flatMap(({ path, after }) => ((after === null) === deleted ? path : [])).join(', ');
+      const left = event.left ?? event.conflicts.map((path): Left => ({ path, reason: 'edited' }));
       return [
-        ...(restored ? [info(t('Changes taken back in: {0}', restored))] : []),
-        ...(event.conflicts.length > 0 ? [{ level: 'warning' as const, text: left }] : []),
+        ...(names(false) ? [info(t('Restored: {0}', names(false)))] : []),
+        ...(names(true) ? [info(t('Deleted: {0}', names(true)))] : []),
+        ...[...summariseLeft(left), ...(event.git ?? [])].map((text) => ({ level: 'warning' as const, text })),
       ];
     }
     default:

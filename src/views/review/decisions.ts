@@ -3,9 +3,10 @@ import { BatonError } from '../../core/baton-error';
 import type { Run, UndoResult } from '../../core/engine';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
+import { isUndoable } from '../../core/state-facts';
+import { summariseLeft } from '../../core/undo-words';
 import type { Hunk } from '../../core/workspace';
 import {
-  confirm,
   fieldsOf,
   focusChat,
   needingItsRow,
@@ -19,6 +20,8 @@ import {
 import { locateUri } from '../../editor/paths';
 import { handoffsOf, hasChanges } from '../../editor/run-facts';
 import type { Session } from '../../editor/session';
+
+const MAX_NAMED = 20;
 
 /** The file that a row, a lens or a button names, else the one in the editor. */
 async function pathFor(session: Session, argument: unknown): Promise<string> {
@@ -39,16 +42,15 @@ async function hunkAtCursor(run: Run, path: string): Promise<string> {
   throw new BatonError('usage', t('This run has no changes left in {0}.', path));
 }
 
-function reportConflicts({ conflicts }: UndoResult): void {
-  if (conflicts.length === 0) return;
-  const message = t(
-    'Left as it is, because later edits do not merge: {0}. Review the changes to take them back by hand.',
-    conflicts.join(', '),
-  );
-  const review = t('Review changes');
-  void vscode.window
-    .showWarningMessage(withoutLinks(message), review)
-    .then((chosen) => chosen && vscode.commands.executeCommand('baton.reviewChanges'));
+function reportLeft({ left, git }: UndoResult): void {
+  const sentences = [...summariseLeft(left), ...git];
+  if (sentences.length > 0) void vscode.window.showWarningMessage(withoutLinks(sentences.join(' ')));
+}
+
+function report(result: UndoResult): void {
+  const counts = t('Files restored: {0}. Files deleted: {1}.', result.restored.length, result.deleted.length);
+  vscode.window.setStatusBarMessage(`$(discard) ${counts}`, 5000);
+  reportLeft(result);
 }
 
 function decide(choice: 'keep' | 'revert', scope: 'file' | 'hunk') {
@@ -59,7 +61,7 @@ function decide(choice: 'keep' | 'revert', scope: 'file' | 'hunk') {
       scope === 'file' ? undefined : (textOf(hunkId) ?? fieldsOf(argument).hunk ?? (await hunkAtCursor(run, path)));
     if (choice === 'keep') return run.keep(path, hunk);
     requireTrust();
-    reportConflicts(await run.revert(path, hunk));
+    reportLeft(await run.revert(path, hunk));
   };
 }
 
@@ -73,16 +75,39 @@ async function undo(session: Session, argument: unknown): Promise<void> {
   requireTrust();
   const seq = seqOf(argument);
   if (!hasChanges(run.state)) throw new BatonError('usage', t('This run has no changes to undo.'));
-  const paths = new Set(
-    run.state.changes.flatMap((each) => (!each.undone && each.seq > (seq ?? 0) ? [each.path] : [])),
-  );
-  if (paths.size === 0) throw new BatonError('usage', t('No file has changed since this handoff.'));
+  const changes = run.state.changes.filter((each) => isUndoable(each) && each.seq > (seq ?? 0));
+  if (changes.length === 0) throw new BatonError('usage', t('No file has changed since this handoff.'));
+  const pathsOf = (unknown: boolean): string[] => [
+    ...new Set(changes.flatMap(({ path, author }) => ((author !== undefined) === unknown ? path : []))),
+  ];
+  const [own, unknown] = [pathsOf(false), pathsOf(true)];
   const question = seq === undefined ? t('Undo all changes of this run?') : t('Undo the changes since this handoff?');
-  const detail = t('Files to restore: {0}. Your own later edits stay, where they merge.', paths.size);
-  if (!(await confirm(question, detail, t('Undo')))) return;
-  const result = await run.undo(seq);
-  vscode.window.setStatusBarMessage(`$(discard) ${t('Files restored: {0}', result.restored.length)}`, 5000);
-  reportConflicts(result);
+  const names = unknown.slice(0, MAX_NAMED).join(', ') + (unknown.length > MAX_NAMED ? ', …' : '');
+  const [plain, all] = [t('Undo'), t('Undo these too')];
+  const parts = [
+    own.length > 0 && {
+      button: plain,
+      text: t('Files to take back: {0}. Your own later edits stay, and Redo brings everything back.', own.length),
+    },
+    unknown.length > 0 && {
+      button: all,
+      text: t('These changed during a check or after a crash, so the changes may be yours: {0}', names),
+    },
+  ].flatMap((part) => part || []);
+  const detail = parts.map(({ text }) => text).join('\n\n');
+  const chosen = await vscode.window.showWarningMessage(
+    question,
+    { modal: true, detail },
+    ...parts.map(({ button }) => button),
+  );
+  if (chosen !== undefined) report(await run.undo(seq, { unknown: chosen === all }));
+}
+
+async function redo(session: Session, argument: unknown): Promise<void> {
+  const run = await shownRun(session, argument);
+  requireTrust();
+  if (run.state.undos.length === 0) throw new BatonError('usage', t('This run has nothing to redo.'));
+  report(await run.redo());
 }
 
 async function retry(session: Session, argument: unknown): Promise<void> {
@@ -108,6 +133,7 @@ export function registerDecisions(session: Session): vscode.Disposable {
     revertFile: needingItsRow(decide('revert', 'file')),
     revertHunk: needingItsRow(decide('revert', 'hunk')),
     undo: needingItsRow(undo),
+    redo: needingItsRow(redo),
     retry: needingItsRow(retry),
   });
 }

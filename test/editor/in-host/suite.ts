@@ -3,7 +3,6 @@ import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { sha256 } from '../../../src/core/hash';
 import { EditorDocuments } from '../../../src/editor/ports/documents';
 import { intelligence } from '../../../src/editor/ports/intelligence';
 
@@ -44,7 +43,7 @@ describe('in the extension host', () => {
         event.waitUntil(Promise.resolve([vscode.TextEdit.insert(new vscode.Position(0, 0), 'formatted\n')])),
       );
     });
-    after(() => vscode.Disposable.from(documents, formatter).dispose());
+    after(() => formatter.dispose());
 
     it('gives unsaved text', async () => {
       const { path, type } = await openFile('unsaved.txt', 'a\n');
@@ -58,7 +57,6 @@ describe('in the extension host', () => {
       const { path, document } = await openFile('front.txt', 'a\r\nb\r\n');
       assert.equal(await documents.replace(path, 'a\nb\n', 'a\nB\nc\n'), true);
       assert.equal(onDisk(path), 'a\r\nB\r\nc\r\n');
-      assert.equal(documents.savedSince(0).has(path), false);
       await vscode.commands.executeCommand('undo');
       await until(() => document.getText() === 'a\r\nb\r\n');
       await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
@@ -102,15 +100,6 @@ describe('in the extension host', () => {
       await vscode.commands.executeCommand('undo');
       await until(() => document.getText() === 'a\n');
       await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
-    });
-
-    it('knows what the user saved, and when', async () => {
-      const { path, document, type } = await openFile('saved.txt', 'a\n');
-      const start = Date.now();
-      await type('mine\n');
-      await document.save();
-      assert.equal(documents.savedSince(start).get(path), sha256('formatted\nmine\na\n'));
-      assert.equal(documents.savedSince(Date.now() + 1).size, 0);
     });
   });
 

@@ -1,0 +1,139 @@
+import { byPath } from '../../core/by-path';
+import type { Change } from '../../core/events';
+import type { FoundChange, WatchScope } from '../../core/workspace';
+import { globMatcher } from '../../checkout/globs';
+import { isOlderThan, literalPath } from '../../checkout/literal-path';
+import { type KnownWrite, realRoots, type Watch } from '../../checkout/watches';
+import { isLocked } from '../../journal/lock';
+import type { Drive } from '../work';
+
+type Author = 'run' | 'other' | 'unknown';
+
+/** Has everyone else note what they write from now on, and gives the snapshot to compare with. */
+export async function beginWatch(drive: Drive, scope: WatchScope, writes: boolean): Promise<string> {
+  const { services, state, workspace, recorder } = drive;
+  const watch: Watch = {
+    run: recorder.journal.folder,
+    roots: realRoots(workspace.roots),
+    began: Date.now(),
+    writes,
+    planned: plannedPaths(drive),
+    rules: scope.rules,
+  };
+  services.watches.begin(state.id, watch);
+  const snapshot = await services.snapshots.take(scope);
+  services.watches.update(state.id, { ...watch, snapshot });
+  return snapshot;
+}
+
+export function plannedPaths({ state }: Drive): string[] {
+  return (
+    state.contract?.plan.files.flatMap(({ action, path, to }) => (action === 'read' ? [] : [path, to ?? []].flat())) ??
+    []
+  );
+}
+
+const covering = (planned: readonly string[]): ((path: string) => boolean) =>
+  globMatcher(
+    planned.map((entry) => entry.replace(/\/$/, '/**')),
+    { loose: false },
+  );
+
+/**
+ * Leaves out what others are known to have changed, marks what they may have, and tells them the rest. `writes`: an
+ * agent's own command ran, and its end was seen.
+ */
+export function attribute(
+  drive: Drive,
+  found: readonly FoundChange[],
+  { began, writes, tainted }: { began: number; writes: boolean; tainted: boolean },
+): Change[] {
+  if (found.length === 0) return [];
+  const { services, state, workspace } = drive;
+  const isPlanned = covering(plannedPaths(drive));
+  // In this order, as a watch notes its changes before it ends.
+  const rivals = rivalsOf(drive, found, writes, isPlanned);
+  const noted = byPath(services.watches.noted(state.id));
+
+  const authorOf = (change: FoundChange): Author => {
+    const known = byKnownWrites(change, noted);
+    if (known) return known;
+    const claim = rivals.map((rival) => rival(change)).find(Boolean);
+    // What private work may have made must not lose its mark to a guess.
+    if (claim) return tainted ? 'unknown' : claim;
+    return writes ? 'run' : 'unknown';
+  };
+  const authors = new Map(found.map((change) => [change.path, authorOf(change)]));
+  const changes = found.flatMap(({ from, ...change }): Change[] => {
+    const author = authors.get(change.path);
+    if (author === 'other') return [];
+    const { stats } = literalPath(workspace.roots, change.path);
+    const moved = stats?.nlink === 1 && isOlderThan(stats, began);
+    const source = moved && from !== undefined && authors.get(from) !== 'other' ? from : undefined;
+    return [
+      {
+        ...change,
+        ...(author === 'unknown' && { author }),
+        ...(source !== undefined && { from: source }),
+        ...(moved && source === undefined && change.before === null && { movedIn: true }),
+      },
+    ];
+  });
+
+  const roots = realRoots(workspace.roots);
+  services.watches.note(
+    () =>
+      changes.map(({ path, before, after, author }) => ({
+        path: literalPath(roots, path).absolute,
+        before,
+        after,
+        unsure: author === 'unknown' && (writes || !isPlanned(path)),
+      })),
+    state.id,
+  );
+  return changes;
+}
+
+/** `other` if known writes lead all the way from the old content to the new, and `unknown` if they touch it at all. */
+function byKnownWrites(change: FoundChange, noted: ReadonlyMap<string, KnownWrite[]>): Author | undefined {
+  const names = change.path.split('/');
+  const writes = names
+    .flatMap((_, depth) => noted.get(names.slice(0, depth + 1).join('/')) ?? [])
+    .filter(({ path, after }) => (path === change.path || !after) && after !== change.before);
+  if (writes.length === 0) return undefined;
+  const reached = new Set([change.before]);
+  for (let count = 0; count < reached.size; ) {
+    count = reached.size;
+    for (const { before, after, unsure } of writes)
+      if (!unsure && after !== undefined && (before === undefined || reached.has(before))) reached.add(after);
+  }
+  return change.after !== change.before && reached.has(change.after) ? 'other' : 'unknown';
+}
+
+/**
+ * Other runs' commands that are still running see the same changes. One of those goes to the run whose plan alone has
+ * the file, or else to an agent's command rather than a check. Each function says what a rival takes from this run.
+ */
+function rivalsOf(
+  { services, state, workspace }: Drive,
+  found: readonly FoundChange[],
+  writes: boolean,
+  isPlanned: (path: string) => boolean,
+): ((change: FoundChange) => Author | undefined)[] {
+  const roots = JSON.stringify(realRoots(workspace.roots).map(({ path }) => path));
+  const paths = found.map(({ path }) => path);
+  return [...services.watches.open()].flatMap(([id, rival]) => {
+    if (id === state.id || JSON.stringify(rival.roots.map(({ path }) => path)) !== roots) return [];
+    const saw =
+      rival.snapshot !== undefined && isLocked(rival.run) && services.snapshots.hashesIn(rival.snapshot, paths);
+    if (!saw) return [];
+    const isTheirs = covering(rival.planned);
+    return ({ path, before, after }) => {
+      if (saw.get(path) === after) return undefined;
+      const [mine, theirs] =
+        isPlanned(path) === isTheirs(path) ? [writes, rival.writes] : [isPlanned(path), isTheirs(path)];
+      if (mine && !theirs) return undefined;
+      return theirs && !mine && saw.get(path) === before ? 'other' : 'unknown';
+    };
+  });
+}

@@ -1,0 +1,100 @@
+import { posix } from 'node:path';
+import type { Change } from '../../core/events';
+import type { Blobs, WatchScope } from '../../core/workspace';
+import { committedContents } from '../../checkout/git';
+import { globMatcher } from '../../checkout/globs';
+import { type ChangedBlock, changedBlocks } from '../../checkout/line-diff';
+import { linesOf } from '../../checkout/merge';
+import { prefixOf } from '../../checkout/roots';
+import { isMade, namedIn } from '../../checkout/snapshots/ignored-files';
+import { stored, without } from '../../checkout/versions';
+import { byPath } from '../../core/by-path';
+import type { Drive } from '../work';
+
+/**
+ * Sets `destroyed` on changes that took away what git cannot give back, and `byproduct` on those to ignored files that
+ * are no part of the work. `commit` is where HEAD was before.
+ */
+export async function markLosses(drive: Drive, changes: Change[], scope: WatchScope, commit: string): Promise<void> {
+  if (changes.length === 0) return;
+  const { state, blobs, workspace } = drive;
+  const earlier = byPath(state.changes.filter(({ undone }) => !undone));
+  const matches = globMatcher(scope.always, { loose: true });
+  const isCovered = (path: string): boolean =>
+    matches(path) || (workspace.roots.length > 1 && matches(path.slice(path.indexOf('/') + 1)));
+  const isNamed = namedIn(scope);
+  const [old, now] = [new Set(changes.map(({ before }) => before)), new Set(changes.map(({ after }) => after))];
+  const sources = new Set(changes.map(({ from }) => from));
+  const wasMoved = ({ path, before, after }: Change): boolean =>
+    after === null && (sources.has(path) || now.has(before));
+  const refilled = new Set(
+    changes.flatMap(({ path, ignored, after }) => (ignored && after ? posix.dirname(path) : [])),
+  );
+
+  /** Undefined for one that is judged like any other. */
+  const kindOf = (change: Change): 'byproduct' | 'destroyed' | undefined => {
+    const { path, before, after, from, author } = change;
+    const isIncidental = author !== undefined || !isCovered(path);
+    if (before === null) return isIncidental && from === undefined && !old.has(after) ? 'byproduct' : undefined;
+    if (earlier.get(path)?.some((step) => step.byproduct && step.before === null))
+      return isIncidental ? 'byproduct' : undefined;
+    if (isNamed(path) || wasMoved(change)) return undefined;
+    if (!isMade(path)) {
+      // A check that fills a folder anew clears it first.
+      const isRenewed = author && path.includes('/') && refilled.has(posix.dirname(path));
+      if (after === null ? !isRenewed : !author && !isCovered(path) && isOverwritten(blobs, before, after))
+        return 'destroyed';
+    }
+    return isIncidental ? 'byproduct' : undefined;
+  };
+  for (const change of changes) {
+    const kind = change.ignored && kindOf(change);
+    if (kind) change[kind] = true;
+  }
+
+  // A plan judges a deletion itself.
+  const suspects = changes.filter(
+    (change) =>
+      !change.ignored && change.before !== null && (change.after !== null || !(state.contract || wasMoved(change))),
+  );
+  const [root] = workspace.roots;
+  if (!root || suspects.length === 0) return;
+  const prefix = prefixOf(workspace.roots, root);
+  const relatives = suspects.flatMap(({ path }) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
+  const committed = await committedContents(root, commit, relatives);
+  for (const change of suspects.filter(({ path }) => path.startsWith(prefix))) {
+    const steps = earlier.get(change.path)?.filter(({ author }) => !author || change.author) ?? [];
+    const users = without(stored(change.before, change.beforeMode, blobs), steps, blobs, true).version.bytes;
+    const head = committed.get(change.path.slice(prefix.length));
+    const left = stored(change.after, undefined, blobs).bytes;
+    if (!users || head?.equals(users)) continue;
+    if (change.after === null || (head && left && dropsUncommitted(head, users, left))) change.destroyed = true;
+  }
+}
+
+/** Programs add to their logs and databases all the time, which loses nothing. */
+function isOverwritten(blobs: Blobs, before: string, after: string): boolean {
+  const [old, now] = [blobs.get(before), blobs.get(after)];
+  if (!old || !now) return now?.length === 0;
+  const [oldLines, lines] = [linesOf(old), linesOf(now)];
+  if (!oldLines || !lines) return now.length < old.length / 2;
+  const staying = new Set(lines.keys.map((line) => line.trim()));
+  const written = oldLines.keys.map((line) => line.trim()).filter(Boolean);
+  return written.length > 0 && !written.some((line) => staying.has(line));
+}
+
+/** Whether some place that the user had changed is as in the commit again. A formatter leaves it different. */
+function dropsUncommitted(head: Buffer, users: Buffer, now: Buffer): boolean {
+  const [committed, theirs, left] = [head, users, now].map(linesOf);
+  if (!committed || !theirs || !left) return now.equals(head);
+  const still = changedBlocks(committed.keys, left.keys);
+  const present = new Set(left.keys);
+  const squeezed = (lines: string[]): string => lines.join('').replace(/\s/g, '');
+  const isGone = ({ from, to, newFrom, newTo }: ChangedBlock): boolean => {
+    const added = theirs.keys.slice(newFrom, newTo);
+    if (squeezed(added) === squeezed(committed.keys.slice(from, to))) return false;
+    if (!now.equals(head) && added.length > 0 && added.every((line) => present.has(line))) return false;
+    return !still.some((other) => other.from <= to && from <= other.to);
+  };
+  return changedBlocks(committed.keys, theirs.keys).some(isGone);
+}

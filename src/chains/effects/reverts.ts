@@ -1,0 +1,92 @@
+import { BatonError } from '../../core/baton-error';
+import type { UndoResult } from '../../core/engine';
+import type { EventOf } from '../../core/events';
+import { t } from '../../core/l10n';
+import type { Left, Restoration } from '../../core/undo';
+import { gitState, planUnstaging, setIndex } from '../../checkout/git-state';
+import { literalPath } from '../../checkout/literal-path';
+import { applyChange } from '../../checkout/revert';
+import { realRoots } from '../../checkout/watches';
+import { record, type Work } from '../work';
+
+type Intent = Omit<EventOf<'reverting'>, 'type' | 'seq' | 'time' | 'task'>;
+
+export function resultOf(changes: readonly Restoration[], left: Left[], git: string[] = []): UndoResult {
+  return {
+    restored: changes.flatMap(({ path, after }) => (after === null ? [] : path)),
+    deleted: changes.flatMap(({ path, after }) => (after === null ? path : [])),
+    left,
+    conflicts: left.flatMap(({ path, reason }) => (reason === 'unknown' ? [] : path)),
+    git,
+  };
+}
+
+/** Lands an Undo, a Revert or a Redo. All that it replaces is among the blobs, and journalled before anything changes. */
+export function carryOut(work: Work, intent: Intent): Promise<UndoResult> {
+  return land(work, record(work, { type: 'reverting', ...intent }), false);
+}
+
+/** Finishes one that a dead process left half done, in the files that nobody has changed since. */
+export async function settleRevert(work: Work): Promise<void> {
+  const { reverting } = work.drive.state;
+  if (reverting) await land(work, reverting, true);
+}
+
+async function land(work: Work, intent: Intent, again: boolean): Promise<UndoResult> {
+  const { workspace, blobs, services } = work.drive;
+  const roots = realRoots(workspace.roots);
+  const note = (): void =>
+    services.watches.note(() =>
+      intent.changes.map(({ path, before, after }) => ({ path: literalPath(roots, path).absolute, before, after })),
+    );
+  const left = new Map(intent.left.map((each) => [each.path, each]));
+  const landed: Restoration[] = [];
+  const changes: Restoration[] = [];
+  note();
+  for (const change of intent.changes) {
+    const { path } = change;
+    try {
+      await applyChange(workspace, blobs, change);
+      landed.push(change);
+      changes.push(change);
+    } catch (error) {
+      if (!(error instanceof BatonError)) throw error;
+      left.set(
+        path,
+        error.code === 'conflict' ? { path, reason: 'edited' } : { path, reason: 'failed', detail: error.message },
+      );
+      // It may have landed before the crash, and then Redo must know what it replaced.
+      if (again) changes.push(change);
+    }
+  }
+  note();
+
+  const git = [...intent.git];
+  const [root] = workspace.roots;
+  const now = root && intent.index.length > 0 ? await gitState(root) : undefined;
+  let index = now ? planUnstaging(now, intent.index) : [];
+  if (root && index.length > 0 && !(await setIndex(root, index))) {
+    git.push(t('Left in git: the index could not be changed. To see what is staged: {0}', 'git status'));
+    index = [];
+  }
+  const result = resultOf(landed, [...left.values()], git);
+  const { conflicts } = result;
+  const stuck = new Set(conflicts);
+  const ending = {
+    changes,
+    paths: intent.paths.filter((path) => !stuck.has(path)),
+    conflicts,
+    left: result.left,
+    git,
+    index,
+  };
+  if (intent.redoes !== undefined) record(work, { type: 'redone', of: intent.redoes, ...ending });
+  else
+    record(work, {
+      type: 'reverted',
+      ...ending,
+      undone: intent.undone,
+      since: stuck.size > 0 ? undefined : intent.since,
+    });
+  return result;
+}

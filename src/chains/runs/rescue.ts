@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import type { RunState } from '../../core/state';
+import type { Blobs, FileChange, Workspace } from '../../core/workspace';
+import { writeAtomic } from '../../checkout/atomic';
+import { currentHash } from '../../checkout/revert';
+
+/**
+ * Writes into `folder` what may be the user's own, and would go with the run: files that a command destroyed, and
+ * changes of unknown author that were taken back. False if there is nothing of the kind.
+ */
+export function rescue(state: RunState, blobs: Blobs, workspace: Workspace, folder: string): boolean {
+  const unknown = new Set(state.changes.flatMap(({ author, undoneBy, path }) => (author ? `${undoneBy} ${path}` : [])));
+  const lost: FileChange[] = [
+    ...state.changes.filter(({ destroyed, undone, path }) => destroyed && !undone && !state.kept.has(path)),
+    ...state.undos.flatMap(({ event }) => event.changes.filter(({ path }) => unknown.has(`${event.seq} ${path}`))),
+  ];
+  const versions = new Map<string, number>();
+  for (const { path, before } of lost) {
+    const bytes = before === null || before === currentHash(workspace, path) ? undefined : blobs.get(before);
+    if (!bytes) continue;
+    const count = (versions.get(path) ?? 0) + 1;
+    versions.set(path, count);
+    writeAtomic(join(folder, count > 1 ? `${path}.${count}` : path), bytes, 0o600);
+  }
+  return versions.size > 0;
+}

@@ -1,0 +1,138 @@
+import { join } from 'node:path';
+import type { UndoOptions, UndoResult } from '../../core/engine';
+import type { RecordedChange } from '../../core/state';
+import { isOwn } from '../../core/state-facts';
+import type { GitChange, Left } from '../../core/undo';
+import { gitState, leftInGit, planUnstaging } from '../../checkout/git-state';
+import { isOlderThan, literalPath } from '../../checkout/literal-path';
+import { currentHash } from '../../checkout/revert';
+import { planRevert, type RevertOptions, type Step } from '../../checkout/revert-plan';
+import { withTick } from '../../contract/plan-file';
+import { byPath } from '../../core/by-path';
+import { updatePlanFile } from '../effects/own-files';
+import { carryOut, resultOf } from '../effects/reverts';
+import type { Drive, Work } from '../work';
+
+interface Extent extends Pick<RevertOptions, 'around' | 'named'> {
+  /** Set when all that followed this event is taken back. */
+  since?: number;
+  /** Changes of unknown author that stay. */
+  unknown?: readonly RecordedChange[];
+}
+
+/** Takes back the live changes that `chosen` picks. Done twice, it changes nothing more. */
+export async function revert(
+  work: Work,
+  chosen: (change: RecordedChange) => boolean,
+  { since, unknown = [], ...options }: Extent = {},
+): Promise<UndoResult> {
+  const { drive } = work;
+  const { workspace, blobs, state } = drive;
+  const steps = state.changes.filter((change) => !change.undone && chosen(change));
+  const staying = unknown.filter(({ byproduct }) => !byproduct);
+  const planned = await planRevert(workspace, blobs, withMovesIn(drive, steps), { ...options, staying });
+  const left = new Map(withCopies(drive, planned.left, steps).map((each) => [each.path, each]));
+  const histories = byPath([...steps, ...unknown].sort((a, b) => a.seq - b.seq));
+  for (const path of new Set(unknown.map((change) => change.path))) {
+    const isAsBefore = currentHash(workspace, path) === histories.get(path)?.[0]?.before && !left.has(path);
+    // Where such a change is in the way of the run's own, the user's word clears that too.
+    if (!isAsBefore && !left.has(path)) left.set(path, { path, reason: 'unknown' });
+  }
+  for (const { path, reason } of [...left.values()])
+    if (reason !== 'only_copy' && isLitter(histories.get(path) ?? [])) left.delete(path);
+
+  const paths = [...new Set(steps.map(({ path }) => path))];
+  const { index, git } = await inGit(drive, since, paths);
+  if (steps.length + index.length + git.length + left.size === 0) return resultOf([], []);
+  const undone = [...new Set(steps.map(({ seq }) => seq))];
+  return carryOut(work, { changes: planned.changes, left: [...left.values()], paths, undone, since, index, git });
+}
+
+/** An ignored file that a tool made is not worth a word. */
+const isLitter = (history: readonly RecordedChange[]): boolean =>
+  history[0]?.before === null && history.every(({ byproduct }) => byproduct);
+
+/** Journals of version 1 do not say which files were moved in from a place that is not watched. Their age does. */
+function withMovesIn({ state, workspace }: Drive, steps: readonly RecordedChange[]): Step[] {
+  return steps.map((step) => {
+    const ended = state.events[step.seq - 1];
+    if (step.before !== null || step.command === undefined || step.from || ended?.type !== 'effect_ended') return step;
+    const started = state.effects.get(ended.id)?.started;
+    const { stats } = literalPath(workspace.roots, step.path);
+    const isOld = started && started.seq < step.seq && stats?.nlink === 1 && isOlderThan(stats, started.time);
+    return isOld ? { ...step, movedIn: true } : step;
+  });
+}
+
+/** Says where the user can find a version that did not come back. */
+function withCopies({ blobs, recorder }: Drive, left: readonly Left[], steps: readonly Step[]): Left[] {
+  const histories = byPath(steps);
+  return left.map((each) => {
+    const hash = each.reason === 'only_copy' ? undefined : histories.get(each.path)?.[0]?.before;
+    return hash && blobs.get(hash) ? { ...each, detail: join(recorder.journal.folder, 'blobs', hash) } : each;
+  });
+}
+
+/** What the run's commands staged, in `paths` alone unless all `since` an event goes, and what else they left in git. */
+async function inGit(
+  { state, workspace }: Drive,
+  since: number | undefined,
+  paths: readonly string[],
+): Promise<{ index: GitChange['index']; git: string[] }> {
+  const changes = state.events.slice(since).flatMap((event) => (event.type === 'effect_ended' && event.git) || []);
+  const [root] = workspace.roots;
+  const now = root && changes.length > 0 ? await gitState(root) : undefined;
+  if (!root || !now) return { index: [], git: [] };
+  const lead = workspace.inFirstRoot('');
+  const wanted = new Set(paths.flatMap((path) => (path.startsWith(lead) ? now.prefix + path.slice(lead.length) : [])));
+  const index = changes.flatMap((change) => change.index).filter(({ path }) => since !== undefined || wanted.has(path));
+  return {
+    index: planUnstaging(now, index).length > 0 ? index : [],
+    git: since === undefined ? [] : await leftInGit(root, now, changes),
+  };
+}
+
+export async function undo(work: Work, since: number, { paths, unknown }: UndoOptions = {}): Promise<UndoResult> {
+  const { state } = work.drive;
+  const named = new Set(paths);
+  const isMeant = ({ seq, path }: RecordedChange): boolean => seq > since && (!paths || named.has(path));
+  const hasWord = ({ author, byproduct, before }: RecordedChange): boolean =>
+    !author || paths !== undefined || (unknown === true && !(byproduct && before === null));
+  const result = await revert(work, (change) => isMeant(change) && hasWord(change), {
+    since: paths ? undefined : since,
+    named: paths !== undefined,
+    unknown: state.changes.filter((change) => !change.undone && isMeant(change) && !hasWord(change)),
+  });
+  const { contract, changes, events } = state;
+  if (contract && !changes.some((change) => isOwn(change) && change.seq > contract.approval.seq)) {
+    const unticked = (text: string): string => text.replace(/\[x\]/gi, '[ ]');
+    await updatePlanFile(work, (text) =>
+      unticked(text) === unticked(contract.approval.text) ? contract.approval.text : text,
+    );
+  } else if (contract) {
+    const lost = events
+      .slice(contract.approval.seq)
+      .flatMap((event) => (event.type === 'step_ticked' && !contract.ticks.has(event.step) ? event.step : []));
+    await updatePlanFile(work, (text) => lost.reduce((now, step) => withTick(now, step, false), text));
+  }
+  return result;
+}
+
+/** Brings back what the newest Undo or Revert took. One that later edits block does not hold up those before it. */
+export async function redo(work: Work): Promise<UndoResult> {
+  const { drive } = work;
+  const left: Left[] = [];
+  for (const { event, paths, ticks } of drive.state.undos.toReversed()) {
+    const steps = event.changes.filter(({ path }) => paths.has(path));
+    const planned = await planRevert(drive.workspace, drive.blobs, steps);
+    left.push(...withCopies(drive, planned.left, steps));
+    if (planned.changes.length === 0 && planned.left.length > 0 && planned.left.length === paths.size) continue;
+    const index = event.index ?? [];
+    const intent = { redoes: event.seq, changes: planned.changes, left, paths: [...paths], undone: [], index, git: [] };
+    const result = await carryOut(work, intent);
+    const back = ticks.filter((step) => drive.state.contract?.ticks.has(step));
+    await updatePlanFile(work, (text) => back.reduce((now, step) => withTick(now, step), text));
+    return result;
+  }
+  return resultOf([], left);
+}

@@ -1,0 +1,10 @@
+/** In their order. */
+export function byPath<Item extends { path: string }>(items: readonly Item[]): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const group = groups.get(item.path) ?? [];
+    group.push(item);
+    groups.set(item.path, group);
+  }
+  return groups;
+}

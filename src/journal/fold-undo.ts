@@ -1,0 +1,61 @@
+import type { EventOf } from '../core/events';
+import type { RunState } from '../core/state';
+import { isOwn } from '../core/state-facts';
+
+export function takeBack(state: RunState, event: EventOf<'reverted'>): void {
+  state.reverting = undefined;
+  const [seqs, paths] = [new Set(event.undone), new Set(event.paths)];
+  for (const change of state.changes) {
+    if (change.undone || !seqs.has(change.seq) || !paths.has(change.path)) continue;
+    change.undone = true;
+    change.undoneBy = event.seq;
+  }
+  // A reverted hunk takes back part of a change, so it stands as a change of its own.
+  if (seqs.size === 0) {
+    for (const change of event.changes)
+      state.changes.push({ ...change, seq: event.seq, task: event.task, undone: false });
+  }
+  for (const { path } of event.changes) paths.add(path);
+  for (const path of paths) state.untold.add(path);
+  if (paths.size > 0) state.changedAt = event.seq;
+  const ticked = [...(state.contract?.ticks ?? [])];
+  if (!state.changes.some(isOwn)) state.contract?.ticks.clear();
+  else if (event.since !== undefined) untickAfter(state, event.since);
+  const ticks = ticked.filter((step) => !state.contract?.ticks.has(step));
+  const prepared = state.contract?.prepared ?? false;
+  if (event.changes.length + ticks.length + (event.index?.length ?? 0) > 0)
+    state.undos.push({ event, paths, ticks, prepared });
+}
+
+export function bringBack(state: RunState, event: EventOf<'redone'>): void {
+  state.reverting = undefined;
+  const undo = state.undos.find((each) => each.event.seq === event.of);
+  if (!undo) return;
+  const paths = new Set(event.paths);
+  for (const change of state.changes) {
+    if (!paths.has(change.path)) continue;
+    if (change.undoneBy === event.of) Object.assign(change, { undone: false, undoneBy: undefined });
+    if (change.seq === event.of) change.undone = true;
+  }
+  for (const path of paths) {
+    undo.paths.delete(path);
+    if (!state.untold.delete(path)) state.untold.add(path);
+  }
+  // Steps are numbered within one plan.
+  const { contract } = state;
+  if (contract && contract.approval.seq < event.of) {
+    for (const step of undo.ticks) contract.ticks.add(step);
+    contract.prepared ||= undo.prepared && event.conflicts.length === 0;
+  }
+  if (undo.paths.size === 0) state.undos = state.undos.filter((each) => each !== undo);
+  state.changedAt = event.seq;
+}
+
+function untickAfter({ contract, events }: RunState, since: number): void {
+  if (!contract) return;
+  const earlier = new Set(
+    events.slice(contract.approval.seq, since).flatMap((event) => (event.type === 'step_ticked' ? event.step : [])),
+  );
+  for (const step of contract.ticks)
+    if (!earlier.has(step) && !contract.approval.plan.steps[step - 1]?.done) contract.ticks.delete(step);
+}
