@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { shortHash } from '../core/hash';
 import type * as Charsets from './charsets.vendor';
 
@@ -8,6 +8,8 @@ export interface DecodedText {
   /** A name that iconv-lite knows, such as `utf-8`, `utf-16le`, `euc-kr`, `shift_jis` or `windows-1252`. */
   encoding: string;
   bom: boolean;
+  /** Nobody named the encoding, and the bytes may well be in another. */
+  unsure?: boolean;
 }
 
 const BOMS: Record<string, Buffer> = {
@@ -16,22 +18,62 @@ const BOMS: Record<string, Buffer> = {
   'utf-16be': Buffer.of(0xfe, 0xff),
 };
 const WESTERN = 'windows-1252';
+const LATIN = [WESTERN, 'windows-1250', 'windows-1254'];
+const WINDOWS_NAMES: Record<string, string> = { 'ISO-8859-1': WESTERN, 'ISO-8859-9': 'windows-1254' };
+const CONFIDENT = 70;
 const SAMPLE_BYTES = 32_768;
 const NOT_ASCII = /\P{ASCII}/gu;
 const INVALID = /\ufffd/g;
 /** Control characters other than those of layout and terminal colours. */
 const CONTROL = /[^\P{Cc}\s\x7f-\x9f]/gu;
 
-/** Undefined for a binary file. */
-export function decodeText(bytes: Uint8Array): DecodedText | undefined {
+/** Undefined for a binary file. `configured` is the user's encoding for files whose bytes do not show Unicode. */
+export function decodeText(bytes: Uint8Array, configured?: string): DecodedText | undefined {
   const buffer = asBuffer(bytes);
   for (const [encoding, mark] of Object.entries(BOMS)) {
     if (!buffer.subarray(0, mark.length).equals(mark)) continue;
     const text = decodeAs(buffer.subarray(mark.length), encoding);
     return text.includes('\0') ? undefined : { text, encoding, bom: true };
   }
-  const encoding = buffer.includes(0) ? guessUtf16(buffer) : isUtf8(buffer) ? 'utf-8' : guessLegacy(buffer);
-  return encoding === undefined ? undefined : { text: decodeAs(buffer, encoding), encoding, bom: false };
+  const found = encodingOf(buffer, configured);
+  return found && { ...found, text: decodeAs(buffer, found.encoding), bom: false };
+}
+
+function encodingOf(
+  bytes: Buffer,
+  configured: string | undefined,
+): Pick<DecodedText, 'encoding' | 'unsure'> | undefined {
+  if (bytes.includes(0)) {
+    const encoding = guessUtf16(bytes);
+    return encoding === undefined ? undefined : { encoding };
+  }
+  if (isUtf8(bytes)) return { encoding: configured !== undefined && isAscii(bytes) ? configured : 'utf-8' };
+  const sample = foreignLines(bytes);
+  if (controlCount(sample.toString('latin1')) > 1 + sample.length / 50) return undefined;
+  const utf8 = sample.toString('utf8');
+  if (count(utf8, NOT_ASCII) >= 2 * count(utf8, INVALID)) return { encoding: 'utf-8' };
+  if (configured !== undefined) return { encoding: configured };
+  const { analyse, iconv } = charsets();
+  const ranked = analyse(sample)
+    .map(({ name, confidence }) => ({ name: WINDOWS_NAMES[name] ?? name.toLowerCase(), confidence }))
+    .filter(({ name }) => !name.startsWith('utf') && iconv.encodingExists(name));
+  const encoding = guessLegacy(sample, ranked);
+  // Only encodings of several bytes a character reach this. The others are ranked by language, which proves nothing.
+  return { encoding, unsure: ranked[0]?.name !== encoding || ranked[0].confidence < 100 };
+}
+
+/** The name, if it is of a known encoding other than Unicode's, which show by themselves. */
+export function legacyEncoding(name: string | undefined): string | undefined {
+  return name !== undefined && !/^(?:utf|ucs)/i.test(name) && charsets().iconv.encodingExists(name) ? name : undefined;
+}
+
+/** A character of `added` whose bytes depend on a guess: the file has none like it, and the likely encodings disagree. */
+export function doubtfulCharacter({ text, encoding, unsure }: DecodedText, added: string): string | undefined {
+  if (!unsure) return undefined;
+  const present = new Set(text.match(NOT_ASCII));
+  const isSameInAll = (character: string): boolean =>
+    LATIN.includes(encoding) && LATIN.every((other) => decodeAs(encodeAs(character, encoding), other) === character);
+  return [...new Set(added.match(NOT_ASCII))].find((character) => !present.has(character) && !isSameInAll(character));
 }
 
 export function textHash(text: string): string {
@@ -95,27 +137,19 @@ function guessUtf16(bytes: Buffer): string | undefined {
   return spaced && !decodeAs(bytes, best.encoding).includes('\0') ? best.encoding : undefined;
 }
 
-function guessLegacy(bytes: Buffer): string | undefined {
-  const sample = foreignLines(bytes);
+function guessLegacy(sample: Buffer, ranked: readonly { name: string; confidence: number }[]): string {
   const latin = sample.toString('latin1');
-  if (controlCount(latin) > 1 + sample.length / 50) return undefined;
-
-  const utf8 = sample.toString('utf8');
-  if (count(utf8, NOT_ASCII) >= 2 * count(utf8, INVALID)) return 'utf-8';
-
   // Statistics need more text than the few comments of a source file, so the plain cases are settled first.
   const japanese = decodeAs(sample, 'shift_jis');
   if (isClean(japanese) && count(japanese, /[\u3041-\u30ff]/g) > count(japanese, NOT_ASCII) / 10) return 'shift_jis';
   if (isKorean(decodeAs(sample, 'euc-kr'))) return 'euc-kr';
+  const [best] = ranked;
+  if (best && best.confidence >= CONFIDENT && isClean(decodeAs(sample, best.name))) return best.name;
   const isolated = count(latin, /(?<![\x80-\xff])[\x80-\xff]{1,2}(?![\x80-\xff])/g);
   const allKanji = isClean(japanese) && /[\u4e00-\u9fff]{2}/.test(japanese) && !/[a-z][\u4e00-\u9fff]/i.test(japanese);
   if (!allKanji && isolated >= 0.8 * count(latin, /[\x80-\xff]+/g)) return WESTERN;
 
-  const { analyse, iconv } = charsets();
-  const likely = analyse(sample)
-    .filter(({ confidence }) => confidence > 20)
-    .map(({ name }) => name.toLowerCase().replace('iso-8859-1', WESTERN))
-    .find((name) => !name.startsWith('utf') && iconv.encodingExists(name) && isClean(decodeAs(sample, name)));
+  const likely = ranked.find(({ name, confidence }) => confidence > 20 && isClean(decodeAs(sample, name)))?.name;
   if (allKanji && (likely === undefined || likely === WESTERN)) return 'shift_jis';
   return likely ?? WESTERN;
 }

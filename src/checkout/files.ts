@@ -1,18 +1,20 @@
 import { chmodSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { BatonError, isDiskFull, messageOf } from '../core/baton-error';
 import type { Documents } from '../core/host';
 import { t } from '../core/l10n';
 import type { Located, PendingWrite, Root, TextFile } from '../core/workspace';
 import { writeAtomic } from './atomic';
 import { type Edit, findReplacements } from './edit-match';
-import { decodeText, textHash, withLf } from './encoding';
+import { type DecodedText, decodeText, doubtfulCharacter, legacyEncoding, textHash, withLf } from './encoding';
 import { MAX_FILE_BYTES, readBytes } from './file-bytes';
 import { realFolder } from './home';
 import { hasHardLinks, isReadOnly, writeInPlace } from './in-place';
+import { refuseLineNumbers } from './line-numbers';
 import { locate, statOf } from './locate';
 import { isPdf, pdfText } from './pdf';
 import { refusePlaceholders } from './placeholders';
+import { prefixOf } from './roots';
 import { type EncodedText, encodeExactly, replaceText, rewriteText } from './splice';
 
 /** A file as the user sees it: with the editor's unsaved text, if there is any. */
@@ -29,17 +31,25 @@ export class Files {
   constructor(
     private readonly roots: readonly Root[],
     private readonly documents: Documents | undefined,
+    private readonly encoding?: (absolute: string) => string | undefined,
   ) {}
+
+  decode(path: string, bytes: Uint8Array): DecodedText | undefined {
+    return decodeText(bytes, this.configured(path));
+  }
 
   async readText(file: Located): Promise<TextFile> {
     const document = this.openDocument(file);
     const disk = readBytes(file.absolute, file.path);
     if (!disk) throw missing(file);
     const saved = (): Promise<string> | string | undefined =>
-      isPdf(disk.bytes) ? pdfText(disk.bytes) : decodeText(disk.bytes)?.text;
+      isPdf(disk.bytes) ? pdfText(disk.bytes) : this.decode(file.path, disk.bytes)?.text;
     const text = document?.unsaved ? document.text : await saved();
     if (text === undefined) throw binary(file);
-    return { text, hash: textHash(text) };
+    // A plan's hashes must hold for a colleague, or a terminal, that has not set the encoding.
+    const hashed =
+      this.configured(file.path) && !document?.unsaved && !isPdf(disk.bytes) && decodeText(disk.bytes)?.text;
+    return { text, hash: textHash(hashed || text) };
   }
 
   prepareEdit(file: Located, { oldText, newText, replaceAll }: Edit): PendingWrite {
@@ -57,6 +67,8 @@ export class Files {
     }
     const replacements = findReplacements(withLf(current.content.text), edit, file.path);
     refusePlaceholders(edit.oldText, edit.newText, file.path);
+    refuseLineNumbers(content.text, edit.newText, file.path);
+    refuseGuess(content, edit.newText, file);
     refuseOversize(current.bytes.length + replacements.length * (edit.newText.length - edit.oldText.length), file);
     return pending(file, current, replaceText(current.content, replacements, file.path));
   }
@@ -64,16 +76,19 @@ export class Files {
   prepareWrite(file: Located, text: string): PendingWrite {
     refuseOversize(Buffer.byteLength(text), file);
     const current = this.current(file);
+    refuseLineNumbers(current?.content?.text ?? '', text, file.path);
     if (!current) {
       let folder = dirname(file.absolute);
       while (!statOf(folder) && dirname(folder) !== folder) folder = dirname(folder);
       if (statOf(folder)?.isFile()) {
         throw new BatonError('tool', `${file.path} cannot be created: a file has the name of one of its folders.`);
       }
-      return pending(file, undefined, { bytes: encodeExactly(text, 'utf-8', file.path), text: withoutBom(text) });
+      const encoding = text.startsWith('\ufeff') ? 'utf-8' : (this.configured(file.path) ?? 'utf-8');
+      return pending(file, undefined, { bytes: encodeExactly(text, encoding, file.path), text: withoutBom(text) });
     }
     if (!current.content || isPdf(current.bytes)) throw binary(file);
     refusePlaceholders(current.content.text, text, file.path);
+    refuseGuess(current.content, withoutBom(text), file);
     return pending(file, current, rewriteText(current.content, fitted(text, current.content), file.path));
   }
 
@@ -99,26 +114,22 @@ export class Files {
     if (!same || (current?.unsaved && !write.savesUserText)) throw conflict;
 
     const document = this.openDocument(file);
+    const afterText = after && this.decode(file.path, after) ? write.afterText : undefined;
     // The editor cannot save a read-only file, and its save keeps hard links.
     const onDisk = !current?.unsaved && (isReadOnly(current?.mode) || write.unlink);
     // A document that has not caught up with the disk, or reads it in another encoding, reloads by itself.
     const inEditor =
-      after &&
-      current &&
-      document &&
-      !onDisk &&
-      withLf(document.text) === withLf(write.beforeText) &&
-      decodeText(after);
+      afterText !== undefined && current && document && !onDisk && withLf(document.text) === withLf(write.beforeText);
     if (inEditor) {
-      if (!(await this.documents?.replace(document.absolute, write.beforeText, write.afterText))) throw conflict;
+      if (!(await this.documents?.replace(document.absolute, write.beforeText, afterText))) throw conflict;
       // What the user has typed since is on top of the edit, and the editor saves both.
-      if (withLf(this.openDocument(file)?.text ?? write.afterText) !== withLf(write.afterText)) return;
+      if (withLf(this.openDocument(file)?.text ?? afterText) !== withLf(afterText)) return;
     }
     try {
       land(write, current?.mode);
     } catch (error) {
       // An edit that is only in the editor would be in no account, and in the way of the next attempt.
-      if (inEditor) await this.documents?.replace(document.absolute, write.afterText, write.beforeText);
+      if (inEditor) await this.documents?.replace(document.absolute, afterText, write.beforeText);
       if (!isDiskFull(error)) throw new BatonError('tool', `${file.path} could not be written: ${messageOf(error)}`);
       throw new BatonError(
         'disk',
@@ -127,10 +138,17 @@ export class Files {
     }
   }
 
+  /** Baton's own files are UTF-8, whatever the project's are. */
+  private configured(path: string): string | undefined {
+    if (/(?:^|\/)\.baton\//.test(path)) return undefined;
+    const root = this.roots.find((each) => path.startsWith(prefixOf(this.roots, each)));
+    return root && legacyEncoding(this.encoding?.(join(root.path, path.slice(prefixOf(this.roots, root).length))));
+  }
+
   private current(file: Located): Current | undefined {
     const disk = readBytes(file.absolute, file.path);
     if (!disk) return undefined;
-    const decoded = decodeText(disk.bytes);
+    const decoded = this.decode(file.path, disk.bytes);
     const content = decoded && { ...decoded, bytes: disk.bytes };
     const document = this.openDocument(file);
     if (!document?.unsaved) return { ...disk, content, unsaved: false };
@@ -192,6 +210,15 @@ function fitted(given: string, { text }: EncodedText): string {
 
 function withoutBom(text: string): string {
   return text.replace(/^\ufeff/, '');
+}
+
+function refuseGuess(content: DecodedText, added: string, { path }: Located): void {
+  const character = doubtfulCharacter(content, added);
+  if (character === undefined) return;
+  throw new BatonError(
+    'tool',
+    `${path} is not UTF-8, and ${content.encoding} is only a guess, so ${JSON.stringify(character)} could be written wrongly. Nothing was changed. Use ASCII or an escape, or ask the user to name the encoding: files.encoding in the editor, or "encoding" in .baton/config.yaml.`,
+  );
 }
 
 function refuseOversize(size: number, { path }: Located): void {

@@ -1,7 +1,6 @@
 import { BatonError } from '../core/baton-error';
 import type { Documents } from '../core/host';
 import type { Root, SearchMatch, Workspace } from '../core/workspace';
-import { decodeText } from './encoding';
 import { readBytes } from './file-bytes';
 import type { Listing } from './listing';
 import { locate } from './locate';
@@ -30,7 +29,12 @@ const POSIX_CLASSES: Record<string, string> = {
 
 /** ripgrep only narrows down the files. Their lines are matched here, so results are the same without it. */
 export async function search(
-  { roots, listing, documents }: { roots: readonly Root[]; listing: Listing; documents: Documents | undefined },
+  {
+    roots,
+    listing,
+    documents,
+    decode,
+  }: Pick<Workspace, 'roots' | 'decode'> & { listing: Listing; documents: Documents | undefined },
   { pattern, glob, limit, include, signal }: SearchOptions,
 ): Promise<{ matches: SearchMatch[]; more: boolean }> {
   const source = pattern
@@ -56,7 +60,7 @@ export async function search(
   for (const path of files) {
     if (matches.length > limit) break;
     if (!include(path)) continue;
-    const text = unsaved.get(path) ?? (await savedText(listing.absoluteOf(path), path));
+    const text = unsaved.get(path) ?? (await savedText(listing.absoluteOf(path), path, decode));
     batch.push({ path, text });
     size += text.length;
     if (batch.length >= BATCH_FILES || size >= BATCH_CHARACTERS) matchBatch();
@@ -116,10 +120,10 @@ function unsavedTexts(roots: readonly Root[], documents: Documents | undefined):
 }
 
 /** Empty for a file that is binary, too large or unreadable. */
-async function savedText(absolute: string, path: string): Promise<string> {
+async function savedText(absolute: string, path: string, decode: Workspace['decode']): Promise<string> {
   try {
     const bytes = readBytes(absolute, path)?.bytes;
-    return (bytes && (isPdf(bytes) ? await pdfText(bytes) : decodeText(bytes)?.text)) ?? '';
+    return (bytes && (isPdf(bytes) ? await pdfText(bytes) : decode(path, bytes))) ?? '';
   } catch (error) {
     if (error instanceof BatonError) return '';
     throw error;

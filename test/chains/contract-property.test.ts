@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import type { ModelReply, Provider } from '../../src/core/model';
+import type { Message, ModelReply, Provider } from '../../src/core/model';
 import { sampled } from '../support/sample';
 import { call, type ScriptedCall } from '../support/script';
 import { NO, Rig, resume, startServer, YES } from './rig';
@@ -91,12 +91,19 @@ function scripted(list: ScriptedCall[]): Provider {
     name: each.name,
     arguments: JSON.stringify(each.arguments),
   }));
+  const again = (messages: readonly Message[]) =>
+    calls
+      .filter(({ id }) =>
+        messages.some((each) => each.role === 'tool' && each.callId === id && /left as it is/.test(each.text)),
+      )
+      .map((each) => ({ ...each, id: `${each.id}b` }));
   return {
     list: async () => ['m'],
     describe: async () => ({ local: false, url: 'scripted', window: 100_000, maxOutput: 4000, vision: false }),
     complete: async ({ messages }): Promise<ModelReply> => ({
       text: 'All done.',
-      calls: messages.length === 1 ? calls : [],
+      // A write that was refused for text that the model had not seen goes through at the second try.
+      calls: messages.length === 1 ? calls : messages.length === calls.length + 2 ? again(messages) : [],
       stop: 'end',
       usage,
     }),

@@ -133,8 +133,48 @@ describe('editing', () => {
     await fc.assert(property, { seed: 2, numRuns: 500 });
   });
 
+  for (const [encoding, old, added] of [
+    ['windows1254', 'ışık', 'ğ'],
+    ['windows1254', 'ışık', 'ð'],
+    ['windows1251', 'ЗАКАЗЫ', 'итог'],
+    ['windows1250', 'čaj', 'żółw'],
+    ['windows1250', 'čaj', 'à'],
+  ]) {
+    it(`writes ${added} beside ${old} in ${encoding} as configured, and never on a guess`, async () => {
+      const bytes = (value) => iconv.encode(`// ${old}\nx=${value}\n`, encoding);
+      const folder = folderWith({ f: bytes(1), plain: 'x=1\n' });
+      const [guessing, told] = [open(folder), open(folder, { encoding: () => encoding })];
+      await assert.rejects(edit(guessing, 'f', 'x=1', `x=${added}`), /files\.encoding/);
+      const [guessed, known] = await Promise.all([guessing, told].map((each) => each.readText(each.locate('f'))));
+      assert.deepEqual([known.text, known.hash], [`// ${old}\nx=1\n`, guessed.hash]);
+      if (iconv.decode(bytes(added), encoding).includes('?'))
+        return assert.rejects(edit(told, 'f', '1', added), /hold/);
+      assert.deepEqual((await edit(told, 'f', 'x=1', `x=${added}`)).after, bytes(added));
+      assert.deepEqual((await edit(told, 'plain', 'x=1', added)).after, iconv.encode(`${added}\n`, encoding));
+    });
+  }
+
+  it('writes a character on a guess only where every likely encoding agrees', async () => {
+    assert.deepEqual(await edited(latin('ol\xe1 n\xe3o\nx=1\n'), 'x=1', 'x=ãé'), latin('ol\xe1 n\xe3o\nx=\xe3\xe9\n'));
+  });
+
+  it("refuses text that still has read_file's line numbers, but not a table's own", async () => {
+    const workspace = open(folderWith({ 'a.js': 'one\ntwo\nthree\n', 'a.txt': 'one\ntwo\n', rows: '1\tAnn\n' }));
+    const write = (path, text) => workspace.prepareWrite(workspace.locate(path), text);
+    for (const [path, text] of [
+      ['a.js', '1\tone\nadded\n2\tTWO\n3\tthree\n'],
+      ['a.txt', '1\tone\n2\tTWO\n'],
+      ['new.py', '12\tdef f():\n13\t    pass\n'],
+    ])
+      await assert.rejects(write(path, text), /line numbers/, path);
+    await assert.rejects(edit(workspace, 'a.js', 'two\nthree', '2\tTWO\n3\tthree'), /line numbers/);
+    for (const path of ['new.tsv', 'rows'])
+      assert.equal((await write(path, '1\tAnn\n2\tBo\n')).afterText, '1\tAnn\n2\tBo\n');
+  });
+
   it('refuses text that the encoding cannot hold', async () => {
-    await assert.rejects(edited(latin('caf\xe9\nx=1\n'), 'x=1', 'x=한'), /windows-1252, which cannot hold "한"/);
+    const western = open(folderWith({ f: latin('caf\xe9\nx=1\n') }), { encoding: () => 'windows-1252' });
+    await assert.rejects(edit(western, 'f', 'x=1', 'x=한'), /windows-1252, which cannot hold "한"/);
     await assert.rejects(written('a', '\ud800'), /cannot hold/);
   });
 

@@ -3,7 +3,6 @@ import type { EventOf } from '../../core/events';
 import type { ToolCall } from '../../core/model';
 import type { FileChange } from '../../core/workspace';
 import { changedBlocks } from '../../checkout/line-diff';
-import { blobText } from '../../journal/changes';
 import { MARKER } from '../../privacy/guard/marker';
 import type { Drive } from '../work';
 
@@ -28,7 +27,7 @@ export class SeenText {
   private covered = 0;
 
   constructor(
-    private readonly run: Pick<Drive, 'state' | 'blobs'>,
+    private readonly run: Pick<Drive, 'state' | 'blobs' | 'workspace'>,
     private readonly task: string,
     private readonly step: string,
     private readonly path: string,
@@ -59,6 +58,11 @@ export class SeenText {
 
   hasLine(line: string): boolean {
     return this.anywhere.has(line.trim());
+  }
+
+  private stored(hash: string | null): string[] {
+    const bytes = hash === null ? undefined : this.run.blobs.get(hash);
+    return linesOf((bytes && this.run.workspace.decode(this.path, bytes)) ?? '');
   }
 
   private forget(): void {
@@ -122,7 +126,7 @@ export class SeenText {
   }
 
   private takeEffect({ id, seq, changes }: EventOf<'effect_ended'>): void {
-    const { state, blobs } = this.run;
+    const { state } = this.run;
     const change = changes.find(({ path }) => path === this.path);
     if (!change || change.command !== undefined) return;
     const origin = change.before === null ? originOf(state.changes, change) : undefined;
@@ -133,8 +137,8 @@ export class SeenText {
       for (const line of moved.anywhere) this.anywhere.add(line);
       return;
     }
-    const before = wroteAll ? [] : linesOf(blobText(blobs, change.before));
-    const after = linesOf(blobText(blobs, change.after));
+    const before = wroteAll ? [] : this.stored(change.before);
+    const after = this.stored(change.after);
     const known = before.length === 0 || after.length === 0 ? [] : this.of(before);
     const parts: Lines[] = [];
     const gap = (from: number, to: number): Lines => Array.from({ length: to - from }, (_, at) => known?.[from + at]);
