@@ -6,7 +6,6 @@ import { t } from '../core/l10n';
 import type { Restoration } from '../core/undo';
 import type { Blobs, FileChange, PendingWrite, Workspace } from '../core/workspace';
 import { linkAtomic, writeAtomic } from './atomic';
-import { decodeText } from './encoding';
 import { hashOf, isLinkMode } from './file-bytes';
 import { placedHunks } from './line-diff';
 import { type LiteralPath, literalPath, removeEmptyParents, removeEmptyTree } from './literal-path';
@@ -45,7 +44,7 @@ export async function planHunkRevert(
   if (!old || !now || !isKept(before) || !isKept(current) || isLinkMode(current.mode)) {
     throw new BatonError('usage', t('{0} cannot be reverted in parts. Revert the whole file.', path));
   }
-  const hunks = placedHunks(decodeText(oldBytes)?.text ?? '', decodeText(newBytes)?.text ?? '');
+  const hunks = placedHunks(workspace.decode(path, oldBytes) ?? '', workspace.decode(path, newBytes) ?? '');
   const block = hunks.find(({ hunk }) => hunk.id === hunkId)?.block;
   if (!block) throw new BatonError('conflict', t('That part of {0} has changed since. Review the file again.', path));
   if (hunks.length === 1) return changeOf(path, current, { ...before, mode: current.mode }, blobs);
@@ -82,7 +81,7 @@ export async function applyChange(workspace: Workspace, blobs: Blobs, change: Re
       }
       if (mode !== undefined && !isLinkMode(mode)) chmodSync(place.absolute, mode & 0o7777);
     } else if (write && !isLinkMode(mode)) {
-      const afterText = (bytes && decodeText(bytes)?.text) ?? '';
+      const afterText = (bytes && workspace.decode(path, bytes)) ?? '';
       const unlink = write.unlink && change.unlink;
       await workspace.apply({ ...write, after: bytes ?? null, afterText, mode: mode ?? write.mode, unlink });
     } else if (!bytes) {

@@ -146,4 +146,6 @@ export interface Settings {
   /** The largest window that Baton asks of Ollama. */
   ollamaContext: number;
   commandTimeoutSeconds: number;
+  /** Of the project's files that are not in Unicode. */
+  encoding?: string;
 }

@@ -123,7 +123,11 @@ export const RunEvent = z.discriminatedUnion('type', [
   }),
   event('delivered', { skipRoutes: z.boolean().optional() }),
   /** The user edited the message at `message`: it and all that followed leave the conversation. */
-  event('rewound', { message: z.number() }),
+  event('rewound', {
+    message: z.number(),
+    /** Plans that were approved since then no longer bind. */
+    approvals: z.boolean().optional(),
+  }),
   /** `seq` is the id to answer; `key` finds the answer again after a restart. */
   event('asked', { key: z.string(), question: Question }),
   event('answered', { question: z.number(), answer: Answer }),

@@ -64,6 +64,8 @@ export interface Host {
   input?(id: string, description: string, secret: boolean): Promise<string | undefined>;
   log(message: string): void;
   documents?: Documents;
+  /** The editor's `files.encoding` for a file, unless that is Unicode. */
+  encoding?(absolute: string): string | undefined;
   intelligence?: CodeIntelligence;
   editorModels?: Provider;
   /** The editor's ripgrep. */

@@ -84,6 +84,8 @@ interface Undone {
 /** The plan as approved, and what has happened under it. */
 export interface Contract {
   approval: EventOf<'plan_approved'>;
+  /** What bound before this approval. */
+  previous?: Contract;
   /** With the user's amendments. */
   plan: Plan;
   /** Steps, from 1. */

@@ -2,12 +2,13 @@ import * as z from 'zod';
 import type { Endpoint, Settings } from '../core/definitions';
 import { t } from '../core/l10n';
 import { Price } from '../core/model';
+import { legacyEncoding } from '../checkout/encoding';
 import { defined, type Field } from './field';
 import { readLimits } from './limits-field';
 import { type Parsed, Source } from './source';
 import { readYaml } from './yaml-fields';
 
-const SHARED_KEYS = ['private', 'protect', 'limits', 'local_only'] as const;
+const SHARED_KEYS = ['private', 'protect', 'limits', 'local_only', 'encoding'] as const;
 const USER_KEYS = [
   'models',
   'endpoints',
@@ -64,7 +65,14 @@ function readRules(field: (key: (typeof SHARED_KEYS)[number]) => Field): Partial
     private: field('private').globs(),
     protect: field('protect').globs(),
     localOnly: field('local_only').flag() ?? false,
+    ...(!field('encoding').empty && { encoding: readEncoding(field('encoding')) }),
   };
+}
+
+function readEncoding(field: Field): string | undefined {
+  const name = field.text()?.trim();
+  if (name === undefined || /^utf-?8$/i.test(name) || legacyEncoding(name)) return name;
+  return field.fail(t('"{0}" is no encoding that Baton knows. Write one such as windows-1251 or euc-kr.', name));
 }
 
 function record<T>(map: Field, read: (entry: Field) => T | undefined): Record<string, T> {

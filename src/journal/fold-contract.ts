@@ -18,9 +18,16 @@ export function foldContract(state: RunState, event: RunEvent): void {
       state.artifacts.set(event.path, event);
       break;
     case 'plan_approved':
-      state.contract = contractAfter(state, event);
+      state.contract = { ...contractAfter(state, event), previous: contract };
       state.verdict = undefined;
       state.changedAt = event.seq;
+      break;
+    case 'rewound':
+      while (event.approvals && state.contract && state.contract.approval.seq > event.message) {
+        state.contract = state.contract.previous;
+        state.verdict = undefined;
+        state.changedAt = event.seq;
+      }
       break;
     case 'plan_released':
       if (state.plan) state.plan = { ...state.plan, private: undefined };

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { mock } from 'node:test';
+import iconv from 'iconv-lite';
 import { workspaceHome } from '../../src/checkout/home';
 import { call, type ScriptedCall } from '../support/script';
 import {
@@ -323,6 +324,7 @@ describe('writes that could lose work', () => {
       const run = await firstAttempt();
       for (const model of ['chat/modle', 'openai/modle', 'anthropic/modle', 'ollama/modle', 'nosuch/model'])
         await assert.rejects(run.retry(handoffOf(run), model), /modle|nosuch/);
+      assert.ok(rig.server.rejections.splice(0).every((why) => why.includes('modle')));
       assert.deepEqual([files(), rig.engine.runs().length], [['one implementer\ntwo\n', 'implementer'], 1]);
     });
 
@@ -335,5 +337,43 @@ describe('writes that could lose work', () => {
       await settled(await rig.engine.open(second.state.id).retry(handoffOf(second), 'chat/c'));
       assert.deepEqual(files(), ['one c\ntwo\n', 'c']);
     });
+
+    it('has the changes from before its handoff, though they were undone since', async () => {
+      for (const name of ['a', 'b']) rig.agent(name, 'tools: [edit_file]');
+      rig.chain('both', 'start: a\nsteps:\n  a: { next: b }\n  b: {}\n');
+      rig.server.script = ({ model, turn }) =>
+        turn ? DONE : calls(model === 'a' ? edit('a.txt', 'one', 'first') : edit('a.txt', 'two', model));
+      const run = await rig.run('Go', { chain: 'both' });
+      await run.undo();
+      const again = await settled(await run.retry(handoffOf(run), 'chat/c'));
+      assert.equal(rig.read('a.txt'), 'first\nc\n');
+      await again.undo();
+      assert.equal(rig.read('a.txt'), 'one\ntwo\n');
+    });
+  });
+
+  it('takes an approval back with the message that led to it', async () => {
+    const first = await implement({ 'a.txt': 'edit' }, edit('a.txt', 'one', '1'));
+    rig.answers.write = NO;
+    rig.script({ planner: [DONE], implementer: [calls(edit('a.txt', 'two', '2')), DONE] });
+    await first.resend(events(first, 'user_message')[0].seq, { text: 'Only explain it' });
+    const run = await rig.reopen(await settled(first));
+    assert.deepEqual([run.state.contract, run.state.verdict], [undefined, undefined]);
+    await say(run, { text: 'Go on', to: 'implementer' });
+    assert.equal(rig.read('a.txt'), '1\ntwo\n');
+    await run.undo();
+    assert.equal(rig.read('a.txt'), 'one\ntwo\n');
+  });
+
+  it("reads, searches and writes in the project's encoding", async () => {
+    const cyrillic = (text: string) => iconv.encode(text, 'windows-1251');
+    rig.write({ 'a.txt': cyrillic('ЗАКАЗЫ\n'), '.baton/config.yaml': 'encoding: windows-1251\n' });
+    const run = await act(
+      [call('search', { pattern: 'ЗАКАЗ' }), read('a.txt')],
+      [edit('a.txt', 'ЗАКАЗЫ', 'ИТОГИ'), write('a.txt', 'ИТОГИ\nдня\n')],
+    );
+    assert.equal(rig.requests('a')[1].results[0], 'a.txt:1: ЗАКАЗЫ');
+    assert.deepEqual(fs.readFileSync(join(rig.folder, 'a.txt')), cyrillic('ИТОГИ\nдня\n'));
+    assert.equal((await run.changedFiles())[0].beforeText, 'ЗАКАЗЫ\n');
   });
 });

@@ -70,12 +70,12 @@ export class OpenRuns {
   private add(state: RunState, journal: Journal): LiveRun {
     const { services } = this;
     const recorder = new Recorder(state, journal, services.keys.redact, (error) => services.host.log(messageOf(error)));
-    const run = new LiveRun(services, recorder, (parent, beforeSeq) => this.branch(parent, beforeSeq));
+    const run = new LiveRun(services, recorder, this);
     this.byId.set(state.id, run);
     return run;
   }
 
-  private branch(parent: LiveRun, beforeSeq: number): LiveRun {
+  branch(parent: LiveRun, beforeSeq: number): LiveRun {
     const [start, ...rest] = structuredClone(parent.state.events.slice(0, beforeSeq - 1));
     if (start?.type !== 'run_started') throw new Error('A run without its first event cannot branch.');
     const run = this.begin(start, rest);

@@ -5,7 +5,6 @@ import type { RecordedChange } from '../../core/state';
 import { netChanges } from '../../journal/changes';
 import { unsettledChanges } from '../verifying/outside';
 import { hunksOf } from '../../checkout/line-diff';
-import { decodeText } from '../../checkout/encoding';
 import { literalPath } from '../../checkout/literal-path';
 import { planHunkRevert } from '../../checkout/revert';
 import { inspect, isSame, type Version, without } from '../../checkout/versions';
@@ -30,8 +29,6 @@ async function sides(
   return { base, now, stuck: stuck !== undefined };
 }
 
-const textOf = ({ bytes }: Version): string => (bytes && decodeText(bytes)?.text) ?? '';
-
 export async function changedFiles(run: Reviewed): Promise<ChangedFile[]> {
   const { state, workspace } = run;
   const outside = new Map(unsettledChanges(state, workspace).map(({ path, command }) => [path, command]));
@@ -44,6 +41,7 @@ export async function changedFiles(run: Reviewed): Promise<ChangedFile[]> {
     if (!found) continue;
     const { base, now, stuck } = found;
     if (isSame(base, now) && base.mode === now.mode && !stuck && !outside.has(path)) continue;
+    const textOf = ({ bytes }: Version): string => (bytes && workspace.decode(path, bytes)) ?? '';
     const beforeText = textOf(base);
     const hunks = hunksOf(beforeText, textOf(now));
     const open = state.kept.has(path) ? [] : hunks.filter(({ id }) => !state.kept.has(`${path}#${id}`));

@@ -5,6 +5,7 @@ import type {
   Finding,
   Run,
   RunOptions,
+  RunSummary,
   SentRequest,
   UndoOptions,
   UndoResult,
@@ -14,6 +15,7 @@ import type { EventOf, LiveEvent, RunEvent } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { Contract, RunState } from '../../core/state';
+import { summariseLeft } from '../../core/undo-words';
 import type { Verdict } from '../../core/verdict';
 import type { Recorder } from '../../journal/recorder';
 import { sentRequest } from '../../journal/sent';
@@ -26,11 +28,12 @@ import { checkedChoices } from '../calling/checked-choices';
 import { mergeChoices } from '../calling/model-choice';
 import { recordAnswer } from '../questions';
 import { changedFiles, keep, revertFile, revertHunk } from './review';
+import { attemptsOf, checkModel, lastChangeTime, remakeUndone, sharedEvents } from './retry';
 import { redo, revert, undo } from './undo';
 import { resultOf } from '../effects/reverts';
 import { Runner } from './runner';
 import type { Services } from '../services/services';
-import { isIdle, record, type Work } from '../work';
+import { isIdle, record, tell, type Work } from '../work';
 
 /** A run as views and the CLI use it: it turns their intents into events, and sets the work going. */
 export class LiveRun implements Run {
@@ -40,7 +43,11 @@ export class LiveRun implements Run {
   constructor(
     private readonly services: Services,
     readonly recorder: Recorder,
-    private readonly branch: (parent: LiveRun, beforeSeq: number) => LiveRun,
+    private readonly runs: {
+      open(id: string): LiveRun;
+      summaries(): RunSummary[];
+      branch(parent: LiveRun, beforeSeq: number): LiveRun;
+    },
   ) {
     this.state = recorder.state;
     this.runner = new Runner(services, recorder);
@@ -88,7 +95,7 @@ export class LiveRun implements Run {
     const draft = await checkedMessage(this.services, this.state, message);
     await this.atRest((work) => {
       cancelOpenWork(work.drive);
-      record(work, { type: 'rewound', message: seq });
+      record(work, { type: 'rewound', message: seq, approvals: true });
       record(work, { ...draft, references: message.references ? draft.references : old.references });
     });
     this.runner.start();
@@ -210,17 +217,26 @@ export class LiveRun implements Run {
 
   async retry(seq: number, model: string, options: RunOptions = {}): Promise<Run> {
     const handoff = this.handoffAt(seq);
-    await this.services.models.info(model);
-    const { conflicts } = await this.undo(seq);
-    const run = this.branch(this, seq);
+    await checkModel(this.services.models, model);
+    const attempts = attemptsOf(this.state.id, this.runs.summaries()).map((id) => this.runs.open(id));
+    // One that another process holds fails here, before anything is undone.
+    for (const attempt of attempts) attempt.recorder.holding(() => {});
+    for (const attempt of attempts) await attempt.runner.abort();
+    const kept = this.state.events.slice(0, seq - 1);
+    const newestFirst = attempts
+      .map((attempt) => ({ attempt, since: sharedEvents(attempt.state, kept) }))
+      .map((each) => ({ ...each, time: lastChangeTime(each.attempt.state, each.since) }))
+      .sort((a, b) => b.time - a.time);
+    const results: UndoResult[] = [];
+    for (const { attempt, since } of newestFirst) results.push(await attempt.atRest((work) => undo(work, since)));
+    const run = this.runs.branch(this, seq);
     run.configure({ ...options, models: { [handoff.to]: model } });
-    if (conflicts.length > 0) {
-      const text = t(
-        'Your later edits do not merge with the undo, so these files were left as they are: {0}',
-        conflicts.join(', '),
-      );
-      run.recorder.holding(() => run.recorder.record({ type: 'notice', level: 'warning', text }));
-    }
+    await run.atRest(async (work) => {
+      const others = attempts.map(({ state }) => state);
+      const left = [...results.flatMap((result) => result.left), ...(await remakeUndone(work, others))];
+      const lines = new Set([...summariseLeft(left), ...results.flatMap((result) => result.git)]);
+      if (lines.size > 0) tell(work, 'warning', [...lines].join('\n'));
+    });
     await run.resume();
     return run;
   }

@@ -61,7 +61,8 @@ export function createServices(host: Host): Services {
   };
   const secrets = (): Promise<string[]> => host.keys.all();
   const watches = new Watches(home);
-  const workspace = noting(createWorkspace({ roots, documents, ripgrep }), watches);
+  const encoding = (absolute: string): string | undefined => host.encoding?.(absolute) ?? settings().encoding;
+  const workspace = noting(createWorkspace({ roots, documents, ripgrep, encoding }), watches);
   const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
   const consents = new Consents(join(folder, 'consents'));
   let began = Date.now();

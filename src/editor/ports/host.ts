@@ -21,6 +21,14 @@ function editorRipgrep(): string | undefined {
     .find(existsSync);
 }
 
+function editorEncoding(absolute: string): string | undefined {
+  const uri = vscode.Uri.file(absolute);
+  // An open document also has the settings of its language.
+  const scope = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString()) ?? uri;
+  const encoding = vscode.workspace.getConfiguration('files', scope).get<string>('encoding');
+  return encoding?.startsWith('utf') ? undefined : encoding;
+}
+
 export function createHost(session: Session, roots: readonly Root[], documents: Documents): Host {
   return {
     roots,
@@ -42,6 +50,7 @@ export function createHost(session: Session, roots: readonly Root[], documents: 
       }),
     log: (message) => log(session, 'info', message),
     documents,
+    encoding: editorEncoding,
     intelligence,
     editorModels: createEditorModels(),
     ripgrep: editorRipgrep(),
