@@ -52,7 +52,7 @@ export async function attempt(task: Task, tree: Tree, folder: string, flags: str
       state: verdict.state,
       proven: verdict.proven,
       reasons: verdict.reasons,
-      headline: progress.match(/^(?:Verdict|Proven|Clean|Failed|Unverified)\b.*/gm)?.at(-1),
+      headline: result.headline,
     },
     status: result.status,
     waiting_for: result.waiting_for,
