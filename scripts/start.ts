@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { CART_REQUEST, cartScript, copyCart } from '../test/support/cart-job';
+import { CART_REQUEST, cartScriptWithTests, copyCart } from '../test/support/cart-job';
 import { CLI } from '../test/support/cli';
 import { startModelServer } from '../test/support/model-server';
 import { findModel, type Place } from './find-model';
@@ -14,7 +14,9 @@ const COST_CAP = '1.00';
 async function runCartJob(flags: string[], place: Place): Promise<number> {
   const args = ['run', CART_REQUEST, '--yes', ...flags];
   console.log(`\n$ cd ${place.cwd}\n$ baton run "${CART_REQUEST}" ${args.slice(2).join(' ')}\n`);
-  const [code] = await once(spawn(process.execPath, [CLI, ...args], { ...place, stdio: 'inherit' }), 'close');
+  // The progress holds the last reply, which stdout would repeat in a log.
+  const child = spawn(process.execPath, [CLI, ...args], { ...place, stdio: ['inherit', 'ignore', process.stdout] });
+  const [code] = await once(child, 'close');
   return typeof code === 'number' ? code : 1;
 }
 
@@ -26,8 +28,8 @@ async function runOnModel(model: string, place: Place): Promise<number> {
 
 async function runScripted(place: Place): Promise<number> {
   console.log('Found no model: no working OPENAI_API_KEY or ANTHROPIC_API_KEY, and no Ollama with a model.');
-  console.log('Playing a SCRIPTED model instead. Its replies are canned; the engine, the edit and the check are real.');
-  const server = await startModelServer({ script: cartScript });
+  console.log('Playing a SCRIPTED model instead. Its replies are canned; the engine, the edit and the tests are real.');
+  const server = await startModelServer({ script: cartScriptWithTests });
   try {
     const flags = ['--endpoint', `scripted=${server.urls.chat}`, '--local', 'scripted'];
     const models = ['planner', 'implementer'].flatMap((agent) => ['--model', `${agent}=scripted/${agent}`]);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CART_REQUEST, cartScript } from '../support/cart-job';
+import { CART_REQUEST, cartScript, cartScriptWithTests } from '../support/cart-job';
 import { sampled } from '../support/sample';
 import { call, WIRES } from '../support/script';
 import { ended, useScene } from './scene';
@@ -50,6 +50,15 @@ describe('the cart job in the CLI', () => {
     assert.match(
       stderr,
       /I will read the cart[^]*✓ read_file src\/cart.js[^]*Round once[^]*Handoff #\d+: planner → implementer[^]*Verdict: clean[^]*npm test: exit 0[^]*cost/,
+    );
+  });
+
+  it("shows the planner's test fail before the implementer starts, and pass afterwards", async () => {
+    scene.server.script = cartScriptWithTests;
+    const { stderr } = ended(await scene.baton('run', CART_REQUEST, ...MODEL, '--yes'), 0);
+    assert.match(
+      stderr,
+      /\+test\('rounding happens once[^]*fail[^]*Rounding the taxed sum[^]*Proven: 2 tests failed before/,
     );
   });
 

@@ -5,28 +5,37 @@ import { call, type Script, type ScriptedReply } from './script';
 
 export const CART_REQUEST = 'Totals come out with fractions of a cent. Round them to cents, so that npm test passes.';
 
-const planner: ScriptedReply[] = [
+const PLAN = {
+  title: 'Round totals to cents',
+  summary: '`total()` multiplies by the tax rate and never rounds, so a customer can owe 64.917525 dollars.',
+  files: [
+    { path: 'src/cart.js', action: 'edit', lines: '15-18', why: 'the total is worked out here' },
+    { path: 'test/cart.test.js', action: 'read', why: 'holds the failing test' },
+  ],
+  steps: ['Round once, in `total()`.'],
+  constraints: ['Keep the exported names.'],
+  decisions: ['Round after tax, so that errors do not add up line by line.'],
+  protect: ['package.json'],
+  checks: ['npm test'],
+};
+
+const ROUNDING_TEST = `const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { total } = require('../src/cart.js');
+
+test('rounding happens once, after tax', () => {
+  assert.equal(total([{ sku: 'pin', price: 0.1, quantity: 3 }], 0.04), 0.31);
+});
+`;
+
+const planner = (plan: Record<string, unknown>): ScriptedReply[] => [
   {
     text: 'I will read the cart and its tests.',
     calls: [call('read_file', { path: 'src/cart.js' }), call('read_file', { path: 'test/cart.test.js' })],
   },
   {
     text: '`total()` returns the taxed sum as it is. Rounding it once mends the failing test.',
-    calls: [
-      call('submit_plan', {
-        title: 'Round totals to cents',
-        summary: '`total()` multiplies by the tax rate and never rounds, so a customer can owe 64.917525 dollars.',
-        files: [
-          { path: 'src/cart.js', action: 'edit', lines: '15-18', why: 'the total is worked out here' },
-          { path: 'test/cart.test.js', action: 'read', why: 'holds the failing test' },
-        ],
-        steps: ['Round once, in `total()`.'],
-        constraints: ['Keep the exported names.'],
-        decisions: ['Round after tax, so that errors do not add up line by line.'],
-        protect: ['package.json'],
-        checks: ['npm test'],
-      }),
-    ],
+    calls: [call('submit_plan', plan)],
   },
 ];
 
@@ -46,10 +55,21 @@ const implementer: ScriptedReply[] = [
 ];
 
 /** Plays both agents of the `code` chain, on any model. Each one's last reply repeats. */
-export const cartScript: Script = ({ tools, turn }) => {
-  const replies = tools.includes('submit_plan') ? planner : implementer;
-  return replies[Math.min(turn, replies.length - 1)];
-};
+function scriptFor(plan: Record<string, unknown>): Script {
+  return ({ tools, turn }) => {
+    const replies = tools.includes('submit_plan') ? planner(plan) : implementer;
+    return replies[Math.min(turn, replies.length - 1)];
+  };
+}
+
+export const cartScript = scriptFor(PLAN);
+
+/** The planner also hands over a test, and a proof that runs it. */
+export const cartScriptWithTests = scriptFor({
+  ...PLAN,
+  tests: [{ path: 'test/rounding.test.js', content: ROUNDING_TEST }],
+  proof: ['node --test test/rounding.test.js'],
+});
 
 /** A scratch copy of `examples/cart`, which the caller removes. */
 export function copyCart(): string {
