@@ -58,7 +58,7 @@ describe('the cart job in the CLI', () => {
     const { stderr } = ended(await scene.baton('run', CART_REQUEST, ...MODEL, '--yes'), 0);
     assert.match(
       stderr,
-      /\+test\('rounding happens once[^]*fail[^]*Rounding the taxed sum[^]*Proven: 2 tests failed before/,
+      /\+test\('rounding happens once[^]*fail[^]*Rounding the taxed sum[^]*Proven: .*\n  Failed before, pass now\n[^]*rounding happens once/,
     );
   });
 
