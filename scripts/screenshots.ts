@@ -52,9 +52,12 @@ async function main(): Promise<void> {
     await shoot(chat, 'plan');
     await chat.page.setViewportSize({ width: 1500, height: 940 });
     await chat.button('Hand off to implementer').click();
-    await chat.card('Verdict: clean').waitFor();
+    await chat.card(/^Proven: /).waitFor();
     await chat.command('View: Close All Editors');
-    await chat.card('Verdict: clean').getByRole('button', { name: 'Review changes' }).click();
+    await chat
+      .card(/^Proven: /)
+      .getByRole('button', { name: 'Review changes' })
+      .click();
     await chat.page.locator('.multiDiffEditor').getByText('Keep', { exact: true }).first().waitFor();
     await shoot(chat, 'verdict');
     await chat.command('View: Close All Editors');

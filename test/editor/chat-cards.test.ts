@@ -183,10 +183,10 @@ describeEditor('the chat’s cards', () => {
   after(() => chat?.close());
 
   it('tells all that a verdict holds', async () => {
-    const text = await chat.card('Verdict: failed').innerText();
+    const text = await chat.card(/^Failed: /).innerText();
     for (const expected of [
       /package-lock\.json changed while npm install ran\s+Keep\s+Revert/,
-      /npm test exit 1 failed before the first edit too/,
+      /npm test exit 1\s+failed before the first edit too/,
       /npm run lint not allowed to run/,
       /src\/cart\.js:16 Cannot find name/,
       /src\/cart\.js \+3 −1/,

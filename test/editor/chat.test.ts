@@ -85,7 +85,7 @@ describeEditor('the chat', () => {
     await chat.reload();
     await chat.show();
     await chat.button('Hand off to implementer').click();
-    assert.match(await chat.card('Verdict: clean').innerText(), /npm test exit 0 failed before, passes now/);
+    assert.match(await chat.card(/^Proven: /).innerText(), /exit 0\s+failed before, passes now/);
     assert.match(read('src/cart.js'), /Math\.round/);
     await plan.getByRole('img', { name: 'Ticked', exact: true }).waitFor();
     await chat.sees(/Carried: the conversation, the plan/);
@@ -354,7 +354,7 @@ describeEditor('the chat', () => {
     });
     await chat.send('Make two files');
     await chat.button('Hand off to supervisor').click();
-    await chat.card('Verdict: unverified').waitFor();
+    await chat.card(/^Unverified: /).waitFor();
     const second = chat.frame.locator('.task', { hasText: 'Make file-two' });
     await second.getByRole('button', { name: /Refused: 1/ }).click();
     assert.match(await second.innerText(), /stray\.txt\s+Refused.*Made two\./s);
@@ -385,7 +385,7 @@ describeEditor('the chat', () => {
       .last()
       .click();
     await chat.button('Skip the wait').click();
-    const verdict = chat.card('Verdict: failed');
+    const verdict = chat.card(/^Failed: /);
     await eventually(async () => {
       if (await chat.button('Run').isVisible()) await chat.button('Run').click();
       await verdict.getByText('changed while node check.js ran').waitFor({ timeout: 500 });
@@ -395,7 +395,7 @@ describeEditor('the chat', () => {
     await verdict.getByRole('button', { name: 'Revert', exact: true }).click();
     await eventually(async () => {
       if (await chat.button('Run').isVisible()) await chat.button('Run').click();
-      await chat.card('Verdict: clean').waitFor({ timeout: 500 });
+      await chat.card(/^Clean: /).waitFor({ timeout: 500 });
     });
     assert.equal(existsSync(join(chat.folder, 'junk.txt')), false);
   });

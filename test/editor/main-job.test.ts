@@ -145,7 +145,7 @@ describeEditor('the main job, in the installed extension', function () {
     };
     await editor.command('Baton: Hand off to implementer');
     await user.chatButton('Run').click();
-    await user.verdict('clean');
+    await user.verdict('proven');
     await editor.screenshot('verdict');
 
     const first = server.requests.find(({ wire }) => wire === 'openai')!;
@@ -158,7 +158,7 @@ describeEditor('the main job, in the installed extension', function () {
 
   it('lists the plan, changes, agents, handoff and references in the tree', () =>
     user.withTree(async () => {
-      await user.treeRow(/^Totals come out.*verified/).waitFor();
+      await user.treeRow(/^Totals come out.*proven/).waitFor();
       await user.treeRow(/^Plan1\/1/).waitFor();
       await user.treeRow(/^cart.js\+1 −1/).waitFor();
       for (const group of ['References', 'Handoffs', 'Agents']) await user.expand(group);
@@ -172,6 +172,7 @@ describeEditor('the main job, in the installed extension', function () {
 
   it('gives a follow-up to the implementer', async () => {
     server.script = () => ({ text: 'Because cents are whole.' });
+    await user.chatButton('Follow up').click();
     await user.say('Why round at all?');
     await editor.chat().getByText('Because cents are whole.').waitFor();
     assert.equal(server.requests.at(-1)!.model, 'implementer');

@@ -66,7 +66,7 @@ describeEditor('the first minute, from an empty profile', () => {
     await ticked('handoff');
     await editor
       .chat()
-      .getByText(/verified|clean/i)
+      .getByText(/^Proven: /)
       .first()
       .waitFor({ timeout: 60_000 });
     await editor.screenshot('first-minute-verdict');

@@ -56,7 +56,12 @@ export function workbench(editor: Editor) {
     dialogButton: (name: string) => page.locator('.monaco-dialog-box').getByRole('button', { name, exact: true }),
     explorerRow: (name: string) => rowIn(page.locator('.explorer-folders-view'), name).first(),
     treeRow: (text: string | RegExp) => rowIn(tree, text).first(),
-    verdict: (state: string) => editor.chat().getByText(`Verdict: ${state}`).last().waitFor(),
+    verdict: (state: string) =>
+      editor
+        .chat()
+        .getByRole('group', { name: new RegExp(`^${state}: `, 'i') })
+        .last()
+        .waitFor(),
 
     async implement(text: string) {
       await plan(text);
