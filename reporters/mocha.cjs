@@ -20,10 +20,13 @@ function begin() {
 
 function watch(runner) {
   started = true;
-  // A test can pass and then fail, as when it calls `done` twice.
+  // A test can both pass and fail, as when it calls `done` twice or is blamed for an uncaught error.
   const results = new Map();
-  const keep = (test, status, message) =>
-    results.set(test.id || test, { file: test.file, path: test.titlePath(), status, message });
+  const keep = (test, status, message) => {
+    const key = test.id || test;
+    if (results.get(key)?.status !== 'failed')
+      results.set(key, { file: test.file, path: test.titlePath(), status, message });
+  };
   runner.on('pass', (test) => keep(test, 'passed'));
   runner.on('pending', (test) => keep(test, 'skipped'));
   runner.on('fail', (failed, error) => {

@@ -3,8 +3,13 @@ const { ChildProcess } = require('child_process');
 const { readFileSync } = require('fs');
 const { openRecord } = require('./record.cjs');
 
-// pnpm would leave out the other packages after the first that fails.
-if (/pnpm(\.[cm]?js)?$/.test(process.argv[1])) process.argv.splice(2, 0, '--config.bail=false');
+// `pnpm -r` would leave out the other packages after the first that fails.
+const words = process.argv.slice(2).join(' ');
+const keepsGoing =
+  /pnpm(\.[cm]?js)?$/.test(process.argv[1]) &&
+  /(^| )(-r|--recursive|-F|--filter)\b/.test(words) &&
+  !/\b(exec|bail)\b/.test(words);
+if (keepsGoing) process.argv.splice(2, 0, '--config.bail=false');
 
 function hasSequel(event, manifest) {
   try {
@@ -17,12 +22,15 @@ function hasSequel(event, manifest) {
 
 const { spawn } = ChildProcess.prototype;
 ChildProcess.prototype.spawn = function (options) {
+  if (keepsGoing) options.envPairs = options.envPairs?.filter((pair) => !/^p?npm_config_bail=/i.test(pair));
   const variable = (name) =>
     (options.envPairs || []).find((pair) => pair.startsWith(`${name}=`))?.slice(name.length + 1);
   const script = variable('npm_lifecycle_script');
   if (script !== undefined && options.args.some((argument) => argument.includes(script))) {
     this.once('exit', (code) => {
       if (code === 0) return;
+      // With that setting, pnpm exits with 0 when it has run one package only.
+      if (keepsGoing) process.on('exit', (own) => (process.exitCode = own || code || 1));
       const manifest = variable('npm_package_json') || `${options.cwd}/package.json`;
       const sequel = hasSequel(variable('npm_lifecycle_event'), manifest);
       openRecord()({ type: 'script-failed', pid: this.pid, script, hasSequel: sequel });

@@ -13,9 +13,11 @@ INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config):
     run = Run.start("pytest")
-    if run:
+    if run or "PYTEST_XDIST_WORKER" in os.environ:
         # pytest keeps bytecode of its own for test files, which goes stale as Python's does.
         rewrite._read_pyc = lambda *args, **kwargs: None
+        early_config.pluginmanager.register(NoRecording())
+    if run:
         early_config.pluginmanager.register(Recorder(run))
         early_config.add_cleanup(run.end)
     outcome = yield
@@ -30,6 +32,15 @@ def message_of(report):
     crash = getattr(report.longrepr, "reprcrash", None)
     lines = report.longreprtext.splitlines()
     return crash.message if crash else "\n".join([line[1:].strip() for line in lines if line[:2] == "E "] or lines)
+
+
+class NoRecording:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config):
+        # The options of syrupy, pytest-snapshot and pytest-regressions.
+        for name in ("update_snapshots", "snapshot_update", "force_regen", "regen_all"):
+            if getattr(config.option, name, False):
+                setattr(config.option, name, False)
 
 
 class Recorder:
@@ -47,10 +58,6 @@ class Recorder:
         self.would_interrupt = not option.continue_on_collection_errors
         option.continue_on_collection_errors = True
         option.maxfail = 0
-        # Those of syrupy, pytest-snapshot and pytest-regressions.
-        for name in ("update_snapshots", "snapshot_update", "force_regen", "regen_all"):
-            if getattr(option, name, False):
-                setattr(option, name, False)
 
     def file_of(self, report):
         return self.files.get(report.nodeid) or os.path.join(self.root, report.nodeid.split("::")[0])

@@ -61,9 +61,8 @@ def _run_shadowed_sitecustomize(here):
 
 if sys.version_info >= (3, 6):
     if "BATON_ROOT" in os.environ:
-        _ignore_bytecode(os.environ["BATON_ROOT"])
-    if "BATON_REPORTS" in os.environ:
         import baton_unittest
 
+        _ignore_bytecode(os.environ["BATON_ROOT"])
         _after_import({"_pytest.config": _add_pytest_plugin, "unittest": baton_unittest.install})
     _run_shadowed_sitecustomize(os.path.dirname(__file__))

@@ -104,12 +104,14 @@ describe('results of Jest, Vitest and Mocha', () => {
       ...inner,
       'a.test.js': CART,
       'hook.js': "describe('s', () => { before(() => { throw new Error('no'); }); it('a', () => {}); });",
+      'late.js': "it('a', (done) => { setTimeout(() => { setTimeout(done); throw new Error('late'); }); });",
       'load.js': "throw new Error('no');",
     });
     for (const command of ['mocha --bail -R dot a.test.js', 'mocha --parallel -j 2 a.test.js']) {
       const result = await run(command);
       assert.deepEqual([result.statuses, result.exitCode, result.partial], [cart, 1, false], command);
     }
+    assert.deepEqual((await run('mocha late.js')).statuses, { 'late.js > a': 'failed' });
     for (const file of ['hook.js', 'load.js']) {
       const result = await run(`mocha ${file}`);
       assert.deepEqual([result.statuses, result.errorFiles, result.partial], [{}, [file], true]);

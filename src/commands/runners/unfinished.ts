@@ -8,7 +8,7 @@ const SHELL = /^(?:\S*\/)?(?:ba|da|z|k)?sh(?: -[a-z]*o \w+| -[abd-z]+)* (?:-[a-z
 const MAKE = /^(?:\S*\/)?g?make\b(.*)/;
 /** They run several tasks, and do not tell which others failed or were left out. */
 const TASK_RUNNER =
-  /^(?:\S+ )?(?:\S*\/)?(?:run-[sp]|npm-run-all2?|concurrently|turbo|nx|lerna|just|task|tox|nox)(?:\.js)?(?: |$)|^\S*(?: \S*)?yarn\S* workspaces /;
+  /^(?:\S+ )?(?:\S*\/)?(?:run-[sp]|npm-run-all2?|concurrently|turbo|nx|lerna|just|task|tox|nox)(?:\.js)?(?: |$)|^\S*(?: \S*)?yarn\S* workspaces |pnpm\S* (?:-r|--recursive|--filter) .*\bexec /;
 const COVERAGE_GATE = /\b(?:c8|nyc)\b.* --(?:check-coverage|100)\b/;
 const COVERAGE_MISSED =
   /coverage threshold .*not met|[Cc]overage .*does not meet .*threshold|Required test coverage .* not reached|Coverage failure:/;
