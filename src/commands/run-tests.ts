@@ -38,7 +38,9 @@ export async function runTests(options: CommandOptions): Promise<CommandResult &
       ...options,
       command: `${countingFailedSteps(command, failedStepsFile)}${rewritten}`,
       env,
-      onRawOutput: (text) => void (raw.length < MAX_OUTPUT_CHARACTERS && (raw += text)),
+      onRawOutput: (text) => {
+        if (raw.length < MAX_OUTPUT_CHARACTERS) raw += text;
+      },
     });
 
     const output = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');

@@ -54,7 +54,9 @@ export function parseJUnit(report: string, xml: string, root: string): Omit<Run,
     } else if (tag === 'skipped' && test?.status === 'passed') test.status = 'skipped';
   });
   for (const event of ['text', 'cdata'] as const)
-    parser.on(event, (text) => void (failure && (failure.message ||= text.trim())));
+    parser.on(event, (text) => {
+      if (failure) failure.message ||= text.trim();
+    });
   parser.on('closetag', ({ name: tag }) => {
     if (tag === 'testsuite') suites.pop();
     else if (tag === 'failure' || tag === 'error') {
