@@ -2,6 +2,7 @@ import { t } from '../core/l10n';
 import type { GitChange, GitHead, IndexChange } from '../core/undo';
 import type { Root } from '../core/workspace';
 import { fields, plainGit, readOnlyGit } from './git';
+import { readOuterRules } from './ignore-rules';
 
 export interface GitState {
   head: GitHead;
@@ -11,9 +12,12 @@ export interface GitState {
   staged: Map<string, { head: string; index: string }>;
 }
 
+/** Quicker than asking git. */
+export const isInRepository = ({ path }: Root): boolean => readOuterRules(path).inRepository;
+
 /** Undefined outside a repository, and before its first commit. */
 export async function gitState(root: Root): Promise<GitState | undefined> {
-  const git = plainGit(root);
+  const git = isInRepository(root) ? plainGit(root) : undefined;
   // The brackets make it a pattern, which may match nothing.
   const names = await git?.([
     'rev-parse',

@@ -46,3 +46,8 @@ export function isOwn({ undone, author, byproduct }: RecordedChange): boolean {
 export function isUndoable({ undone, author, byproduct }: RecordedChange): boolean {
   return !undone && !(author && byproduct);
 }
+
+/** Review shows a change of unknown author only while the user has to settle it. */
+export function isReviewed(change: RecordedChange): boolean {
+  return isOwn(change) || (!change.undone && change.outside === true);
+}

@@ -2,6 +2,7 @@ import type { Run } from '../core/engine';
 import type { EventOf, LiveEvent, RunEvent } from '../core/events';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
+import { isUndoable } from '../core/state-facts';
 
 export function isStored(event: RunEvent | LiveEvent): event is RunEvent {
   return 'seq' in event;
@@ -21,7 +22,7 @@ export function handoffsOf({ main }: RunState): EventOf<'handoff'>[] {
 }
 
 export function hasChanges(state: RunState): boolean {
-  return state.changes.some((change) => !change.undone);
+  return state.changes.some(isUndoable);
 }
 
 export function pendingApproval(

@@ -35,6 +35,8 @@ export function planText(audience: Audience): string {
 export function diffText(audience: Audience, room: number): string {
   const { state, blobs, privacy } = audience.sources;
   const whole = netChanges(state, state.contract?.since)
+    // An ignored file that a command destroyed is the user's own, and no part of the work.
+    .filter(({ steps }) => !steps.some(({ ignored, destroyed }) => ignored && destroyed))
     .filter(({ path }) => audience.admits(privacy.isPrivate(path)))
     .map(({ path, before, after }) => unifiedDiff(path, blobText(blobs, before), blobText(blobs, after)))
     .join('\n');

@@ -315,7 +315,7 @@ describe('the plan as a contract', () => {
       const run = await twoHunks();
       rig.write({ 'a.ts': rig.read('a.ts')!.replace('line 15;', 'MINE') });
       assert.equal((await run.changedFiles())[0].hunks.length, 2);
-      assert.deepEqual(await run.undo(), { restored: ['a.ts'], conflicts: [] });
+      assert.deepEqual(await run.undo(), { restored: ['a.ts'], deleted: [], left: [], conflicts: [], git: [] });
       assert.equal(rig.read('a.ts'), LONG.replace('line 15;', 'MINE'));
       assert.equal(rig.engine.runs()[0].verdict, undefined);
       await say(run, 'What now?');
@@ -327,7 +327,8 @@ describe('the plan as a contract', () => {
       const run = await twoHunks();
       const mine = rig.read('a.ts')!.replace('FIRST', 'MINE');
       rig.write({ 'a.ts': mine });
-      assert.deepEqual([await run.undo(), rig.read('a.ts')], [{ restored: [], conflicts: ['a.ts'] }, mine]);
+      const { restored, conflicts } = await run.undo();
+      assert.deepEqual([restored, conflicts, rig.read('a.ts')], [[], ['a.ts'], mine]);
     });
 
     it('retries from a handoff on another model, as a branch', async () => {

@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { workspaceHome } from '../../src/checkout/home';
 import { Watches } from '../../src/checkout/watches';
 import { sha256 } from '../../src/core/hash';
-import { commitAll, posixOnly } from '../checkout/project';
+import { commitAll, posixOnly, useFolders } from '../checkout/project';
 import { sampled } from '../support/sample';
 import { calls, edit, read, Rig, settled, shell, startServer, write, YES } from './rig';
 
@@ -43,7 +43,11 @@ const step = fc.oneof(
   { arbitrary: undo, weight: 2 },
   fc.record({ who, redo: fc.constant(true) }),
 );
-const history = fc.record({ git: fc.boolean(), first: turn, rest: fc.array(step, { minLength: 1, maxLength: 4 }) });
+const history = fc.record({
+  git: fc.constantFrom(false, false, false, false, true),
+  first: turn,
+  rest: fc.array(step, { minLength: 1, maxLength: 4 }),
+});
 
 /** One folder and one home, with an engine for each of two runs, as two processes have. */
 class World {
@@ -60,7 +64,11 @@ class World {
   explained = false;
   count = 0;
 
-  constructor(server, git: boolean) {
+  constructor(
+    server,
+    git: boolean,
+    readonly pipes: string,
+  ) {
     const first = new Rig(server);
     const second = new Rig(server);
     fs.rmSync(second.base, { recursive: true });
@@ -74,9 +82,10 @@ class World {
       first.write({ [path]: `large ${this.line('user')}` });
       fs.truncateSync(join(this.folder, path), OVERSIZED);
     }
-    execFileSync('mkfifo', ['gate0', 'gate1'], { cwd: first.base });
-    this.gates = [0, 1].map((index) => fs.openSync(join(first.base, `gate${index}`), 'r+'));
+    this.gates = [0, 1].map((index) => fs.openSync(join(pipes, `gate${index}`), 'r+'));
     for (const [index, rig] of this.rigs.entries()) {
+      // Starting programs is most of what a history costs.
+      rig.host = { ripgrep: false as any };
       rig.settings.models = { default: `chat/${'ab'[index]}` };
       rig.answers = { approval: YES, command: YES, unknown: { choice: 'skip' }, stale: { choice: 'continue' } };
       const files = ['edit', 'create', 'delete'].map((action) => ({ path: index ? 'app/**' : '**', action }));
@@ -86,7 +95,7 @@ class World {
     server.script = ({ model }) => this.next['ab'.indexOf(model)]?.shift() ?? { text: 'Done.' };
   }
 
-  gate = (index: number) => `echo READY; read go < ../gate${index}`;
+  gate = (index: number) => `echo READY; read go < ${this.pipes}/gate${index}`;
 
   line(author: 'user' | number): string {
     const line = `<${++this.count}>`;
@@ -281,11 +290,14 @@ class World {
 
 describe('undo, over random histories', function () {
   this.timeout(60_000 + HISTORIES * 20_000);
+  const folderWith = useFolders();
 
   posixOnly(`loses no byte of the user's, and Redo gives the same tree, in ${HISTORIES} histories`, async () => {
     const server = await startServer();
+    const pipes = folderWith();
+    execFileSync('mkfifo', ['gate0', 'gate1'], { cwd: pipes });
     const property = fc.asyncProperty(history, async ({ git, first, rest }) => {
-      const world = new World(server, git);
+      const world = new World(server, git, pipes);
       try {
         for (const each of structuredClone([first, ...rest]) as any[]) {
           if (each.turn) await world.turn(each);

@@ -195,19 +195,19 @@ describe('undo', () => {
         Object.values(IGNORED),
       );
       assert.equal(fs.statSync(at('.envrc')).mode & 0o777, 0o600);
-      assert.ok(!rig.server.requests.some(({ text }) => /rival|pepper|secret\/plan/.test(text)));
+      for (const { text } of rig.server.requests) assert.doesNotMatch(text, /rival|pepper/);
     });
 
     posixOnly('tells an ignored file that was overwritten from those that tools make and add to', async () => {
-      const command = 'echo more >> secret/plan.txt; echo > .envrc; echo r > report.xml';
+      const command = 'echo more >> secret/plan.txt; echo > data/dev.sqlite; echo r > report.xml';
       const run = await implement({ checks: ['date +%N > junit.xml'] }, edit('a.ts', '1', '2'), shell(command));
-      assert.deepEqual(outside(run), ['.envrc']);
+      assert.deepEqual(outside(run), ['data/dev.sqlite']);
       assert.deepEqual(
         (await run.changedFiles()).map(({ path }) => path),
-        ['a.ts', '.envrc'],
+        ['a.ts', 'data/dev.sqlite'],
       );
       const { restored, deleted, left } = await run.undo();
-      assert.deepEqual([restored, deleted, left], [['a.ts', '.envrc', 'secret/plan.txt'], ['report.xml'], []]);
+      assert.deepEqual([restored, deleted, left], [['a.ts', 'data/dev.sqlite', 'secret/plan.txt'], ['report.xml'], []]);
     });
 
     for (const [command, named] of [

@@ -91,7 +91,7 @@ describeEditor('changes in the editor', () => {
     writeFiles(editor.folder, { 'merges.txt': `${user.read('merges.txt')}mine\n`, 'clashes.txt': 'mine\n' });
     await editor.command('Baton: Undo changes');
     await user.dialogButton('Undo').click();
-    await user.notice(/do not merge: clashes\.txt\./).waitFor();
+    await user.notice(/Left clashes\.txt: later edits do not merge/).waitFor();
     assert.deepEqual([user.read('merges.txt'), user.read('clashes.txt')], [`${LINES}mine\n`, 'mine\n']);
     await editor.command('Notifications: Clear All Notifications');
   });

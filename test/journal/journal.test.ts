@@ -53,7 +53,7 @@ describe('stored runs', () => {
       20_000,
     );
     assert.equal((await say(run, 'And now?')).state.status, 'done');
-    assert.deepEqual(await run.undo(), { restored: ['a.ts'], conflicts: [] });
+    assert.deepEqual(await run.undo(), { restored: ['a.ts'], deleted: [], left: [], conflicts: [], git: [] });
     assert.equal(rig.read('a.ts'), 'export const a = 1;\n');
   });
 

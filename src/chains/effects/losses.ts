@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { Change } from '../../core/events';
 import type { Blobs, WatchScope } from '../../core/workspace';
 import { committedContents } from '../../checkout/git';
+import { isInRepository } from '../../checkout/git-state';
 import { globMatcher } from '../../checkout/globs';
 import { type ChangedBlock, changedBlocks } from '../../checkout/line-diff';
 import { linesOf } from '../../checkout/merge';
@@ -61,11 +62,11 @@ export async function markLosses(drive: Drive, changes: Change[], scope: WatchSc
   if (!root || suspects.length === 0) return;
   const prefix = prefixOf(workspace.roots, root);
   const relatives = suspects.flatMap(({ path }) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
-  const committed = await committedContents(root, commit, relatives);
+  const committed = isInRepository(root) ? await committedContents(root, commit, relatives) : undefined;
   for (const change of suspects.filter(({ path }) => path.startsWith(prefix))) {
     const steps = earlier.get(change.path)?.filter(({ author }) => !author || change.author) ?? [];
     const users = without(stored(change.before, change.beforeMode, blobs), steps, blobs, true).version.bytes;
-    const head = committed.get(change.path.slice(prefix.length));
+    const head = committed?.get(change.path.slice(prefix.length));
     const left = stored(change.after, undefined, blobs).bytes;
     if (!users || head?.equals(users)) continue;
     if (change.after === null || (head && left && dropsUncommitted(head, users, left))) change.destroyed = true;

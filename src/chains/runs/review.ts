@@ -2,6 +2,7 @@ import { BatonError } from '../../core/baton-error';
 import type { ChangedFile, UndoResult } from '../../core/engine';
 import { t } from '../../core/l10n';
 import type { RecordedChange } from '../../core/state';
+import { isReviewed } from '../../core/state-facts';
 import { netChanges } from '../../journal/changes';
 import { unsettledChanges } from '../verifying/outside';
 import { hunksOf } from '../../checkout/line-diff';
@@ -14,9 +15,6 @@ import { revert } from './undo';
 import { type Drive, record, type Work } from '../work';
 
 type Reviewed = Pick<Drive, 'state' | 'workspace' | 'blobs'>;
-
-/** A change of unknown author is shown only while the user has to settle it. */
-const isReviewed = ({ undone, author, outside }: RecordedChange): boolean => !undone && (!author || outside === true);
 
 /** The file as it is now, and as it would be without the run's lines. All that the user has written is in both. */
 async function sides(

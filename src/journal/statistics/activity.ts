@@ -15,7 +15,16 @@ interface Task {
 }
 
 /** Events that a person can cause while nothing runs, and which so say nothing of when a process last lived. */
-const BY_HAND = new Set<RunEvent['type']>(['renamed', 'configured', 'user_message', 'answered', 'kept', 'reverted']);
+const BY_HAND = new Set<RunEvent['type']>([
+  'renamed',
+  'configured',
+  'user_message',
+  'answered',
+  'kept',
+  'reverting',
+  'reverted',
+  'redone',
+]);
 
 /** A longer silence in a running run is a dead process or a sleeping machine, and nobody's work. */
 const MAX_SILENCE_MS = 3_600_000;

@@ -136,7 +136,9 @@ function headingOf(
     if (event.type === 'files_compared') outdated = event.outdated;
     edited ||=
       event.type === 'reverted' ||
-      (event.type === 'effect_ended' && event.changes.some(({ path }) => !path.includes('.baton/')));
+      event.type === 'redone' ||
+      (event.type === 'effect_ended' &&
+        event.changes.some(({ path, byproduct }) => !byproduct && !path.includes('.baton/')));
   }
   if (!verdict) return heading;
   return edited || outdated

@@ -20,6 +20,7 @@ const Command = z.union([
       'baton.toggleLocalOnly',
       'baton.reviewChanges',
       'baton.undo',
+      'baton.redo',
       'baton.showMonitor',
       'baton.showLog',
       'baton.openWalkthrough',

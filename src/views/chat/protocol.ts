@@ -43,6 +43,7 @@ export interface RunView {
   /** Of the approved plan, until its verdict. */
   steps?: Plan['steps'];
   changedFiles: number;
+  canRedo: boolean;
 }
 
 export interface Setup {

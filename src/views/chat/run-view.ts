@@ -1,5 +1,6 @@
 import type { OpenQuestion, Run } from '../../core/engine';
 import { isChangeFinished, pendingPlan } from '../../core/state-facts';
+import { isReviewed } from '../../core/state-facts';
 import { activeAgent, isWorking } from '../../editor/run-facts';
 import { isWorkingElsewhere } from '../../editor/run-list';
 import { unifiedDiff } from '../../checkout/line-diff';
@@ -50,6 +51,7 @@ export function runView(run: Run, log: ChatLog): RunView {
     steps: underWay
       ? contract.plan.steps.map(({ text }, index) => ({ text, done: contract.ticks.has(index + 1) }))
       : undefined,
-    changedFiles: new Set(changes.filter((change) => !change.undone).map((change) => change.path)).size,
+    changedFiles: new Set(changes.filter(isReviewed).map((change) => change.path)).size,
+    canRedo: run.state.undos.length > 0 && activity !== 'working',
   };
 }

@@ -18,6 +18,7 @@ export function slashCommands(): SlashCommand[] {
     { name: 'handoff', description: t('Hand the plan off to the implementer'), command: 'baton.handOff' },
     { name: 'review', description: t('Review this run’s changes'), command: 'baton.reviewChanges' },
     { name: 'undo', description: t('Take back this run’s changes'), command: 'baton.undo' },
+    { name: 'redo', description: t('Bring back what the last undo took'), command: 'baton.redo' },
     { name: 'stop', description: t('Stop the run'), command: 'baton.stop' },
     { name: 'resume', description: t('Go on with a stopped run'), command: 'baton.resume' },
     { name: 'monitor', description: t('Show the timeline and costs'), command: 'baton.showMonitor' },

@@ -7,7 +7,7 @@ import { hasChanges } from '../../editor/run-facts';
 import type { Session } from '../../editor/session';
 
 function affectsFiles(event: RunEvent | LiveEvent): boolean {
-  return event.type === 'effect_ended' ? event.changes.length > 0 : event.type === 'kept' || event.type === 'reverted';
+  return event.type === 'effect_ended' ? event.changes.length > 0 : ['kept', 'reverted', 'redone'].includes(event.type);
 }
 
 /** The changed files of the run on show, worked out once for the tree, the diffs and the code lenses. */

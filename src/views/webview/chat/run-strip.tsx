@@ -33,6 +33,11 @@ export function RunStrip({ run }: { run: RunView }): JSX.Element {
             {t('Changed files: {0}', run.changedFiles)}
           </Button>
         )}
+        {run.canRedo && (
+          <Button kind="quiet" icon="redo" onClick={runs('baton.redo')}>
+            {t('Redo')}
+          </Button>
+        )}
         {usage.input + usage.output + usage.cacheRead > 0 && (
           <span class="cost">
             <Button kind="quiet" icon="graph" title={tokenDetail(usage)} onClick={runs('baton.showMonitor')}>
