@@ -87,7 +87,13 @@ const outcome = {
   git: z.array(z.string()).optional(),
 };
 
-const envelope = { seq: z.number(), time: z.number(), task: z.string() };
+const envelope = {
+  seq: z.number(),
+  time: z.number(),
+  task: z.string(),
+  /** Only on disk: the open folders by name, where there are several and the event names files. */
+  folders: z.record(z.string(), z.string()).optional(),
+};
 
 function event<Type extends string, Shape extends z.ZodRawShape>(
   type: Type,

@@ -4,9 +4,10 @@ import * as z from 'zod';
 import { BatonError, systemCode } from '../core/baton-error';
 import { JOURNAL_VERSION, type RunEvent } from '../core/events';
 import { t } from '../core/l10n';
-import type { Blobs } from '../core/workspace';
+import type { Blobs, Root } from '../core/workspace';
 import { openBlobs } from './blobs';
 import { diskError } from './disk-error';
+import { Folders } from './folders';
 import { decodeLine, encodeLine } from './line';
 import { acquireLock } from './lock';
 
@@ -21,11 +22,16 @@ export class Journal {
   /** Set when a line other than a torn last one cannot be read. The file is then never written. */
   damage: string | undefined;
   private readonly file: string;
+  private readonly folders: Folders;
   private wholeBytes = 0;
   private count = 0;
   private writer: { fd: number; unlock: () => void } | undefined;
 
-  constructor(readonly folder: string) {
+  constructor(
+    readonly folder: string,
+    roots: readonly Root[] = [],
+  ) {
+    this.folders = new Folders(roots);
     this.file = journalFile(folder);
     this.blobs = openBlobs(folder);
   }
@@ -48,7 +54,7 @@ export class Journal {
         );
         break;
       }
-      events.push(event);
+      events.push(this.folders.current(event));
       this.count += 1;
       this.wholeBytes += end + 1 - start;
     }
@@ -80,7 +86,8 @@ export class Journal {
   append(event: RunEvent, durable: boolean, json = JSON.stringify(event)): void {
     if (!this.writer) throw new Error('The journal is not open for writing.');
     const { fd } = this.writer;
-    const bytes = Buffer.from(`${encodeLine(event, json, this.blobs)}\n`);
+    const stored = this.folders.stamped(event);
+    const bytes = Buffer.from(`${encodeLine(stored, stored === event ? json : JSON.stringify(stored), this.blobs)}\n`);
     try {
       for (let done = 0; done < bytes.length; ) {
         done += writeSync(fd, bytes, done, bytes.length - done, this.wholeBytes + done);

@@ -9,6 +9,7 @@ import { headline } from '../core/headline';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
 import type { Blobs } from '../core/workspace';
+import type { Root } from '../core/workspace';
 import { foldAll } from './fold';
 import { Journal, journalFile } from './journal';
 import { acquireLock } from './lock';
@@ -55,15 +56,18 @@ export function summarise(state: RunState, damage?: string): RunSummary {
 
 /** A workspace's runs, a folder each. The journals alone are the truth; `summary.json` only saves reading them. */
 export class RunStore {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly roots: readonly Root[] = [],
+  ) {}
 
   newRun(): { id: string; journal: Journal } {
     const id = `${new Date().toISOString().replace(/\D/g, '').slice(2, 14)}-${randomBytes(2).toString('hex')}`;
-    return { id, journal: new Journal(join(this.folder, id)) };
+    return { id, journal: new Journal(join(this.folder, id), this.roots) };
   }
 
   open(id: string): { state: RunState; journal: Journal } {
-    const journal = new Journal(this.folderOf(id));
+    const journal = new Journal(this.folderOf(id), this.roots);
     const state = foldAll(id, journal.read());
     if (state) return { state, journal };
     throw new BatonError('journal', journal.damage ?? t('Run {0} was cut off before it began. Start a new one.', id));

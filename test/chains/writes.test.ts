@@ -352,6 +352,40 @@ describe('writes that could lose work', () => {
     });
   });
 
+  describe('when folders are added to the workspace or removed', () => {
+    async function inFolders(run, ...names: string[]) {
+      rig.host.roots = names.map((name) => ({ name, path: join(rig.base, name) }));
+      return rig.reopen(run);
+    }
+    const reviewed = async (run) => (await run.changedFiles()).map(({ path }) => path).sort();
+    beforeEach(() => rig.write({ '../other/a.txt': 'one\n', 'other/a.txt': 'one\n' }));
+
+    for (const version of [1, 2]) {
+      it(`reviews, goes on with and undoes a run of format ${version} that had one`, async () => {
+        const first = await implement({ 'other/a.txt': 'edit' }, edit('other/a.txt', 'one', '1'));
+        const journal = fs.readFileSync(journalOf(first), 'utf8');
+        fs.writeFileSync(journalOf(first), journal.replace(/"version":\d+/, `"version":${version}`));
+        const run = await inFolders(first, 'project', 'other');
+        assert.deepEqual(await reviewed(run), ['project/other/a.txt']);
+        rig.script({ implementer: [calls(edit('project/other/a.txt', '1', '11')), DONE] });
+        await say(run, { text: 'More', to: 'implementer' });
+        assert.equal(rig.read('other/a.txt'), '11\n');
+        await (await inFolders(run, 'project')).undo();
+        assert.deepEqual([rig.read('other/a.txt'), rig.read('../other/a.txt')], ['one\n', 'one\n']);
+      });
+    }
+
+    it("leaves a closed folder's files for when it is open again", async () => {
+      rig.host.roots = ['project', 'other'].map((name) => ({ name, path: join(rig.base, name) }));
+      const both = await act([edit('project/a.txt', 'one', '1'), edit('other/a.txt', 'one', '1')]);
+      rig.write({ 'other/a.txt': '1\n' });
+      const run = await inFolders(both, 'project');
+      assert.deepEqual((await run.undo()).restored, ['a.txt']);
+      assert.deepEqual((await (await inFolders(run, 'project', 'other')).undo()).restored, ['other/a.txt']);
+      assert.deepEqual([rig.read('other/a.txt'), rig.read('../other/a.txt')], ['1\n', 'one\n']);
+    });
+  });
+
   it('takes an approval back with the message that led to it', async () => {
     const first = await implement({ 'a.txt': 'edit' }, edit('a.txt', 'one', '1'));
     rig.answers.write = NO;

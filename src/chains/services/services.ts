@@ -83,7 +83,7 @@ export function createServices(host: Host): Services {
     guard: createGuard({ workspace, privacy, keys: secrets, since }),
     models: createModels({ settings, keys: host.keys, editorModels: host.editorModels }),
     mcp: createMcpHub({ roots, secrets, input: host.input?.bind(host), log: (message) => host.log(message) }),
-    store: new RunStore(join(folder, 'runs')),
+    store: new RunStore(join(folder, 'runs'), workspace.roots),
     keys: new KeyRing(host.keys),
     seenFolder: join(folder, 'seen'),
     copiesFolder: join(folder, 'copies'),

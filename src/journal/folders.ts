@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { RunEvent } from '../core/events';
+import type { PlanFile } from '../core/plan';
+import type { Root } from '../core/workspace';
+import { realFolder } from '../checkout/home';
+import { prefixOf } from '../checkout/roots';
+
+type Rename = (path: string) => string;
+
+/**
+ * With several folders open a path starts with its folder's name, so adding or removing one renames every file. An
+ * event that names files therefore says which folders were open, and is read in the names of those that are open now.
+ */
+export class Folders {
+  /** Name to real path. Undefined for one folder, whose name is in no path. */
+  private readonly open: Record<string, string> | undefined;
+  /** Whether events with no `folders` were written with one folder open. Version 1 never says. */
+  private wasSingle: boolean | undefined = true;
+
+  constructor(private readonly roots: readonly Root[]) {
+    this.open =
+      roots.length > 1 ? Object.fromEntries(roots.map(({ name, path }) => [name, realFolder(path)])) : undefined;
+  }
+
+  /** The event as it is stored. */
+  stamped(event: RunEvent): RunEvent {
+    return this.open && withPaths(event, (path) => path) !== event ? { ...event, folders: this.open } : event;
+  }
+
+  /** The stored event in today's names. */
+  current(stored: RunEvent): RunEvent {
+    if (stored.type === 'run_started' && stored.version === 1) this.wasSingle = undefined;
+    const { folders } = stored;
+    if (!folders && !this.open) return stored;
+    delete stored.folders;
+    return withPaths(stored, (path) => (folders ? this.fromSeveral(path, folders) : this.fromOne(path)));
+  }
+
+  private fromOne(path: string): string {
+    const [first] = this.roots;
+    if (!first) return path;
+    this.wasSingle ??=
+      !this.roots.some(({ name }) => path.startsWith(`${name}/`)) || existsSync(join(first.path, path));
+    return this.wasSingle ? prefixOf(this.roots, first) + path : path;
+  }
+
+  private fromSeveral(path: string, folders: Record<string, string>): string {
+    const [name = '', ...rest] = path.split('/');
+    if (!Object.hasOwn(folders, name)) return path;
+    const root = this.roots.find((each) => realFolder(each.path) === folders[name]);
+    // A file of a folder that is closed must not pass for one of an open folder.
+    return root ? prefixOf(this.roots, root) + rest.join('/') : `../${path}`;
+  }
+}
+
+/** A copy with other names for the files that Review, Undo and the plan's scope go by. The same event if it has none. */
+function withPaths(event: RunEvent, rename: Rename): RunEvent {
+  const file = <Item extends { path: string; from?: string }>(item: Item): Item => ({
+    ...item,
+    path: rename(item.path),
+    ...(item.from !== undefined && { from: rename(item.from) }),
+  });
+  const entry = (item: PlanFile): PlanFile => ({
+    ...file(item),
+    ...(item.to !== undefined && { to: rename(item.to) }),
+  });
+  switch (event.type) {
+    case 'effect_started':
+      return event.intent.kind === 'write'
+        ? { ...event, intent: { ...event.intent, change: file(event.intent.change) } }
+        : event;
+    case 'effect_ended':
+      return { ...event, changes: event.changes.map(file) };
+    case 'artifact_saved':
+    case 'kept':
+      return file(event);
+    case 'plan_saved':
+    case 'plan_approved':
+      return { ...file(event), plan: { ...event.plan, files: event.plan.files.map(entry) } };
+    case 'plan_amended':
+      return { ...event, files: event.files.map(entry) };
+    case 'reverting':
+      return { ...event, changes: event.changes.map(file), paths: event.paths.map(rename), left: event.left.map(file) };
+    case 'reverted':
+    case 'redone':
+      return { ...event, changes: event.changes.map(file), paths: event.paths.map(rename) };
+    default:
+      return event;
+  }
+}
