@@ -7,6 +7,12 @@ import { describeEditor, eventually } from './harness';
 
 const VERDICT: Verdict = {
   state: 'failed',
+  proven: false,
+  reasons: ['check', 'outside', 'rule', 'errors'],
+  unfinished: [],
+  failedTasks: [],
+  weakened: [],
+  proofs: [],
   steps: [
     { text: 'Round once.', ticked: true },
     { text: 'Add a test.', ticked: false },
