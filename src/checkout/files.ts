@@ -139,7 +139,7 @@ export class Files {
   }
 
   /** Baton's own files are UTF-8, whatever the project's are. */
-  private configured(path: string): string | undefined {
+  configured(path: string): string | undefined {
     if (/(?:^|\/)\.baton\//.test(path)) return undefined;
     const root = this.roots.find((each) => path.startsWith(prefixOf(this.roots, each)));
     return root && legacyEncoding(this.encoding?.(join(root.path, path.slice(prefixOf(this.roots, root).length))));

@@ -22,6 +22,7 @@ export function createWorkspace(options: {
   return {
     roots,
     decode,
+    encodingOf: (path) => files.configured(path),
     locate: (spelling) => locate(roots, spelling),
     inFirstRoot: (relative) => (roots[0] ? prefixOf(roots, roots[0]) : '') + relative,
     readText: (file) => files.readText(file),

@@ -24,5 +24,5 @@ export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].incl
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof BatonError) return { code: error.code, message: error.message, provider: error.provider };
-  return { code: 'internal', message: messageOf(error) };
+  return { code: isDiskFull(error) ? 'disk' : 'internal', message: messageOf(error) };
 }

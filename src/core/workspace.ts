@@ -76,6 +76,8 @@ export interface Workspace {
   locate(spelling: string): Located;
   /** The workspace path of something under the first root, such as `.baton/plans/x.md`. */
   inFirstRoot(relative: string): string;
+  /** The encoding that the user has set for this file, unless that is Unicode. */
+  encodingOf(path: string): string | undefined;
   /** The text that these bytes are in that file, by its configured encoding. Undefined if they are binary. */
   decode(path: string, bytes: Uint8Array): string | undefined;
   /** Also gives a PDF's text. Refuses other binary files, and files past the size limit. */

@@ -23,6 +23,7 @@ export const queryData = defineTool({
     const { queryData: query } = await import('./data/query');
     const { table, notes, exported } = await query({
       absolute: file.absolute,
+      encoding: context.workspace.encodingOf(file.path),
       sql,
       signal: context.signal,
       exportAs: format?.data,

@@ -58,7 +58,7 @@ describe('writes that could lose work', () => {
   function act(...turns: Turn[]) {
     rig.agent(
       'a',
-      'tools: [read_file, search, edit_file, write_file, delete_file, move_file, run_command, save_artifact]',
+      'tools: [read_file, search, edit_file, write_file, delete_file, move_file, query_data, run_command, save_artifact]',
     );
     rig.script({ a: replies(turns) });
     return rig.run('Go', { chain: 'a' });
@@ -409,5 +409,8 @@ describe('writes that could lose work', () => {
     assert.equal(rig.requests('a')[1].results[0], 'a.txt:1: ЗАКАЗЫ');
     assert.deepEqual(fs.readFileSync(join(rig.folder, 'a.txt')), cyrillic('ИТОГИ\nдня\n'));
     assert.equal((await run.changedFiles())[0].beforeText, 'ЗАКАЗЫ\n');
+    rig.write({ 'orders.csv': cyrillic('kind,count\nЗАКАЗЫ,2\n') });
+    const queried = await act(call('query_data', { path: 'orders.csv', sql: 'SELECT kind FROM data' }));
+    assert.deepEqual(events(queried, 'tool_result')[0].table?.rows, [['ЗАКАЗЫ']]);
   });
 });

@@ -95,13 +95,13 @@ export class SeenText {
     }
   }
 
-  private takeResult({ callId, sources }: EventOf<'tool_result'>, text: string): void {
+  private takeResult({ callId, sources, table }: EventOf<'tool_result'>, text: string): void {
     for (const part of text.split(`${this.path}:`).slice(1)) {
       const found = /^\d+:(.*)/.exec(part)?.[1];
       if (found !== undefined) this.anywhere.add(found.trim());
     }
     const call = this.calls.get(callId);
-    const numbered = sources?.length === 1 && sources[0] === this.path ? numberedLines(text) : [];
+    const numbered = !table && sources?.length === 1 && sources[0] === this.path ? numberedLines(text) : [];
     if (numbered.length > 0) {
       this.show(numbered);
       const total = /^\[(\d+) lines in all/m.exec(text)?.[1];

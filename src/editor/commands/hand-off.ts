@@ -83,8 +83,9 @@ async function handOff(session: Session, argument: unknown): Promise<void> {
   const inEditor = open !== undefined && open.path === asked;
 
   if (card && !inEditor && asked === card.plan?.path) {
-    await run.answer(card.seq, { choice: 'yes' });
-    return focusChat();
+    // A card that was hidden is shown first.
+    if (await vscode.commands.executeCommand<boolean>('baton.focusChat')) await run.answer(card.seq, { choice: 'yes' });
+    return;
   }
   const path = asked ?? (await pickPlan(workspace));
   if (path === undefined) return;

@@ -4,6 +4,8 @@ export type ExportFormat = 'csv' | 'tsv' | 'json';
 
 export interface QueryRequest {
   absolute: string;
+  /** The user's setting for files that are not in Unicode. */
+  encoding?: string;
   sql: string;
   exportAs?: ExportFormat;
 }

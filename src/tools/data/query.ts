@@ -39,7 +39,7 @@ function crashMessage(error: unknown): string {
 }
 
 function runInWorker(options: QueryOptions): Promise<QueryResult> {
-  const { signal, absolute, sql, exportAs, timeoutMs = exportAs ? EXPORT_MS : QUERY_MS } = options;
+  const { signal, absolute, encoding, sql, exportAs, timeoutMs = exportAs ? EXPORT_MS : QUERY_MS } = options;
   signal.throwIfAborted();
   clearTimeout(idleTimer);
   const running = (worker ??= startWorker());
@@ -83,7 +83,7 @@ function runInWorker(options: QueryOptions): Promise<QueryResult> {
     signal.addEventListener('abort', onAbort);
     running.on('message', onReply).on('error', onError).on('exit', onExit);
     onReply({ kind: 'loading' });
-    running.postMessage({ absolute, sql, exportAs } satisfies QueryRequest);
+    running.postMessage({ absolute, encoding, sql, exportAs } satisfies QueryRequest);
   });
 }
 

@@ -19,14 +19,14 @@ function reply(message: QueryReply, transfer: ArrayBuffer[] = []): void {
   parentPort?.postMessage(message, transfer);
 }
 
-async function answer({ absolute, sql, exportAs }: QueryRequest): Promise<QueryResult> {
+async function answer({ absolute, encoding, sql, exportAs }: QueryRequest): Promise<QueryResult> {
   checkReadOnly(sql);
   const stats = statSync(absolute, { throwIfNoEntry: false });
-  const stamp = JSON.stringify([absolute, stats?.size, stats?.mtimeMs, stats?.ctimeMs, stats?.ino]);
+  const stamp = JSON.stringify([absolute, encoding, stats?.size, stats?.mtimeMs, stats?.ctimeMs, stats?.ino]);
   if (cached?.stamp !== stamp || cached.database.spoiled) {
     cached?.database.close();
     cached = undefined;
-    const sheets = await openTableFile(absolute, MAX_FILE_MEGABYTES);
+    const sheets = await openTableFile(absolute, MAX_FILE_MEGABYTES, undefined, encoding);
     cached = { stamp, database: new TableDatabase(await sqlite, sheets, (kind) => reply({ kind })) };
   }
   return cached.database.query(sql.normalize('NFC'), exportAs);

@@ -41,18 +41,25 @@ export async function openTableFile(
   absolute: string,
   maxMegabytes: number,
   openPlain: (source: TextSource) => Promise<Sheet> = openDelimited,
+  encoding?: string,
 ): Promise<[Sheet, ...Sheet[]]> {
   const { size, magic } = await startOf(absolute, maxMegabytes);
   if (magic === 'd0cf11e0')
     throw badFile('It is an old .xls workbook, or has a password. Save it as plain xlsx or CSV.');
   const [main, ...others] =
-    magic === '504b0304' ? await tableFirst(await openXlsx(absolute, size)) : await textSheets(absolute, openPlain);
+    magic === '504b0304'
+      ? await tableFirst(await openXlsx(absolute, size))
+      : await textSheets(absolute, openPlain, encoding);
   if (!main) throw badFile('The workbook has no sheets.');
   return [main, ...others];
 }
 
-async function textSheets(absolute: string, openPlain: (source: TextSource) => Promise<Sheet>): Promise<Sheet[]> {
-  const source = await openText(absolute);
+async function textSheets(
+  absolute: string,
+  openPlain: (source: TextSource) => Promise<Sheet>,
+  encoding: string | undefined,
+): Promise<Sheet[]> {
+  const source = await openText(absolute, encoding);
   const extension = extname(absolute).toLowerCase();
   if (/^\s*(?:%PDF-|<\?xml|<!doctype|<html|<table)/i.test(source.head)) {
     throw badFile('It is a PDF, HTML or XML document. Save the table as CSV, TSV, JSON or xlsx.');

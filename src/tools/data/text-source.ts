@@ -41,20 +41,20 @@ function wholeLength(bytes: Buffer): number {
 }
 
 /** Looks through the whole file, as its first accented letter may come after a million plain rows. */
-async function detectEncoding(absolute: string): Promise<string> {
+async function detectEncoding(absolute: string, configured: string | undefined): Promise<string> {
   let rest: Buffer | undefined;
   for await (const chunk of byteChunks(absolute)) {
     const wide = rest ? undefined : wideEncoding(chunk);
     if (wide) return wide;
     const bytes = rest?.length ? Buffer.concat([rest, chunk]) : chunk;
     const whole = wholeLength(bytes);
-    if (!isUtf8(bytes.subarray(0, whole))) return legacyEncoding(absolute);
+    if (!isUtf8(bytes.subarray(0, whole))) return legacyEncoding(absolute, configured);
     rest = bytes.subarray(whole);
   }
-  return !rest || isUtf8(rest) ? 'utf-8' : legacyEncoding(absolute);
+  return !rest || isUtf8(rest) ? 'utf-8' : legacyEncoding(absolute, configured);
 }
 
-async function legacyEncoding(absolute: string): Promise<string> {
+async function legacyEncoding(absolute: string, configured: string | undefined): Promise<string> {
   let sample = '';
   let readsAsUtf8 = 0;
   let doesNot = 0;
@@ -71,14 +71,14 @@ async function legacyEncoding(absolute: string): Promise<string> {
     if (sample.length >= SAMPLE_BYTES && doesNot > 0) break;
   }
   if (readsAsUtf8 >= doesNot) throw badFile('It is partly UTF-8 and partly another encoding. Save it again as UTF-8.');
-  const encoding = decodeText(Buffer.from(sample, 'latin1'))?.encoding;
+  const encoding = decodeText(Buffer.from(sample, 'latin1'), configured)?.encoding;
   if (!encoding) throw badFile('It is a binary file. Save the table as CSV, TSV, JSON or xlsx.');
   return encoding;
 }
 
-export async function openText(absolute: string): Promise<TextSource> {
+export async function openText(absolute: string, configured?: string): Promise<TextSource> {
   const { iconv } = await import('./table-readers.vendor');
-  const encoding = await detectEncoding(absolute);
+  const encoding = await detectEncoding(absolute, configured);
 
   async function* chunks(): AsyncGenerator<string> {
     const decoder = iconv.getDecoder(encoding as Parameters<typeof iconv.getDecoder>[0]);
@@ -95,5 +95,9 @@ export async function openText(absolute: string): Promise<TextSource> {
   const first = await reading.next();
   await reading.return(undefined);
   const guess = `The file is not UTF-8, and was read as ${encoding}. If letters look wrong, save it as UTF-8.`;
-  return { notes: encoding.startsWith('utf') ? [] : [guess], head: first.done ? '' : first.value, chunks };
+  return {
+    notes: encoding.startsWith('utf') || configured ? [] : [guess],
+    head: first.done ? '' : first.value,
+    chunks,
+  };
 }

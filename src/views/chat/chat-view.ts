@@ -36,11 +36,13 @@ class ChatView implements vscode.WebviewViewProvider {
     view.webview.html = pageHtml(view.webview, extensionUri, 'chat', t('Baton chat'));
   }
 
-  /** Brings the chat forward, opening it if need be, and gives it the message. */
-  async reveal(message: HostMessage): Promise<void> {
+  /** Brings the chat forward, opening it if need be, and gives it the message. Says whether it was on show already. */
+  async reveal(message: HostMessage): Promise<boolean> {
+    const wasOnShow = this.listening?.visible ?? false;
     await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
     if (this.listening) await this.listening.webview.postMessage(message);
     else this.held.push(message);
+    return wasOnShow;
   }
 
   private release(view: vscode.WebviewView): void {
