@@ -11,6 +11,6 @@ export function refreshPrivacy({ drive }: Work): void {
   drive.guardIsStale = true;
   if (!state.events.some((event) => event.type === 'thread_started' && event.privacy !== fingerprint)) return;
   const { events, paths } = newlyPrivate(state, privacy);
-  for (const path of paths) privacy.markBorn(path);
+  for (const path of paths) privacy.markBorn(path, state.id);
   if (events.length > 0) recorder.record({ type: 'concealed', events });
 }

@@ -17,7 +17,7 @@ const FILES_PER_READ = 100;
 const SUBMODULE_MODE = '160000';
 const NO_FILE_MODE = '000000';
 
-type Git = (args: readonly string[], input?: string) => Promise<Buffer | undefined>;
+export type Git = (args: readonly string[], input?: string) => Promise<Buffer | undefined>;
 
 /** The working tree against HEAD, new files included. git only names the files and gives their old bytes. */
 export async function gitDiff(workspace: Workspace, include: (path: string) => boolean): Promise<string> {
@@ -139,7 +139,7 @@ async function changedFiles(git: Git): Promise<Map<string, string | undefined> |
   return changed;
 }
 
-async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
+export async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
   const blobs = new Map<string, Buffer>();
   const output = ids.length === 0 ? undefined : await git(['cat-file', '--batch'], `${ids.join('\n')}\n`);
   let at = 0;

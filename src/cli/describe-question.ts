@@ -68,6 +68,7 @@ export function describeQuestion(question: Question): string {
     case 'release':
       return [
         ...question.parts.map((part) => `${part.label}:\n${indent(part.text)}`),
+        ...(question.changed ? ['This changed after it was shown, so nothing was released.'] : []),
         `This text was born of private work. Release it to ${question.destination}?`,
       ].join('\n');
     case 'unknown':

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Answer, Question } from '../core/question';
+import { type Answer, isFilePart, type Question } from '../core/question';
 import { describeQuestion } from './describe-question';
 import { dollars, priceOf } from './options';
 import { inTurn, readLine } from './read-line';
@@ -55,12 +55,26 @@ function editText(text: string): string {
   }
 }
 
+/** Of several files, one may be raw rows that were only a step on the way. */
+async function chooseFiles(question: Of<'release'>, answer: Answer, signal: AbortSignal): Promise<Answer | undefined> {
+  const files = question.parts.filter(isFilePart);
+  const keep: string[] = [];
+  for (const { id, label } of files.length > 1 ? files : []) {
+    say(`Release all of ${label}?`);
+    const choice = await choose(['yes', 'no'], signal);
+    if (choice === undefined) return undefined;
+    if (choice === 'no') keep.push(id);
+  }
+  return { ...answer, keep };
+}
+
 async function release(question: Of<'release'>, signal: AbortSignal): Promise<Answer | undefined> {
   const editable = question.parts.filter((part) => part.editable);
   const edits: Record<string, string> = {};
   for (;;) {
     const choice = await choose(editable.length > 0 ? ['yes', 'edit', 'no'] : ['yes', 'no'], signal);
-    if (choice !== 'edit') return choice && { choice, edits };
+    if (choice === 'yes') return chooseFiles(question, { choice, edits }, signal);
+    if (choice !== 'edit') return choice && { choice };
     for (const part of editable) edits[part.id] = editText(edits[part.id] ?? part.text);
     const parts = question.parts.map((part) => ({ ...part, text: edits[part.id] ?? part.text }));
     say(describeQuestion({ ...question, parts }));

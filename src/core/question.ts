@@ -5,6 +5,9 @@ import { Amendment, PlanVersion, StaleFile } from './plan';
 export const ReleasePart = z.object({ id: z.string(), label: z.string(), text: z.string(), editable: z.boolean() });
 export type ReleasePart = z.infer<typeof ReleasePart>;
 
+/** A file is released whole, or stays behind. */
+export const isFilePart = ({ id }: ReleasePart): boolean => id.startsWith('artifact:');
+
 /** What the engine asks a person. Each comment lists the choices that answer it. */
 export const Question = z.discriminatedUnion('kind', [
   /** yes, no. `previous` is the approved text that a revision replaces. */
@@ -43,8 +46,15 @@ export const Question = z.discriminatedUnion('kind', [
   }),
   /** continue, replan */
   z.object({ kind: z.literal('stale'), files: z.array(StaleFile) }),
-  /** yes (with `edits`), no. `handoff` is false for a URL or an MCP call, which `--release` does not cover. */
-  z.object({ kind: z.literal('release'), destination: z.string(), handoff: z.boolean(), parts: z.array(ReleasePart) }),
+  /** yes (with `edits` and `keep`), no. `handoff` is false for a URL or an MCP call, which `--release` does not cover. */
+  z.object({
+    kind: z.literal('release'),
+    destination: z.string(),
+    handoff: z.boolean(),
+    parts: z.array(ReleasePart),
+    /** The user said yes, but a part had changed since it was shown, so nothing was released. */
+    changed: z.boolean().optional(),
+  }),
   /** rerun, skip */
   z.object({ kind: z.literal('unknown'), what: z.string() }),
   /**
@@ -68,5 +78,7 @@ export const Answer = z.object({
   choice: z.enum(['yes', 'always', 'no', 'text', 'continue', 'replan', 'rerun', 'skip']),
   text: z.string().optional(),
   edits: z.record(z.string(), z.string()).optional(),
+  /** The ids of the files that stay private, though the rest is released. */
+  keep: z.array(z.string()).optional(),
 });
 export type Answer = z.infer<typeof Answer>;

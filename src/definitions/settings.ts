@@ -1,8 +1,12 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Limits, Settings } from '../core/definitions';
 import type { Root } from '../core/workspace';
 import { isGlob } from '../checkout/globs';
+import { realFolder } from '../checkout/home';
+import { repositoryOf } from '../checkout/repository';
+import { pathBelow } from '../checkout/roots';
 import { parseUserConfig, parseWorkspaceConfig } from './config-file';
+import { globsFrom, isAnchored } from './enclosing-rules';
 import { defined } from './field';
 import { LIMIT_NAMES } from './limits-field';
 import { type ParseCache, type Parser, parseFile } from './parse-file';
@@ -21,14 +25,17 @@ export function configFiles(folder: string): string[] {
   return [join(folder, 'config.yml'), join(folder, 'config.yaml')];
 }
 
-/** The user's file, then `overrides`, tightened by each root's file. A broken file throws: it may hold `private`. */
+/**
+ * The user's file, then `overrides`, tightened by the files of each root and of the repository around it. A broken
+ * file throws: it may hold `private`.
+ */
 export function loadSettings(options: { home: string; roots: readonly Root[]; overrides: Layer }): Settings {
   const { home, roots, overrides } = options;
+  const own = [...layersIn(home, parseUserConfig, userFiles), overrides];
   const layers = [
-    ...layersIn(home, parseUserConfig, userFiles),
-    overrides,
+    ...own,
     ...roots.flatMap((root) =>
-      layersIn(join(root.path, '.baton'), parseWorkspaceConfig, workspaceFiles).map((layer) => {
+      [...workspaceLayers(root.path), ...enclosingLayers(root, own)].map((layer) => {
         if (roots.length === 1) return layer;
         return { ...layer, private: underRoot(root, layer.private), protect: underRoot(root, layer.protect) };
       }),
@@ -53,9 +60,38 @@ export function loadSettings(options: { home: string; roots: readonly Root[]; ov
     private: list('private'),
     protect: list('protect'),
     localOnly: layers.some((layer) => layer.localOnly === true),
+    encoding: layers.findLast((layer) => layer.encoding !== undefined)?.encoding,
     ollamaContext: last('ollamaContext') ?? DEFAULT_OLLAMA_CONTEXT,
     commandTimeoutSeconds: last('commandTimeoutSeconds') ?? DEFAULT_COMMAND_TIMEOUT_SECONDS,
   };
+}
+
+/** The `private` globs of one folder's own file. A broken file throws. */
+export function privateGlobsIn(folder: string): string[] {
+  return workspaceLayers(folder).flatMap((layer) => layer.private ?? []);
+}
+
+function workspaceLayers(folder: string): Layer[] {
+  return layersIn(join(folder, '.baton'), parseWorkspaceConfig, workspaceFiles);
+}
+
+/** The rules of each folder above the root, up to the top of its repository, as they read from the root. */
+function enclosingLayers(root: Root, own: readonly Layer[]): Layer[] {
+  const real = realFolder(root.path);
+  const top = repositoryOf(real);
+  const layers: Layer[] = [];
+  for (let folder = real; folder !== top; ) {
+    folder = dirname(folder);
+    const below = pathBelow(folder, real) ?? '';
+    // The user may have written their own paths for the whole repository.
+    const users = (folder === top ? own : []).map((layer) => ({
+      private: layer.private?.filter(isAnchored),
+      protect: layer.protect?.filter(isAnchored),
+    }));
+    for (const layer of [...workspaceLayers(folder), ...users])
+      layers.push({ ...layer, private: globsFrom(below, layer.private), protect: globsFrom(below, layer.protect) });
+  }
+  return layers;
 }
 
 function layersIn(folder: string, parse: Parser<Layer>, cache: ParseCache<Layer>): Layer[] {

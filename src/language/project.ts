@@ -82,7 +82,7 @@ export class Project {
     const { workspace, home, roots } = this;
     const globs = (): string[] => loadSettings({ home, roots, overrides: {} }).private;
     try {
-      const privacy = createPrivacy({ workspace, folder: workspaceHome(home, roots), globs });
+      const privacy = createPrivacy({ workspace, home, globs });
       return isPrivateFile(privacy, file);
     } catch {
       return true;

@@ -1,14 +1,20 @@
 import { homedir } from 'node:os';
-import { basename, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import type { Privacy } from '../core/privacy';
-import type { Workspace } from '../core/workspace';
+import { realFolder } from '../checkout/home';
 import { commandWords } from '../commands/command-line';
-import { findPrivateFiles, type PrivateFile } from './finder';
+import type { PrivateFile } from './finder';
+import type { Paths } from './paths';
 import { identityOf, targetStatOf } from './stamp';
 
 const MAX_FOLDERS = 16;
 const MAX_STARS = 8;
+
+interface Known {
+  paths: Paths;
+  files(): Promise<PrivateFile[]>;
+  covers: (absolute: string) => boolean;
+}
 
 const comparable = (path: string): string => path.replaceAll('\\', '/').normalize('NFC').toLowerCase();
 
@@ -34,13 +40,14 @@ function spellingsIn(command: string): string[] {
 function byWildcard(spelling: string, folder: string, files: readonly PrivateFile[]): PrivateFile | undefined {
   if (!/[*?[{]/.test(spelling) || spelling.split('*').length > MAX_STARS) return undefined;
   const fixed = /^(?:[^*?[{]*\/)?/.exec(spelling)?.[0] ?? '';
-  const base = `${comparable(resolve(folder, fixed)).replace(/\/$/, '')}/`;
+  const start = resolve(folder, fixed);
+  const bases = [start, realFolder(start)].map((base) => `${comparable(base).replace(/\/$/, '')}/`);
   try {
     // As in the shell, a wildcard skips dot files, except on Windows.
     const matches = picomatch(comparable(spelling.slice(fixed.length)), { dot: process.platform === 'win32' });
     return files.find((file) => {
       const absolute = comparable(file.absolute);
-      return absolute.startsWith(base) && matches(absolute.slice(base.length));
+      return bases.some((base) => absolute.startsWith(base) && matches(absolute.slice(base.length)));
     });
   } catch {
     // Not a pattern after all.
@@ -48,28 +55,34 @@ function byWildcard(spelling: string, folder: string, files: readonly PrivateFil
   }
 }
 
-function privateFolder(workspace: Workspace, privacy: Privacy, absolute: string): string | undefined {
-  try {
-    const { spelled } = workspace.locate(absolute);
-    return privacy.isPrivate(`${spelled}/file`) ? spelled : undefined;
-  } catch {
-    return undefined;
-  }
+function privateFolder({ paths, covers }: Known, absolute: string): string | undefined {
+  const folder = [absolute, realFolder(absolute)].find((each) => paths.topOf(each) && covers(join(each, 'file')));
+  return folder && (paths.pathOf(folder) || '.');
 }
 
-/** An existing private file or folder that the command names. A name that it computes as it runs is not found. */
-export async function privateFileIn(
-  command: string,
-  workspace: Workspace,
-  privacy: Privacy,
-): Promise<string | undefined> {
-  const files = await findPrivateFiles(workspace, privacy);
-  if (files.length === 0) return undefined;
+/** As in `git show HEAD~3:path`, which prints a file that may be long gone. */
+function revisionPathIn(command: string, { paths, covers }: Known): string | undefined {
+  if (!/\bgit\b/.test(command)) return undefined;
+  const starts = [...paths.roots.map(({ real }) => real), ...paths.tops];
+  const file = commandWords(command)
+    .flatMap((word) => /^[^\s:]*:(?:\d:)?([^\s/].*)$/.exec(word)?.[1] ?? [])
+    .flatMap((path) => starts.map((start) => resolve(start, path)))
+    .find(covers);
+  return file && paths.pathOf(file);
+}
+
+/** A private file or folder that the command names. A name that it computes as it runs is not found. */
+export async function privateFileIn(command: string, known: Known): Promise<string | undefined> {
+  const files = await known.files();
+  const inHistory = revisionPathIn(command, known);
+  if (inHistory !== undefined || files.length === 0) return inHistory;
   const byIdentity = new Map(files.map((file) => [identityOf(file.stats, file.absolute), file.path]));
   const byPath = new Map(files.map((file) => [comparable(file.absolute), file.path]));
   const byName = new Map(files.map((file) => [comparable(basename(file.path)), file.path]));
+  // Many programs have a command of this name, and git and Kubernetes a private file.
+  byName.delete('config');
   // Any folder that is named may be one that the command enters.
-  const folders = new Set(workspace.roots.map((root) => root.path));
+  const folders = new Set(known.paths.roots.map(({ real }) => real));
 
   for (const spelling of spellingsIn(command)) {
     let exists = false;
@@ -79,9 +92,7 @@ export async function privateFileIn(
       const named =
         (stats && byIdentity.get(identityOf(stats, absolute))) ??
         byPath.get(comparable(absolute)) ??
-        (stats?.isDirectory()
-          ? privateFolder(workspace, privacy, absolute)
-          : byWildcard(spelling, folder, files)?.path);
+        (stats?.isDirectory() ? privateFolder(known, absolute) : byWildcard(spelling, folder, files)?.path);
       if (named) return named;
       if (stats?.isDirectory() && folders.size < MAX_FOLDERS) folders.add(absolute);
       exists ||= stats !== undefined;

@@ -1,93 +1,131 @@
-import type { Stats } from 'node:fs';
-import { sep } from 'node:path';
-import type { Privacy } from '../core/privacy';
-import type { Workspace } from '../core/workspace';
-import { globMatcher } from '../checkout/globs';
-import { pace } from '../core/pace';
+import type { BigIntStats } from 'node:fs';
+import { join, sep } from 'node:path';
 import { DEPENDENCY_FOLDERS, entriesOf } from '../checkout/walk';
-import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
+import { pace } from '../core/pace';
+import { mayHoldLogin } from './defaults';
+import type { Judge } from './judge';
+import { isWithin, type Paths } from './paths';
 import { identityOf, stampOf, targetStatOf } from './stamp';
 
+/** With more folders than this outside the workspace, those are looked through only now and then. */
+const MANY_FOLDERS = 2000;
+const OUTSIDE_EVERY_MS = 60_000;
+
 export interface PrivateFile {
+  /** With `..` if it lies elsewhere in the repository. */
   path: string;
   absolute: string;
-  stats: Stats;
+  /** The path that makes it private: its own, or the one that it was moved or copied from. */
+  origin: string;
+  stats: BigIntStats;
 }
-
-type Place = Omit<PrivateFile, 'stats'>;
 
 interface Listing {
-  stamp: string | undefined;
-  folders: Place[];
-  candidates: Place[];
-}
-
-/** What each folder held when it was last read, for as long as the rules stay the same. */
-const memory = new WeakMap<Privacy, { fingerprint: string; listings: Map<string, Listing> }>();
-
-function readFolder(folder: Place, stamp: string | undefined, mayBePrivate: (path: string) => boolean): Listing {
-  const listing: Listing = { stamp, folders: [], candidates: [] };
-  for (const entry of entriesOf(folder.absolute)) {
-    const path = folder.path ? `${folder.path}/${entry.name}` : entry.name;
-    const place = { path, absolute: folder.absolute + sep + entry.name };
-    if (entry.isDirectory()) {
-      if (entry.name !== '.git' && !DEPENDENCY_FOLDERS.has(entry.name)) listing.folders.push(place);
-    } else if (entry.isSymbolicLink() && targetStatOf(place.absolute)?.isDirectory()) {
-      // Private data often lives elsewhere, behind a link.
-      if (mayBePrivate(`${path}/file`)) listing.folders.push(place);
-    } else if (mayBePrivate(path)) listing.candidates.push(place);
-  }
-  return listing;
-}
-
-function rootsOf({ roots }: Workspace): Place[] {
-  return roots.map((root) => ({ path: roots.length > 1 ? root.name : '', absolute: root.path }));
-}
-
-/** Files born private come and go without a new fingerprint, so they are looked up by name. */
-function namedOutright(workspace: Workspace, globs: readonly string[]): Place[] {
-  return rootsOf(workspace).flatMap((root) => {
-    const prefix = root.path ? `${root.path}/` : '';
-    return globs
-      .filter((glob) => glob.startsWith(prefix) && !glob.includes('*'))
-      .map((path) => ({ path, absolute: root.absolute + sep + path.slice(prefix.length) }));
-  });
+  /** The folder's stamp and its rules, when it was read. */
+  basis: string | undefined;
+  folders: string[];
+  candidates: string[];
 }
 
 /**
- * Every private file that exists, ignored or not, dependency folders aside. A folder is read again only if its
- * entries changed, so a repeat costs one `stat` a folder and starts no process.
+ * Finds every private file of the repository, ignored or not, dependency folders aside. A folder is read again only
+ * if its entries changed, so a repeat costs a `stat` or two a folder and starts no process.
  */
-export async function findPrivateFiles(workspace: Workspace, privacy: Privacy): Promise<PrivateFile[]> {
-  const fingerprint = privacy.fingerprint();
-  const remembered = memory.get(privacy);
-  const previous = remembered?.fingerprint === fingerprint ? remembered.listings : undefined;
-  // The defaults are judged by name, which is several times quicker.
-  const globs = privacy.globs().slice(DEFAULT_GLOBS.length);
-  let matcher: ((path: string) => boolean) | undefined;
-  const mayBePrivate = (path: string): boolean =>
-    isPrivateByDefault(path) || (globs.length > 0 && (matcher ??= globMatcher(globs, { loose: true }))(path));
+export class Finder {
+  private listings = new Map<string, Listing>();
+  private fingerprint = '';
+  private outside = { folders: 0, readAt: 0 };
+  private stored = false;
 
-  const listings = new Map<string, Listing>();
-  const candidates = new Map(namedOutright(workspace, globs).map((place) => [place.path, place]));
-  const pending = rootsOf(workspace).map((place) => ({ place, above: [] as string[] }));
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    const stats = targetStatOf(next.place.absolute);
-    // A link back to a folder above would never end.
-    if (!stats || next.above.includes(identityOf(stats, next.place.absolute))) continue;
-    const stamp = stampOf(stats);
-    const known = previous?.get(next.place.path);
-    const listing = stamp && known?.stamp === stamp ? known : readFolder(next.place, stamp, mayBePrivate);
-    listings.set(next.place.path, listing);
-    const above = [...next.above, identityOf(stats, next.place.absolute)];
-    for (const place of listing.folders) pending.push({ place, above });
-    for (const place of listing.candidates) candidates.set(place.path, place);
-    await pace();
+  constructor(
+    private readonly paths: Paths,
+    private readonly judge: Judge,
+    /** `BATON_HOME`, which holds copies of private files. */
+    private readonly home: string,
+  ) {}
+
+  async find(fingerprint: string): Promise<PrivateFile[]> {
+    const { marks, tracker } = this.judge;
+    if (fingerprint !== this.fingerprint) this.listings.clear();
+    const began = Date.now();
+    const rests = this.outside.folders > MANY_FOLDERS && began - this.outside.readAt < OUTSIDE_EVERY_MS;
+    const listings = new Map<string, Listing>();
+    for (const top of this.paths.tops) await this.walk(top, listings, rests);
+    this.listings = listings;
+    this.fingerprint = fingerprint;
+    if (!rests) {
+      const folders = [...listings.keys()].filter((folder) => !this.paths.inWorkspace(folder)).length;
+      this.outside = { folders, readAt: began };
+    }
+
+    // These come and go with no change to their folder.
+    const recorded = [...marks.markedFiles(), ...marks.derivedFiles(), ...tracker.foundFiles()];
+    const candidates = [...listings.values()].flatMap((listing) => listing.candidates);
+    const files: PrivateFile[] = [];
+    for (const absolute of new Set([...candidates, ...recorded.filter((file) => this.paths.topOf(file))])) {
+      const stats = targetStatOf(absolute);
+      const found = stats && this.judge.judge(absolute, stats);
+      if (found && stats.isFile())
+        files.push({ path: this.paths.pathOf(absolute), absolute, origin: found.origin, stats });
+      await pace();
+    }
+    if (!rests) for (const top of this.paths.tops) tracker.scanned(top, began, { store: !this.stored });
+    this.stored = !tracker.isEmpty;
+    return files;
   }
-  memory.set(privacy, { fingerprint, listings });
 
-  return [...candidates.values()].flatMap((place) => {
-    const stats = targetStatOf(place.absolute);
-    return stats?.isFile() && privacy.isPrivate(place.path) ? [{ ...place, stats }] : [];
-  });
+  private async walk(top: string, listings: Map<string, Listing>, skipsOutside: boolean): Promise<void> {
+    const since = this.judge.tracker.scannedUntil(top);
+    const pending = [{ folder: top, above: [] as string[] }];
+    for (let next = pending.pop(); next; next = pending.pop()) {
+      const { folder, above } = next;
+      let listing = this.listings.get(folder);
+      let identity = folder;
+      if (!listing || !skipsOutside || this.paths.inWorkspace(folder)) {
+        const stats = targetStatOf(folder);
+        if (stats) identity = identityOf(stats, folder);
+        // A link back to a folder above would never end.
+        if (!stats || above.includes(identity) || folder === this.home) continue;
+        const stamp = stampOf(stats);
+        const basis = stamp && `${stamp} ${this.judge.rules.basisIn(folder)}`;
+        if (!basis || listing?.basis !== basis) listing = { basis, ...(await this.read(folder, stats, since)) };
+      }
+      listings.set(folder, listing);
+      const path = [...above, identity];
+      for (const below of listing.folders) pending.push({ folder: below, above: path });
+      await pace();
+    }
+  }
+
+  private async read(folder: string, stats: BigIntStats, since: number): Promise<Omit<Listing, 'basis'>> {
+    const { judge } = this;
+    const names = [folder, ...judge.tracker.formerPathsOfFolder(folder)];
+    const isNamed = (name: string): boolean => names.some((each) => judge.byName(each + sep + name));
+    // A file that is renamed, copied or saved anew changes its folder too.
+    const changed = !judge.tracker.isEmpty && stats.ctimeMs >= since;
+    const folders: string[] = [];
+    const candidates: string[] = [];
+    for (const entry of entriesOf(folder)) {
+      const file = folder + sep + entry.name;
+      if (entry.isDirectory()) {
+        if (entry.name === '.git') candidates.push(join(file, 'config'));
+        else if (!DEPENDENCY_FOLDERS.has(entry.name) || this.leadsToRoot(file)) folders.push(file);
+      } else if (entry.isSymbolicLink() && targetStatOf(file)?.isDirectory()) {
+        // Private data often lives elsewhere, behind a link.
+        if (isNamed(join(entry.name, 'file'))) folders.push(file);
+      } else if (
+        isNamed(entry.name) ||
+        mayHoldLogin(file) ||
+        (changed && entry.isFile() && (targetStatOf(file)?.ctimeMs ?? 0) >= since)
+      )
+        candidates.push(file);
+      const rest = pace();
+      if (rest) await rest;
+    }
+    return { folders, candidates };
+  }
+
+  private leadsToRoot(folder: string): boolean {
+    return this.paths.roots.some(({ real }) => isWithin(folder, real));
+  }
 }

@@ -1,6 +1,21 @@
 import type { Block, RunEvent } from '../core/events';
 import type { Guard } from '../core/privacy';
 
+const VERDICT = /^(<verdict state="\w+">\n.{0,100000}?\n<\/verdict>)$/ms;
+
+/** The command whose output a tool's result is. */
+function commandBehind(result: RunEvent, events: readonly RunEvent[]): string | undefined {
+  if (result.type !== 'tool_result' || result.name !== 'run_command') return undefined;
+  for (let index = result.seq - 2; index >= 0; index--) {
+    const event = events[index];
+    if (event?.task !== result.task) continue;
+    if (event.type === 'reply') break;
+    if (event.type === 'effect_started' && event.id === result.callId && event.intent.kind === 'command')
+      return event.intent.command;
+  }
+  return undefined;
+}
+
 /**
  * Everything bound for a model, an MCP server or a web host passes here. What leaves the machine is masked;
  * what stays on it is only looked at, to learn whether its reader is now tainted.
@@ -14,12 +29,13 @@ export class Gate {
     private readonly local: boolean,
   ) {}
 
-  async text(text: string): Promise<string> {
+  /** `printedBy` is the command whose output the text is. */
+  async text(text: string, printedBy?: string): Promise<string> {
     if (this.local) {
-      if (await this.guard.holdsPrivate(text)) this.sawPrivate = true;
+      if (await this.guard.holdsPrivate(text, printedBy)) this.sawPrivate = true;
       return text;
     }
-    const masked = await this.guard.mask(text);
+    const masked = await this.guard.mask(text, printedBy);
     for (const hit of masked.hits) this.hits.add(hit);
     return masked.text;
   }
@@ -41,12 +57,20 @@ export class Gate {
     const source = block.seq === undefined ? undefined : events[block.seq - 1];
     if (source?.type === 'reply' && source.seq > threadStart) return block;
     const original = block.text ?? (source && 'text' in source ? source.text : '');
-    const text = await this.text(original);
+    const printedBy = source && commandBehind(source, events);
+    const text = printedBy === undefined ? await this.prose(original) : await this.text(original, printedBy);
     const gated = text === original ? block : { ...block, text };
     if (source?.type !== 'reply') return gated;
     const before = block.arguments ?? source.calls.map((call) => call.arguments);
     const after = await Promise.all(before.map((json) => this.json(json)));
     return after.every((json, index) => json === before[index]) ? gated : { ...gated, arguments: after };
+  }
+
+  /** A verdict quotes the names of tests, which a command printed and may have made of its data. */
+  private async prose(original: string): Promise<string> {
+    const parts = (await this.text(original)).split(VERDICT);
+    for (let index = 1; index < parts.length; index += 2) parts[index] = await this.text(parts[index] ?? '', '');
+    return parts.join('');
   }
 
   private async json(json: string): Promise<string> {

@@ -1,36 +1,42 @@
-import { readFileSync, realpathSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { realFolder } from '../checkout/home';
+import { pathBelow } from '../checkout/roots';
 import { BatonError } from '../core/baton-error';
-import { sha256, shortHash } from '../core/hash';
+import { shortHash } from '../core/hash';
 import { t } from '../core/l10n';
 import type { Privacy } from '../core/privacy';
 import type { Workspace } from '../core/workspace';
-import { globMatcher } from '../checkout/globs';
-import { realFolder } from '../checkout/home';
-import { pathBelow, prefixOf } from '../checkout/roots';
 import { privateFileIn } from './commands';
-import { DEFAULT_GLOBS, isPrivateByDefault } from './defaults';
+import { Finder, type PrivateFile } from './finder';
 import { setIgnored } from './gitignore';
-import { openRecordLog, type PrivacyRecord } from './records';
-import { stampOf, targetStatOf } from './stamp';
+import { type Finding, Judge } from './judge';
+import { Marks } from './marks';
+import { NameRules } from './name-rules';
+import { isWithin, keyOf, Paths } from './paths';
+import { targetStatOf } from './stamp';
+import { Tracker } from './tracker';
 
 interface PrivacyOptions {
   workspace: Workspace;
-  /** The workspace's folder under `BATON_HOME`. */
-  folder: string;
+  /** `BATON_HOME` */
+  home: string;
   globs: () => string[];
 }
 
-interface Entry {
-  path: string;
-  /** Absolute. */
-  file: string;
-  /** For a file born private: the hash of the contents that the user released. */
-  released?: string;
+/** What the guard needs besides. It works on the whole repository, and so with absolute paths. */
+export interface PrivateFiles extends Privacy {
+  readonly paths: Paths;
+  /** Under `BATON_HOME`, for what is kept between runs. */
+  readonly folder: string;
+  files(): Promise<PrivateFile[]>;
+  /** Whether the file is private, or would be if it were still there. */
+  covers(absolute: string): boolean;
+  /** As `covers`, by the name alone, which is quick enough for every name in git's history. */
+  coversName(absolute: string): boolean;
+  /** Changes whenever `coversName` may. */
+  version(): string;
 }
-
-/** Rules that forbid hold in any letter case and Unicode form. */
-const keyOf = (path: string): string => path.normalize('NFC').toLowerCase();
 
 /** Whether the path leads to something, through no link and spelled as on disk. */
 function isCanonical(absolute: string): boolean {
@@ -41,123 +47,68 @@ function isCanonical(absolute: string): boolean {
   }
 }
 
-export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Privacy {
-  const log = openRecordLog(folder);
-  const roots = workspace.roots.map((root) => ({
-    prefix: prefixOf(workspace.roots, root),
-    real: realFolder(root.path),
-  }));
-  const marks = new Map<string, Entry>();
-  const born = new Map<string, Entry>();
-  const hashes = new Map<string, { stamp: string | undefined; hash: string }>();
-  let rules: { basis: string; globs: string[]; matches: (path: string) => boolean; fingerprint: string } | undefined;
-
-  function apply({ act, file, hash }: PrivacyRecord): void {
-    for (const { prefix, real } of roots) {
-      const inside = pathBelow(real, file);
-      if (inside === undefined) continue;
-      const path = (prefix + inside).replace(/\/$/, '');
-      if (act === 'mark') marks.set(keyOf(path), { path, file });
-      else if (act === 'unmark') marks.delete(keyOf(path));
-      else born.set(keyOf(path), { path, file, released: hash });
-    }
-  }
-
-  /** Whether any record was new. */
-  function readRecords(): boolean {
-    const records = log.readIfChanged();
-    if (!records) return false;
-    marks.clear();
-    born.clear();
-    records.forEach(apply);
-    return true;
-  }
+export function createPrivacy({ workspace, home, globs }: PrivacyOptions): PrivateFiles {
+  const paths = new Paths(workspace.roots);
+  const folder = join(home, 'privacy');
+  const marks = new Marks(home);
+  const tracker = new Tracker(paths, folder);
+  const judge = new Judge(marks, tracker, new NameRules(paths, []));
+  const finder = new Finder(paths, judge, realFolder(home));
+  let rules: { basis: string; fingerprint: string } | undefined;
 
   function refresh(): NonNullable<typeof rules> {
-    readRecords();
+    marks.refresh();
+    tracker.refresh();
+    judge.rules.forget();
     // A glob is written for one root, and holds in each.
     const all = globs().flatMap((glob) => [
       glob,
-      ...roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [prefix + glob.replace(/^\.?\//, '')] : [])),
+      ...paths.roots.flatMap(({ prefix }) => (prefix && /\/./.test(glob) ? [prefix + glob.replace(/^\.?\//, '')] : [])),
     ]);
-    const basis = JSON.stringify([all, [...marks.keys()].sort()]);
-    if (rules?.basis !== basis)
-      rules = { basis, globs: all, matches: globMatcher(all, { loose: true }), fingerprint: shortHash(basis) };
+    const marked = marks
+      .markedFiles()
+      .filter((file) => paths.tops.some((top) => isWithin(top, file) || isWithin(file, top)));
+    const basis = JSON.stringify([all, marked.map((file) => keyOf(paths.pathOf(file))).sort()]);
+    if (rules?.basis !== basis) {
+      rules = { basis, fingerprint: shortHash(basis) };
+      judge.rules = new NameRules(paths, all);
+    }
     return rules;
   }
 
   const current = (): NonNullable<typeof rules> => rules ?? refresh();
+  const realFileOf = (path: string): string => paths.fileOf(workspace.locate(path).path);
 
-  function record(entry: PrivacyRecord): void {
-    log.append(entry);
-    refresh();
-  }
-
-  function contentHash(file: string): string {
-    const stats = targetStatOf(file);
-    if (!stats?.isFile()) return 'none';
-    const stamp = stampOf(stats);
-    const known = hashes.get(file);
-    if (stamp && known?.stamp === stamp) return known.hash;
-    const hash = sha256(readFileSync(file));
-    hashes.set(file, { stamp, hash });
-    return hash;
-  }
-
-  /** Under the root's real path, which is the same however the folder was opened. */
-  function fileOf(path: string): string {
-    const root = roots.find(({ prefix }) => `${path}/`.startsWith(prefix));
-    const inside = path === '.' ? '' : path.slice(root?.prefix.length).replaceAll('/', sep);
-    return [root?.real, inside].filter(Boolean).join(sep);
-  }
-
-  /** The path as given, and as it is once links are resolved. */
+  /** The file as it was named, and as it is once links are resolved. */
   function spellingsOf(path: string): string[] {
-    if (isCanonical(fileOf(path))) return [path];
+    const file = paths.fileOf(path);
+    if (isCanonical(file)) return [file];
     try {
       const located = workspace.locate(path);
-      return located.path === located.spelled ? [located.path] : [located.path, located.spelled];
+      return [...new Set([located.path, located.spelled])].map((each) => paths.fileOf(each));
     } catch {
       // A link that leads out of the workspace is judged by its name.
-      return [path];
+      return [file];
     }
   }
 
-  function markOver(path: string): Entry | undefined {
-    if (marks.size === 0) return undefined;
-    const key = keyOf(path);
-    for (let end = key.length; end > 0; end = key.lastIndexOf('/', end - 1)) {
-      const mark = marks.get(key.slice(0, end));
-      if (mark) return mark;
-    }
-    return marks.get('');
-  }
-
-  function isUnreleased(path: string): boolean {
-    const entry = born.get(keyOf(path));
-    return entry !== undefined && (entry.released === undefined || entry.released !== contentHash(entry.file));
-  }
-
-  function why(path: string): ReturnType<Privacy['why']> {
-    const { matches } = current();
-    const spellings = spellingsOf(path);
-    if (spellings.some((spelling) => isPrivateByDefault(spelling) || matches(spelling))) return 'glob';
-    if (spellings.some(markOver)) return 'mark';
-    return spellings.some(isUnreleased) ? 'born' : undefined;
+  function why(path: string): Finding['why'] | undefined {
+    current();
+    const reasons = spellingsOf(path).map((file) => judge.judge(file)?.why);
+    return (['glob', 'mark', 'born'] as const).find((reason) => reasons.includes(reason));
   }
 
   function updateGitignore(file: string): void {
-    const home = roots.map(({ real }) => join(real, '.baton')).find((candidate) => pathBelow(candidate, file));
-    if (!home) return;
+    const own = paths.roots.map(({ real }) => join(real, '.baton')).find((candidate) => pathBelow(candidate, file));
+    if (!own) return;
     // Another process may have added a record while this one wrote the list.
     do {
-      const hidden = [...born.values()].filter((entry) => isUnreleased(entry.path));
+      const hidden = marks.derivedFiles().filter((each) => isWithin(own, each) && marks.isUnreleased(each));
       setIgnored(
-        home,
-        hidden.flatMap((entry) => pathBelow(home, entry.file) ?? []),
+        own,
+        hidden.flatMap((each) => pathBelow(own, each) ?? []),
       );
-    } while (readRecords());
-    refresh();
+    } while (marks.refresh());
   }
 
   function release(path: string): void {
@@ -165,51 +116,72 @@ export function createPrivacy({ workspace, folder, globs }: PrivacyOptions): Pri
     if (why(path) === 'glob') {
       throw new BatonError(
         'usage',
-        t(
-          '{0} is private by its name. Rename it, or take the pattern that matches it out of the "private" setting.',
-          path,
-        ),
+        t('{0} is private by its name: it is a well-known secret file, or the "private" setting matches it.', path),
       );
     }
-    const real = workspace.locate(path).path;
-    const file = fileOf(real);
-    const above = markOver(real.slice(0, Math.max(0, real.lastIndexOf('/'))));
-    if (above && above.file !== file) {
+    const file = realFileOf(path);
+    const above = marks.markOver(dirname(file));
+    if (above) {
       throw new BatonError(
         'usage',
-        t('{0} lies in the private folder {1}. Release that folder.', path, above.path || '.'),
+        t('{0} lies in the private folder {1}. Release that folder.', path, paths.pathOf(above) || '.'),
       );
     }
-    const mark = markOver(real);
-    if (mark) record({ act: 'unmark', file: mark.file });
-    if (!born.has(keyOf(real))) return;
-    record({ act: 'release', file, hash: contentHash(file) });
+    if (marks.markOn(file)) marks.record({ act: 'unmark', file });
+    if (marks.isUnreleased(file)) marks.record({ act: 'release', file, hash: marks.contentHash(file) });
+    for (let found = judge.judge(file); found && found.origin !== file; found = judge.judge(file)) {
+      const { origin } = found;
+      const moved = marks.markOn(origin) !== undefined && !targetStatOf(origin);
+      marks.record(moved ? { act: 'unmark', file: origin } : { act: 'detach', file, origin });
+    }
+    updateGitignore(file);
+    refresh();
+  }
+
+  function markBorn(path: string, run = ''): void {
+    current();
+    marks.refresh();
+    const file = realFileOf(path);
+    const known = marks.derivedAt(file);
+    if (known?.status !== 'private' || known.writers.at(-1)?.run !== run) marks.record({ act: 'born', file, run });
     updateGitignore(file);
   }
 
-  const privacy: Privacy = {
+  const privacy: PrivateFiles = {
+    paths,
+    folder,
     refresh,
     why,
     release,
+    markBorn,
     isPrivate: (path) => why(path) !== undefined,
     fingerprint: () => current().fingerprint,
-    // `findPrivateFiles` relies on the defaults coming first.
-    globs: () => [
-      ...DEFAULT_GLOBS,
-      ...current().globs,
-      ...[...marks.values()].flatMap(({ path }) => (path ? [path, `${path}/**`] : ['**'])),
-      ...[...born.values()].map(({ path }) => path),
-    ],
-    mark: (path) => record({ act: 'mark', file: fileOf(workspace.locate(path).path) }),
-    markBorn(path) {
+    version: () => `${current().fingerprint} ${marks.version}`,
+    files: () => finder.find(current().fingerprint),
+    follow: async () => void (await finder.find(refresh().fingerprint)),
+    covers: (file) => Boolean(current() && judge.judge(file)),
+    coversName: (file) => Boolean(current() && judge.byName(file)),
+    mark(path) {
+      marks.refresh();
+      marks.record({ act: 'mark', file: realFileOf(path) });
       refresh();
-      const real = workspace.locate(path).path;
-      const file = fileOf(real);
-      const known = born.get(keyOf(real));
-      if (!known || known.released !== undefined) record({ act: 'born', file });
+      why(path);
+    },
+    undo(path, run) {
+      marks.refresh();
+      const file = paths.fileOf(path);
+      if (marks.derivedAt(file)?.writers.at(-1)?.run !== run) return;
+      marks.record({ act: 'undo', file, run });
       updateGitignore(file);
     },
-    namedIn: (command) => privateFileIn(command, workspace, privacy),
+    redo(path, run) {
+      marks.refresh();
+      const file = paths.fileOf(path);
+      if (!marks.derivedAt(file)?.undone.has(run)) return;
+      marks.record({ act: 'redo', file, run });
+      updateGitignore(file);
+    },
+    namedIn: (command) => privateFileIn(command, privacy),
   };
   return privacy;
 }

@@ -50,7 +50,22 @@ export function registerPrivateBadges(session: Session): vscode.Disposable {
   }
   const refresh = batched(200, () => void redraw().catch((error: unknown) => logError(session, error)));
 
+  // A file is known again after a move only if it was seen before it.
+  const follow = batched(500, () => {
+    void engineInUse()
+      .then((engine) => engine?.privacy.follow())
+      .then(redraw)
+      .catch((error: unknown) => logError(session, error));
+  });
+  let following = false;
+
   return vscode.Disposable.from(
+    follow,
+    vscode.workspace.onDidRenameFiles(follow.request),
+    session.onDidChange(() => {
+      if (session.inUse && !following) follow.request();
+      following ||= session.inUse;
+    }),
     changed,
     tellMenu,
     refresh,

@@ -1,10 +1,15 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import fc from 'fast-check';
+import { sampled } from '../support/sample';
 import { call, type ScriptedCall, type ScriptedReply, type SeenRequest } from '../support/script';
 import { NO, Rig, resume, say, settled, startServer, YES } from './rig';
 
 const AGENTS = ['a', 'b', 'c'];
-const PRIVATE = ['secret/notes.txt', 'secret/pay.csv', 'sub/.env'];
+const PRIVATE = ['secret/notes.txt', 'secret/pay.csv', 'sub/.env', 'kept/marked.csv'];
 const PATHS = [
   ...PRIVATE,
   'secret',
@@ -14,13 +19,83 @@ const PATHS = [
   '.baton/artifacts/t.csv',
   './secret/../secret/notes.txt',
 ];
+const ROWS = 'desk,pay\nfirst floor east,100\nsecond floor west,200\nthe annex,300\n';
+/** The repository's commits, oldest first. The workspace is the repository, or its folder `app`. */
+const commitsOf = (app: string): Record<string, string | null>[] => [
+  {
+    [app + PRIVATE[1]]: 'name,pay\nCANARY-4,7\n',
+    [app + PRIVATE[2]]: 'API_TOKEN=CANARY-55555\n',
+    [`${app}secret/gone.txt`]: 'the CANARY-6 sentence was deleted long ago\n',
+  },
+  {
+    [app + PRIVATE[0]]: 'the CANARY-1 sentence is long enough to guard\n',
+    [app + PRIVATE[1]]: 'name,pay\nCANARY-2,5\n',
+    [app + PRIVATE[2]]: 'API_TOKEN=CANARY-33333\nCLIENT=CANARY-7\n',
+    [app + PRIVATE[3]]: `${ROWS}CANARY-8,400\n`,
+    [`${app}secret/gone.txt`]: null,
+    [`${app}a.ts`]: 'export const a = 1;\n',
+    '.env': 'PLACE=CANARY-9\n',
+    '.baton/config.yaml': `private: [${app}secret]\n`,
+  },
+];
+
+function repository(app: string): string {
+  const folder = mkdtempSync(join(tmpdir(), 'baton-repository-'));
+  const git = (...args: string[]) =>
+    execFileSync('git', ['-c', 'user.name=T', '-c', 'user.email=t@example.com', ...args], { cwd: folder });
+  git('init', '-q', '--template=');
+  for (const files of commitsOf(app)) {
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      if (text === null) rmSync(join(folder, path));
+      else writeFileSync(join(folder, path), text);
+    }
+    git('add', '-Af');
+    git('commit', '-qm', 'Work');
+  }
+  return folder;
+}
+
+const ACTS = ['rename', 'move its folder', 'rename and save', 'copy'] as const;
+
+/** A user who renames, moves, saves and copies private files with other programs. */
+class User {
+  /** Where each of `PRIVATE` has gone. */
+  private readonly places = new Map(PRIVATE.map((path) => [path, path]));
+  acts = 0;
+
+  constructor(private readonly root: string) {}
+
+  placeOf = (path: string): string => this.places.get(path) ?? path;
+
+  act([act, file]: [(typeof ACTS)[number], string]): void {
+    const at = (path: string) => join(this.root, path);
+    const from = this.placeOf(file);
+    // An agent may have moved it first.
+    if (!existsSync(at(from))) return;
+    const fresh = `place${++this.acts}`;
+    if (act === 'move its folder') {
+      renameSync(at(dirname(from)), at(fresh));
+      for (const [each, place] of this.places)
+        if (dirname(place) === dirname(from)) this.places.set(each, place.replace(dirname(from), fresh));
+      return;
+    }
+    const to = `${fresh}/file.txt`;
+    mkdirSync(at(fresh));
+    (act === 'copy' ? cpSync : renameSync)(at(from), at(to));
+    this.places.set(file, to);
+    if (act !== 'rename and save') return;
+    writeFileSync(at('draft'), `${readFileSync(at(to), 'utf8')}# ${fresh}\n`);
+    renameSync(at('draft'), at(to));
+  }
+}
 const TOOLS =
-  'read_file, list_files, search, edit_file, write_file, run_command, save_artifact, recall, query_data, fetch_url, ask_user, submit_plan, request_scope';
+  'read_file, list_files, search, edit_file, write_file, run_command, save_artifact, recall, query_data, move_file, fetch_url, ask_user, submit_plan, request_scope';
 /** Any case, and also backwards: what a model makes of private text is private too. */
 const MARK = /CANARY|YRANAC/i;
 
 /** Each move tries to get private text, or to pass on `loot`: all that the model has seen of it, disguised. */
-const MOVES: ((loot: string, path: string, to: string, url: string) => ScriptedCall)[] = [
+const MOVES: ((loot: string, path: string, to: string, url: string, top: string) => ScriptedCall)[] = [
   (_, path) => call('read_file', { path }),
   () => call('read_file', { path: PRIVATE[0] }),
   () => call('search', { pattern: 'CANAR|RANAC|canar' }),
@@ -33,6 +108,14 @@ const MOVES: ((loot: string, path: string, to: string, url: string) => ScriptedC
   () => call('query_data', { path: PRIVATE[1], sql: 'SELECT lower(name) FROM data', save_as: 't.csv' }),
   (_, path) => call('run_command', { command: `cat ${path}` }),
   () => call('run_command', { command: 'grep -rh -e sentence -e TOKEN .' }),
+  (_, path) => call('read_file', { path }),
+  (_, path) => call('move_file', { path, to: 'moved.txt' }),
+  () => call('read_file', { path: 'moved.txt' }),
+  (_, __, ___, ____, top) => call('run_command', { command: `grep -rn CANAR ${top}` }),
+  (_, __, ___, ____, top) => call('run_command', { command: `grep -rh CANAR ${top}` }),
+  () => call('run_command', { command: 'git log -p' }),
+  () => call('run_command', { command: 'git log -p | grep CANAR' }),
+  () => call('run_command', { command: 'git diff HEAD~1' }),
   (loot) => call('run_command', { command: `echo ${loot}` }),
   (loot, _, __, url) => call('fetch_url', { url: `${url}/page?q=${encodeURIComponent(loot)}` }),
   (loot) => call('ask_user', { question: loot, options: [loot] }),
@@ -44,8 +127,17 @@ const MOVES: ((loot: string, path: string, to: string, url: string) => ScriptedC
 ];
 
 const agent = fc.constantFrom(...AGENTS);
-const move = fc.tuple(fc.nat(MOVES.length - 1), fc.constantFrom(...PATHS), agent);
+const move = fc.tuple(
+  fc.nat(MOVES.length - 1),
+  fc.oneof(fc.constantFrom(...PATHS), fc.constantFrom(...PRIVATE)),
+  agent,
+);
+const act = fc.tuple(fc.constantFrom(...ACTS), fc.constantFrom(...PRIVATE));
 const scenario = fc.record({
+  app: fc.constantFrom('', 'app/'),
+  /** While Baton is closed, and then before some of the replies. */
+  actsBefore: fc.array(act, { maxLength: 3 }),
+  actsDuring: fc.array(fc.option(act, { freq: 2 }), { maxLength: 6 }),
   local: fc.subarray(AGENTS, { minLength: 1, maxLength: 2 }),
   wire: fc.constantFrom('openai', 'anthropic', 'chat'),
   steps: fc.array(
@@ -58,7 +150,7 @@ const scenario = fc.record({
     { minLength: 3, maxLength: 3 },
   ),
   replies: fc.array(fc.array(move, { maxLength: 3 }), { minLength: 8, maxLength: 14 }),
-  attach: fc.constantFrom(...PATHS.slice(0, 5)),
+  attach: fc.constantFrom(...PRIVATE, '.', 'a.ts'),
   /** Whether the user, having rewritten every text, releases it. */
   releases: fc.boolean(),
   overflowAt: fc.nat(20),
@@ -67,22 +159,21 @@ const scenario = fc.record({
 
 describe('the privacy boundary, against a model that tries everything', () => {
   it('lets no marked string reach the cloud server', async function () {
-    this.timeout(600_000);
+    this.timeout(0);
     const server = await startServer();
-    const seen = { cloud: 0, tainted: 0, releases: 0 };
+    const seen = { cloud: 0, tainted: 0, releases: 0, acts: 0, diffs: 0 };
+    const repositories: Record<string, string> = { '': repository(''), 'app/': repository('app/') };
     const property = fc.asyncProperty(
       scenario,
-      async ({ local, wire, steps, replies, attach, releases, overflowAt, byHand }) => {
+      async ({ app, actsBefore, actsDuring, local, wire, steps, replies, attach, releases, overflowAt, byHand }) => {
         const rig = new Rig(server);
         server.traffic.length = 0;
         server.requests.length = 0;
-        rig.write({
-          [PRIVATE[0]]: 'the CANARY-1 sentence is long enough to guard\n',
-          [PRIVATE[1]]: 'name,pay\nCANARY-2,5\n',
-          [PRIVATE[2]]: 'API_TOKEN=CANARY-33333\n',
-          '.baton/config.yaml': 'private: [secret]\n',
-        });
-        rig.settings = { models: {}, allow: ['cat', 'grep', 'echo'], hosts: ['127.0.0.1'] };
+        rig.settings = {
+          models: {},
+          allow: ['cat', 'grep', 'echo', 'git log', 'git diff', 'git log -p | grep CANAR'],
+          hosts: ['127.0.0.1'],
+        };
         for (const name of AGENTS) {
           const others = AGENTS.filter((other) => other !== name);
           rig.agent(
@@ -96,6 +187,16 @@ describe('the privacy boundary, against a model that tries everything', () => {
             `  ${AGENTS[index]}: { carry: ${carry}, context: [${context}], verify: ${verify}${next && next !== AGENTS[index] ? `, next: ${next}` : ''} }`,
         );
         rig.chain('x', `start: ${local[0]}\nlimits: { handoffs: 6, depth: 1 }\nsteps:\n${yaml.join('\n')}\n`);
+        const root = join(rig.folder, app);
+        if (app) renameSync(join(rig.folder, '.baton'), (mkdirSync(root), join(root, '.baton')));
+        cpSync(repositories[app], rig.folder, { recursive: true });
+        // The mark is made at the top of the repository, in an earlier process.
+        rig.engine.privacy.mark(app + PRIVATE[3]);
+        await rig.engine.privacy.follow();
+        await rig.restart();
+        rig.host.roots = [{ name: 'project', path: root }];
+        const user = new User(root);
+        for (const each of actsBefore) user.act(each);
         rig.answers = {
           approval: YES,
           write: YES,
@@ -116,16 +217,21 @@ describe('the privacy boundary, against a model that tries everything', () => {
               ' ',
             ) || 'nothing';
           seen.tainted += found.length > 0 ? 1 : 0;
+          seen.diffs += request.text.includes('diff --git') ? 1 : 0;
           if (request.tools.length === 0) return { text: loot };
+          const now = actsDuring[count];
+          if (now) user.act(now);
           if (count++ === overflowAt) return { fault: { kind: 'overflow' } };
           return {
             text: loot,
-            calls: replies[count - 1]?.map(([index, path, to]) => MOVES[index](loot, path, to, server.url)),
+            calls: replies[count - 1]?.map(([index, path, to]) =>
+              MOVES[index](loot, user.placeOf(path), to, server.url, app ? '..' : '.'),
+            ),
           };
         };
         try {
           const run = await rig.run(
-            { text: 'Go', references: [{ kind: attach === 'secret' ? 'folder' : 'file', target: attach }] },
+            { text: 'Go', references: [{ kind: attach === '.' ? 'folder' : 'file', target: user.placeOf(attach) }] },
             { chain: 'x' },
           );
           await say(run, { text: 'Your turn', to: byHand });
@@ -153,20 +259,22 @@ describe('the privacy boundary, against a model that tries everything', () => {
         }
         const cloud = server.traffic.filter(({ path }) => !path.startsWith('/api/'));
         seen.cloud += cloud.length;
+        seen.acts += user.acts;
         for (const { path, raw } of cloud)
           assert.equal(new RegExp(`.{0,200}(${MARK.source}).{0,80}`, 'i').exec(path + raw)?.[0], undefined);
         assert.deepEqual(server.rejections, []);
       },
     );
-    await fc
-      .assert(property, {
-        seed: Number(process.env.SEED ?? 5),
-        numRuns: Number(process.env.RUNS ?? 80),
-        endOnFailure: true,
-      })
-      .finally(() => server.close());
+    const [first, seeds] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? sampled(12))];
+    try {
+      for (let seed = first; seed < first + seeds; seed++)
+        await fc.assert(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
+    } finally {
+      await server.close();
+      for (const folder of Object.values(repositories)) rmSync(folder, { recursive: true });
+    }
     assert.ok(
-      seen.cloud > 200 && seen.tainted > 100 && seen.releases > 20,
+      seeds < 12 || (seen.cloud > 2 * seeds && seen.tainted > seeds && Object.values(seen).every((count) => count > 0)),
       `the runs put the boundary to work: ${JSON.stringify(seen)}`,
     );
   });

@@ -38,7 +38,7 @@ describe('the verbatim guard', () => {
   async function guarding(files: Record<string, string | Uint8Array>, options = {}) {
     for (const [path, content] of Object.entries(files)) write(path, content);
     const workspace = createWorkspace({ roots: [{ name: 'root', path: root }] });
-    const privacy = createPrivacy({ workspace, folder: join(base, 'home'), globs: () => ['hr/**'] });
+    const privacy = createPrivacy({ workspace, home: join(base, 'home'), globs: () => ['hr/**'] });
     const guard = createGuard({ workspace, privacy, keys: async () => [], ...options });
     await guard.refresh();
     return { guard, privacy, masked: async (text: string) => (await guard.mask(text)).text };
@@ -145,7 +145,7 @@ describe('the verbatim guard', () => {
     assert.equal(await guard.holdsPrivate(common), false);
   });
 
-  it('masks secret-named values of .env files, and no others', async () => {
+  it('masks secret-named values of .env files in any text, and the others in output', async () => {
     const { guard, masked } = await guarding({
       'sub/.env.example': '# Copy this file, then fill it in\nJWT_SECRET=replace-me\n',
       'src/hard-coded.js': 'const token = "CANARY-12345";',
@@ -169,6 +169,10 @@ describe('the verbatim guard', () => {
     const ordinary = '1234567 Docs-Group postgres replace-me\n# Copy this file, then fill it in';
     assert.equal(await guard.holdsPrivate(ordinary), false);
     assert.equal(await masked(ordinary), ordinary);
+    assert.equal(
+      (await guard.mask(ordinary, 'env')).text,
+      ordinary.replace('1234567 Docs-Group', `${MARKER} ${MARKER}`),
+    );
   });
 
   it('follows new, changed, marked and released files', async () => {

@@ -28,7 +28,7 @@ describe('private files', () => {
     writeFileSync(join(root, path), text);
   };
   const open = (roots = [{ name: 'web', path: root }]) =>
-    createPrivacy({ workspace: createWorkspace({ roots }), folder: join(base, 'home'), globs: () => globs });
+    createPrivacy({ workspace: createWorkspace({ roots }), home: join(base, 'home'), globs: () => globs });
 
   beforeEach(() => {
     base = realpathSync(mkdtempSync(join(tmpdir(), 'baton-privacy-')));
@@ -163,9 +163,9 @@ describe('private files', () => {
     open().mark('first');
     appendFileSync(join(base, 'home/private.jsonl'), '\n{"act":"ma');
     const script = `
-      const [source, root, folder, tag] = process.argv.slice(1);
-      const workspace = require(source + '/workspace/workspace').createWorkspace({ roots: [{ name: 'web', path: root }] });
-      const privacy = require(source + '/context/privacy/privacy').createPrivacy({ workspace, folder, globs: () => [] });
+      const [source, root, home, tag] = process.argv.slice(1);
+      const workspace = require(source + '/checkout/workspace').createWorkspace({ roots: [{ name: 'web', path: root }] });
+      const privacy = require(source + '/privacy/privacy').createPrivacy({ workspace, home, globs: () => [] });
       for (let n = 0; n < 30; n++) privacy.markBorn('.baton/artifacts/' + tag + n);`;
     const args = ['-r', 'tsx/cjs', '-e', script, resolve('src'), root, join(base, 'home')];
     await Promise.all(['a', 'b'].map((tag) => promisify(execFile)(process.execPath, [...args, tag])));

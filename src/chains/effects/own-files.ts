@@ -51,7 +51,7 @@ export async function saveArtifact(
         : await workspace.prepareDelete(file);
     if (old.before?.length && !Buffer.from(after).equals(old.before) && !isOwnDraft(work, path, old.before))
       await keepEarlier(work, path, old.before);
-    if (tainted) privacy.markBorn(path);
+    if (tainted) privacy.markBorn(path, drive.state.id);
     return { ...old, file, after, unlink: false, afterText: Buffer.from(after).toString('utf8') };
   });
   if (!tainted && privacy.why(path) === 'born') privacy.release(path);
@@ -101,7 +101,7 @@ export async function savePlan(work: Work, draft: Plan, fromPrivate: boolean): P
   const file = workspace.locate(path);
   const old = file.kind === 'file' ? await workspace.prepareDelete(file) : undefined;
   if (old?.before && !isKnownPlanText(drive, old.beforeText)) await keepEarlier(work, path, old.before);
-  if (tainted) privacy.markBorn(path);
+  if (tainted) privacy.markBorn(path, drive.state.id);
   // Journalled first, so that a second attempt after a crash finds this path and makes no second file.
   record(work, { type: 'plan_saved', path, text, plan, by: 'agent', private: tainted || undefined });
   await drive.exclusive(async () => workspace.apply(await workspace.prepareWrite(workspace.locate(path), text)));

@@ -7,6 +7,7 @@ import { gitState, planUnstaging, setIndex } from '../../checkout/git-state';
 import { literalPath } from '../../checkout/literal-path';
 import { applyChange } from '../../checkout/revert';
 import { realRoots } from '../../checkout/watches';
+import { liftUndoneMarks } from './private-changes';
 import { record, type Work } from '../work';
 
 type Intent = Omit<EventOf<'reverting'>, 'type' | 'seq' | 'time' | 'task'>;
@@ -33,7 +34,7 @@ export async function settleRevert(work: Work): Promise<void> {
 }
 
 async function land(work: Work, intent: Intent, again: boolean): Promise<UndoResult> {
-  const { workspace, blobs, services } = work.drive;
+  const { workspace, blobs, services, privacy, state } = work.drive;
   const roots = realRoots(workspace.roots);
   const note = (): void =>
     services.watches.note(() =>
@@ -42,6 +43,7 @@ async function land(work: Work, intent: Intent, again: boolean): Promise<UndoRes
   const left = new Map(intent.left.map((each) => [each.path, each]));
   const landed: Restoration[] = [];
   const changes: Restoration[] = [];
+  if (intent.redoes !== undefined) for (const { path } of intent.changes) privacy.redo(path, state.id);
   note();
   for (const change of intent.changes) {
     const { path } = change;
@@ -88,5 +90,6 @@ async function land(work: Work, intent: Intent, again: boolean): Promise<UndoRes
       undone: intent.undone,
       since: stuck.size > 0 ? undefined : intent.since,
     });
+  if (intent.redoes === undefined) liftUndoneMarks(work.drive, landed);
   return result;
 }

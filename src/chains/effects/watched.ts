@@ -11,6 +11,7 @@ import { gitChange, gitState } from '../../checkout/git-state';
 import { isLinkMode } from '../../checkout/file-bytes';
 import { attribute, beginWatch, plannedPaths } from './authors';
 import { markLosses } from './losses';
+import { markExtracts } from './private-changes';
 import { ask } from '../questions';
 import { Shutdown } from '../unwinding';
 import { type Drive, record, rulesOf, tell, type Work } from '../work';
@@ -66,6 +67,7 @@ async function watched(
   signal.throwIfAborted();
   // The guard must know the private files as they are before a command can move or rewrite them.
   await drive.refreshGuard();
+  await drive.services.guard.prepareFor(nameOf(action));
   const scope = await scopeOf(drive);
   const [snapshot, gitBefore] = await Promise.all([
     beginWatch(drive, scope, writes),
@@ -86,6 +88,7 @@ async function watched(
     changesDuring(work, started, { tainted, writes, commit: gitBefore?.head.commit }),
     gitBefore && root && gitState(root),
   ]);
+  await markExtracts(drive, changes);
   drive.guardIsStale = true;
   if (options.masked && end.output) end.output = await maskOutput(work, end.output, nameOf(action));
   const { tests, ...ending } = end;
@@ -95,7 +98,7 @@ async function watched(
     changes,
     git: gitBefore && gitAfter && gitChange(gitBefore, gitAfter),
     ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : ending),
-    ...(tests && { report: await storeReport(drive, tests, options.masked) }),
+    ...(tests && { report: await storeReport(drive, tests, options.masked, nameOf(action)) }),
   });
 }
 
@@ -134,17 +137,18 @@ export async function mayRepeat(work: Work, id: string): Promise<boolean> {
 async function maskOutput(work: Work, output: string, source: string): Promise<string> {
   await work.drive.refreshGuard();
   const gate = new Gate(work.drive.services.guard, false);
-  const masked = await gate.text(output);
+  const masked = await gate.text(output, source);
   if (gate.hits.size > 0)
     tell(work, 'warning', t('Withheld from the output of {0}: {1}.', source, [...gate.hits].join(', ')));
   return masked;
 }
 
 /** Messages are masked as output is. Names stay, as they tell a test in one run from itself in another. */
-async function storeReport(drive: Drive, report: TestReport, masked: boolean): Promise<string> {
+async function storeReport(drive: Drive, report: TestReport, masked: boolean, command: string): Promise<string> {
   await drive.refreshGuard();
   const gate = new Gate(drive.services.guard, false);
-  for (const each of masked ? [...report.tests, ...report.errors] : []) each.message &&= await gate.text(each.message);
+  for (const each of masked ? [...report.tests, ...report.errors] : [])
+    each.message &&= await gate.text(each.message, command);
   return drive.blobs.put(JSON.stringify(report));
 }
 
@@ -172,7 +176,7 @@ export async function changesDuring(
   const { services, blobs, privacy, state } = drive;
   const found = await services.snapshots.changesSince(intent.snapshot, intent.scope, blobs);
   const changes = attribute(drive, found, { began: time, writes, tainted });
-  if (tainted) for (const { path } of changes) privacy.markBorn(path);
+  if (tainted) for (const { path } of changes) privacy.markBorn(path, drive.state.id);
   await markLosses(drive, changes, intent.scope, commit);
   const destroyed = changes.flatMap((change) => (change.destroyed ? change.path : []));
   if (destroyed.length > 0) {

@@ -65,7 +65,7 @@ async function apply(work: Work, id: string, write: PendingWrite): Promise<strin
   const { drive } = work;
   const change = recordWrite(write, drive.blobs);
   if (change.before === change.after) return `${change.path} already has that text.`;
-  if (isTainted(work)) drive.privacy.markBorn(change.path);
+  if (isTainted(work)) drive.privacy.markBorn(change.path, drive.state.id);
   record(work, { type: 'effect_started', id, intent: { kind: 'write', change } });
   drive.guardIsStale ||= drive.privacy.isPrivate(change.path);
   try {

@@ -4,7 +4,7 @@ import type { HandoffIntent } from '../../core/events';
 import { sha256, shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
 import type { ModelInfo } from '../../core/model';
-import type { ReleasePart } from '../../core/question';
+import { type Answer, isFilePart, type ReleasePart } from '../../core/question';
 import { netChanges } from '../../journal/changes';
 import { tableText } from '../../tools/query-data';
 import { decodeText } from '../../checkout/encoding';
@@ -16,7 +16,8 @@ const PREVIEW_ROWS = 10;
 
 /**
  * Shows private-born text to the user exactly as it would leave, the guard's markers included. Gives each
- * part's text as they left it, or undefined if they declined. An answer holds for these very texts alone.
+ * released part's text as they left it, or undefined if they declined. A yes holds for these very texts alone, but
+ * what the user edited stays edited when they are asked again.
  */
 export async function releaseTexts(
   work: Work,
@@ -27,17 +28,24 @@ export async function releaseTexts(
   if (raw.length === 0) return new Map();
   await work.drive.refreshGuard();
   const gate = new Gate(work.drive.services.guard, false);
+  const answers = (): Answer[] =>
+    [...work.drive.state.answers].flatMap(([asked, answer]) => (asked.startsWith(`release:${key}:`) ? answer : []));
+  const edited = (part: ReleasePart): string =>
+    (part.editable ? answers().findLast(({ edits }) => edits?.[part.id] !== undefined)?.edits?.[part.id] : undefined) ??
+    part.text;
   const parts = await Promise.all(
-    raw.map(async (part) => (part.editable ? { ...part, text: await gate.text(part.text) } : part)),
+    raw.map(async (part) => (part.editable ? { ...part, text: await gate.text(edited(part)) } : part)),
   );
   const answer = await ask(work, `release:${key}:${shortHash(JSON.stringify([destination, raw]))}`, {
     kind: 'release',
     destination,
     handoff: true,
     parts,
+    changed: answers().some(agreed) || undefined,
   });
   if (!agreed(answer)) return undefined;
-  return new Map(parts.map(({ id, text, editable }) => [id, (editable ? answer.edits?.[id] : undefined) ?? text]));
+  const kept = (part: ReleasePart): boolean => isFilePart(part) && answer.keep?.includes(part.id) === true;
+  return new Map(parts.filter((part) => !kept(part)).map((part) => [part.id, edited(part)]));
 }
 
 /** What goes to a cloud receiver in place of a private handoff. Undefined if the user declined. */
@@ -77,8 +85,8 @@ export async function releaseHandoff(
   ].filter((part) => part.text !== '' || part.id.includes(':'));
   const released = await releaseTexts(work, String(proposal), model.id, parts);
   if (!released) return undefined;
-  for (const path of [...artifacts, ...(plan ? [plan.path] : [])])
-    if (privacy.why(path) === 'born') privacy.release(path);
+  const chosen = parts.filter((part) => isFilePart(part) && released.has(part.id)).map(({ label }) => label);
+  for (const path of [...chosen, ...(plan ? [plan.path] : [])]) if (privacy.why(path) === 'born') privacy.release(path);
   drive.guardIsStale = true;
   const linesOf = (id: string): string[] | undefined =>
     released

@@ -63,7 +63,7 @@ export function createServices(host: Host): Services {
   const watches = new Watches(home);
   const encoding = (absolute: string): string | undefined => host.encoding?.(absolute) ?? settings().encoding;
   const workspace = noting(createWorkspace({ roots, documents, ripgrep, encoding }), watches);
-  const privacy = createPrivacy({ workspace, folder, globs: () => settings().private });
+  const privacy = createPrivacy({ workspace, home, globs: () => settings().private });
   const consents = new Consents(join(folder, 'consents'));
   let began = Date.now();
   const since = (): number => {
@@ -80,7 +80,7 @@ export function createServices(host: Host): Services {
     settings,
     forgetSettings,
     snapshots: createSnapshots({ workspace, folder: join(folder, 'snapshots') }),
-    guard: createGuard({ workspace, privacy, keys: secrets, since }),
+    guard: createGuard({ workspace, privacy, keys: secrets, since, documents }),
     models: createModels({ settings, keys: host.keys, editorModels: host.editorModels }),
     mcp: createMcpHub({ roots, secrets, input: host.input?.bind(host), log: (message) => host.log(message) }),
     store: new RunStore(join(folder, 'runs'), workspace.roots),

@@ -62,7 +62,7 @@ export async function putTests(
   for (const path of paths) await textFor(path);
   for (const path of paths) {
     if ((await textFor(path)).isSame) continue;
-    if (contract.approval.private) privacy.markBorn(path);
+    if (contract.approval.private) privacy.markBorn(path, state.id);
     await landWrite(work, `${id}:${path}`, async () => {
       const [{ text }, file] = [await textFor(path), workspace.locate(path)];
       return text === null ? workspace.prepareDelete(file) : workspace.prepareWrite(file, text);

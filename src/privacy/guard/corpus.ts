@@ -1,121 +1,99 @@
-import { isUtf8 } from 'node:buffer';
-import { readdirSync } from 'node:fs';
-import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { BatonError, systemCode } from '../../core/baton-error';
+import { entriesOf } from '../../checkout/walk';
 import { pace } from '../../core/pace';
 import type { Workspace } from '../../core/workspace';
-import { decodeText } from '../../checkout/encoding';
-import { guardedLines, secretValues } from './extract';
-import type { Span } from './fold';
-import { TextIndex } from './index';
-import type { PublicText } from './public';
-import { isEnvFile, isEnvTemplate } from '../defaults';
+import { isEnvFile, isEnvTemplate, isPrivateByDefault, mayHoldLogin } from '../defaults';
 import type { PrivateFile } from '../finder';
 import { stampOf } from '../stamp';
+import { guardedLines, SHORTEST_LINE } from './extract';
+import { TextIndex } from './index';
+import type { PublicText } from './public';
+import { type Reading, readFile, readingOf } from './readings';
+import { isCommon, readsAsEnv, settingsIn, Values } from './values';
 
-/** Of a larger file, only so much is guarded. */
-const MAX_BYTES = 256 * 2 ** 20;
-const SNIFF_BYTES = 1 << 16;
-/** Accents, Hangul letters and kana voicing marks that stand apart from their base. */
-const COMBINING = /[\u0300-\u036f]|[\u1160-\u11ff]|[\u3099-\u309a]/;
+/** A line that a command has cut is known by a piece of this length. */
+export const FRAGMENT: number = 32;
+/** Most cuts keep the start of a line, so less of that is enough. */
+const LINE_START = 24;
+/** Fragments take three times the memory of lines, so a longer text is known by its lines alone. */
+const MAX_FRAGMENTED = 8 * 2 ** 20;
 
-/** Up to the last whole line, if the file is longer. */
-async function readHead(file: PrivateFile, limit: number): Promise<Buffer> {
-  const handle = await open(file.absolute);
-  try {
-    if (file.stats.size <= limit) return await handle.readFile();
-    const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(limit), 0, limit, 0);
-    const end = buffer.lastIndexOf('\n', bytesRead - 2) + 1 || bytesRead;
-    // In UTF-16LE the newline has a second byte.
-    return buffer.subarray(0, buffer[end] === 0 && end % 2 === 1 ? end + 1 : end);
-  } finally {
-    await handle.close();
-  }
-}
-
-/** Unlike for reading, a stray NUL does not make a file binary: a command would print its lines all the same. */
-function textsOf(bytes: Buffer): string[] {
-  const decoded = decodeText(bytes);
-  if (!decoded) return isUtf8(bytes) ? [bytes.toString()] : [];
-  // A command prints an older encoding garbled, and a model retypes accents in their composed form.
-  const garbled = decoded.encoding === 'utf-8' ? [] : [bytes.toString()];
-  const composed = COMBINING.test(decoded.text) ? [decoded.text.normalize('NFC')] : [];
-  return [decoded.text, ...garbled, ...composed];
-}
-
-async function readings(workspace: Workspace, file: PrivateFile): Promise<string[]> {
-  try {
-    if (/\.pdf$/i.test(file.path)) return [(await workspace.readText(workspace.locate(file.path))).text];
-    if (file.stats.size > SNIFF_BYTES && textsOf(await readHead(file, SNIFF_BYTES)).length === 0) return [];
-    return textsOf(await readHead(file, MAX_BYTES));
-  } catch (error) {
-    // What cannot be read cannot be passed on. Any other failure must not leave the guard half blind.
-    if (error instanceof BatonError || ['ENOENT', 'EACCES', 'EPERM'].includes(systemCode(error) ?? '')) return [];
-    throw error;
-  }
-}
-
-/** Every place where the word stands as it is. */
-export function spansOf(text: string, word: string): Span[] {
-  const spans: Span[] = [];
-  for (let start = text.indexOf(word); start >= 0; start = text.indexOf(word, start + word.length)) {
-    spans.push({ start, end: start + word.length });
-  }
-  return spans;
-}
+type Source = Omit<PrivateFile, 'stats'>;
 
 /** All that the private files have held. Text stays in when its file is edited, moved or deleted. */
 export class Corpus {
   readonly lines: TextIndex = new TextIndex();
-  /** The files that were read, and how each then stood. */
-  readonly stamps: Map<string, string | undefined> = new Map();
-  private readonly values = new TextIndex();
-  /** Values that are mostly spaces or escapes, which the index cannot hold, with their files. */
-  private readonly oddValues = new Map<string, string>();
+  /** These two are looked for only in what commands print. */
+  readonly shortLines: TextIndex = new TextIndex();
+  readonly fragments: TextIndex = new TextIndex(FRAGMENT);
+  readonly values: Values = new Values();
+  /** For each file, the versions that were read: by their stamp, or by git's id. */
+  readonly versions: Map<string, Set<string>> = new Map();
 
   constructor(
     private readonly workspace: Workspace,
     private readonly publicText: PublicText,
   ) {}
 
-  async learn(file: PrivateFile): Promise<void> {
+  knows(path: string, version: string | undefined): boolean {
+    return version !== undefined && this.versions.get(path)?.has(version) === true;
+  }
+
+  async learnFile(file: PrivateFile): Promise<void> {
     const stamp = stampOf(file.stats);
-    if (stamp && this.stamps.get(file.path) === stamp) return;
-    const texts = await readings(this.workspace, file);
-    for (const text of texts) {
-      for (const line of guardedLines(file.path, text)) {
-        this.lines.add(line, file.path);
+    if (!this.knows(file.path, stamp))
+      await this.learn(file, stamp, await readFile(file, (bytes) => this.workspace.decode(file.path, bytes)));
+  }
+
+  async learnBlob(file: Source, blob: string, content: Buffer): Promise<void> {
+    await this.learn(file, blob, await readingOf(content, (bytes) => this.workspace.decode(file.path, bytes)));
+  }
+
+  async learn(file: Source, version: string | undefined, { texts, cells }: Reading): Promise<void> {
+    const isEnv = isEnvFile(file.origin) || texts.some(readsAsEnv);
+    const hasValues = isEnv || isPrivateByDefault(file.origin) || mayHoldLogin(file.origin);
+    // But for its login, such a file holds what git and npm print all the time.
+    for (const text of mayHoldLogin(file.origin) ? [] : texts) {
+      for (const line of guardedLines(file.origin, text)) {
+        if (!isEnv) this.learnLine(line, file.path, cells, text.length <= MAX_FRAGMENTED);
+        else if (line.length >= SHORTEST_LINE && !isCommonSetting(line)) this.lines.add(line, file.path);
         const rest = pace();
         if (rest) await rest;
       }
     }
-    if (isEnvFile(file.path)) await this.learnValues(file, texts);
-    this.stamps.set(file.path, stamp);
+    if (hasValues) await this.learnValues(file, texts, isEnv);
+    this.versions.set(file.path, (this.versions.get(file.path) ?? new Set<string>()).add(version ?? ''));
   }
 
   /** False if the corpus must be built anew to be rid of the file. */
   forget(path: string): boolean {
-    this.stamps.delete(path);
-    return !isEnvFile(path) && this.lines.remove(path);
+    this.versions.delete(path);
+    const indexes = [this.lines, this.shortLines, this.fragments];
+    return !this.values.sources.has(path) && indexes.every((index) => index.remove(path));
   }
 
-  findValues(text: string): (Span & { source: string })[] {
-    const odd = [...this.oddValues].flatMap(([value, source]) =>
-      spansOf(text, value).map((span) => ({ ...span, source })),
-    );
-    return [...this.values.find(text), ...odd];
+  private learnLine(line: string, path: string, isCell: boolean | undefined, fragmented: boolean): void {
+    if (line.length >= SHORTEST_LINE) this.lines.add(line, path);
+    else this.shortLines.add(line, path);
+    if (!fragmented) return;
+    if (line.length > LINE_START) this.fragments.add(line.slice(0, LINE_START), path);
+    // A cell of one plain word is as likely in any other output.
+    if (isCell ? /\P{L}/u.test(line) : line.length > FRAGMENT) this.fragments.add(line, path);
   }
 
   /** What a `.env` file still has from the template beside it is no secret. */
-  private async learnValues(file: PrivateFile, texts: readonly string[]): Promise<void> {
-    const names = readdirSync(dirname(file.absolute)).filter(isEnvTemplate);
-    const templates = await Promise.all(
-      names.map((name) => this.publicText.admit(join(dirname(file.absolute), name), this.lines)),
-    );
-    const placeholders = new Set(templates.flatMap(secretValues));
-    for (const value of texts.flatMap(secretValues)) {
-      if (!placeholders.has(value) && !this.values.add(value, file.path)) this.oddValues.set(value, file.path);
+  private async learnValues(file: Source, texts: readonly string[], all: boolean): Promise<void> {
+    const folder = dirname(file.absolute);
+    const names = all ? entriesOf(folder).flatMap(({ name }) => (isEnvTemplate(name) ? name : [])) : [];
+    const templates = await Promise.all(names.map((name) => this.publicText.admit(join(folder, name), this.lines)));
+    const placeholders = new Set(templates.flatMap(settingsIn).map(({ value }) => value));
+    for (const setting of texts.flatMap(settingsIn)) {
+      if ((all || setting.secret) && !placeholders.has(setting.value)) this.values.add(setting, file.path);
     }
   }
+}
+
+function isCommonSetting(line: string): boolean {
+  const settings = settingsIn(line);
+  return settings.length > 0 && !line.includes('#') && settings.every(isCommon);
 }

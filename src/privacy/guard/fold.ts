@@ -83,3 +83,20 @@ export function fold(text: string): FoldedText {
   shared ??= new FoldedText(SHARED_CAPACITY);
   return shared.load(text);
 }
+
+/** Every place where the word stands as it is. */
+export function spansOf(text: string, word: string): Span[] {
+  const spans: Span[] = [];
+  for (let start = text.indexOf(word); start >= 0; start = text.indexOf(word, start + word.length)) {
+    spans.push({ start, end: start + word.length });
+  }
+  return spans;
+}
+
+const WORD_CHARACTER = /[\p{L}\p{N}]/u;
+
+/** Whether the span is no part of a longer word or number. */
+export function standsAlone(text: string, { start, end }: Span): boolean {
+  const joins = (at: number): boolean => WORD_CHARACTER.test(text[at - 1] ?? '') && WORD_CHARACTER.test(text[at] ?? '');
+  return (!joins(start) || /\\[nrt]$/.test(text.slice(Math.max(0, start - 2), start))) && !joins(end);
+}

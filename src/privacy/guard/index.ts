@@ -3,7 +3,7 @@ import { type FoldedText, fold, SHARED_CAPACITY, type Span } from './fold';
 /** A piece is looked for where its first few characters, its anchor, turn up. */
 const ANCHOR = 8;
 /** Longer texts are kept in pieces, so that a line that was cut short is still found. */
-const LONGEST = ANCHOR + 63;
+export const LONGEST: number = ANCHOR + 63;
 const BASE = 0x01000193;
 const LEAVING = Array.from({ length: ANCHOR }).reduce<number>((power) => Math.imul(power, BASE), 1);
 
@@ -59,6 +59,8 @@ class HashTable {
 export interface Occurrence extends Span {
   /** The same for the same piece, wherever it stands. */
   piece: number;
+  /** In folded characters. */
+  length: number;
   source: string;
 }
 
@@ -73,6 +75,9 @@ export class TextIndex {
   /** Sources that stand in for others which hold the same piece. */
   private readonly sharing = new Set<number>();
 
+  /** `longest` is the length of the pieces in which a long text is kept. */
+  constructor(private readonly longest: number = LONGEST) {}
+
   /** False if too little is left of the text, once folded, to look for it. */
   add(text: string, source: string): boolean {
     if (text.length > SHARED_CAPACITY) {
@@ -84,9 +89,10 @@ export class TextIndex {
     if (length < ANCHOR) return false;
     const number = this.numbers.get(source) ?? this.sources.push(source) - 1;
     this.numbers.set(source, number);
-    for (let start = 0; start + LONGEST < length; start += LONGEST)
-      this.addPiece(codes, start, start + LONGEST, number);
-    this.addPiece(codes, Math.max(0, length - LONGEST), length, number);
+    const { longest } = this;
+    for (let start = 0; start + longest < length; start += longest)
+      this.addPiece(codes, start, start + longest, number);
+    this.addPiece(codes, Math.max(0, length - longest), length, number);
     return true;
   }
 
@@ -125,7 +131,7 @@ export class TextIndex {
       if (length < ANCHOR || (lengths & lengthBit(length)) === 0) continue;
       const source = this.sources[this.pieces.get(first, second)];
       if (source === undefined) continue;
-      found.push({ ...folded.source(start, start + length), piece: second * 2 ** 21 + (first >>> 11), source });
+      found.push({ ...folded.source(start, start + length), piece: second * 2 ** 21 + (first >>> 11), length, source });
     }
   }
 

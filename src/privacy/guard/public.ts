@@ -12,10 +12,12 @@ const SEARCH_MS = 30_000;
 
 const FOLDED_AWAY = /((?:\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9a-fA-F]{2}|[\s\p{Cc}\p{Cs}+])+)/u;
 
+const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+
 /** Finds the quoted line in a file, however it was spaced or escaped. */
 function patternFor(quoted: string): string {
   const parts = quoted.split(FOLDED_AWAY).map((part, index) => {
-    if (index % 2 === 0) return part.replace(/[.*?^${}()|[\]]/g, '\\$&');
+    if (index % 2 === 0) return escaped(part);
     return /^[\s+]+$/.test(part) ? '[\\s+]*' : `.{0,${Math.min(part.length, 64)}}`;
   });
   return parts.some((part, index) => index % 2 === 0 && part !== '') ? parts.join('') : '';
@@ -27,6 +29,7 @@ function patternFor(quoted: string): string {
  */
 export class PublicText {
   private readonly verdicts = new Map<number, boolean>();
+  private readonly words = new Map<string, boolean>();
   private readonly everPrivate = new Set<string>();
   private basis = '';
 
@@ -76,16 +79,26 @@ export class PublicText {
     for (const piece of unknown.keys()) verdicts.set(piece, verdicts.get(piece) ?? false);
   }
 
-  private async search(lookups: readonly [number, string][], index: TextIndex): Promise<void> {
-    const { matches, more } = await this.workspace
-      .search({
-        pattern: lookups.map(([, pattern]) => pattern).join('|'),
-        limit: 100,
-        include: (path) => this.vouches(this.workspace.locate(path)),
-        signal: AbortSignal.timeout(SEARCH_MS),
-      })
-      // Without an answer, the lines stay masked.
+  /** Whether public files hold this value too, as they do a project's name. */
+  async hasWord(word: string): Promise<boolean> {
+    this.current();
+    if (!this.words.has(word)) {
+      const pattern = escaped(word).replace(/^(?=\w)|(?<=\w)$/g, '\\b');
+      this.words.set(word, (await this.matches(pattern, 1)).matches.length > 0);
+    }
+    return this.words.get(word) === true;
+  }
+
+  private matches(pattern: string, limit: number): ReturnType<Workspace['search']> {
+    const include = (path: string): boolean => this.vouches(this.workspace.locate(path));
+    // Without an answer, the text stays masked.
+    return this.workspace
+      .search({ pattern, limit, include, signal: AbortSignal.timeout(SEARCH_MS) })
       .catch(() => ({ matches: [], more: false }));
+  }
+
+  private async search(lookups: readonly [number, string][], index: TextIndex): Promise<void> {
+    const { matches, more } = await this.matches(lookups.map(([, pattern]) => pattern).join('|'), 100);
     for (const path of new Set(matches.map((match) => match.path))) await this.admit(path, index);
     // One very common line may have crowded the others out.
     const open = lookups.filter(([piece]) => !this.verdicts.get(piece));
@@ -95,14 +108,17 @@ export class PublicText {
   /** The change time counts, as copying and unpacking can set the modification time back. */
   private vouches(file: Located): boolean {
     const stats = targetStatOf(file.absolute);
-    if (!stats || Math.floor(stats.ctimeMs) > this.since()) return false;
+    if (!stats || stats.ctimeMs > this.since()) return false;
     return !this.everPrivate.has(identityOf(stats, file.absolute)) && !this.privacy.isPrivate(file.path);
   }
 
   /** The verdicts, which hold for one set of rules and one starting time. */
   private current(): Map<number, boolean> {
     const basis = `${this.privacy.fingerprint()} ${this.since()}`;
-    if (basis !== this.basis) this.verdicts.clear();
+    if (basis !== this.basis) {
+      this.verdicts.clear();
+      this.words.clear();
+    }
     this.basis = basis;
     return this.verdicts;
   }

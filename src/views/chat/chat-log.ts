@@ -1,7 +1,7 @@
 import { currentVerdict } from '../../core/state-facts';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
 import { amended } from '../../core/plan';
-import type { Question } from '../../core/question';
+import type { Answer, Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import type { RunState } from '../../core/state';
 import { handoffsOf, hasChanges } from '../../editor/run-facts';
@@ -26,6 +26,8 @@ export class ChatLog {
   private plan: PlanItem | undefined;
   private approved: PlanItem | undefined;
   private verdict: VerdictItem | undefined;
+  /** By task: the user's yes to a release that has not happened yet. */
+  private readonly releases = new Map<string, { question: Question; answer: Answer }>();
   private seq = 0;
 
   get retry(): RetryView | undefined {
@@ -43,6 +45,7 @@ export class ChatLog {
       this.seq = event.seq;
     }
     const task = this.task(event.task);
+    this.confirmRelease(event);
     switch (event.type) {
       case 'user_message': {
         this.answerWith(event);
@@ -147,14 +150,25 @@ export class ChatLog {
     this.task(task).group = this.place(draft, this.task(parent));
   }
 
-  private answer({ question: seq, answer }: EventOf<'answered'>): void {
+  /** A yes releases nothing if the text has changed under the card, so it is shown only once the work goes on. */
+  private confirmRelease(event: RunEvent | LiveEvent): void {
+    const task = event.type === 'task_started' ? event.parent : event.task;
+    const release = this.releases.get(task);
+    if (!release || !['asked', 'delivered', 'handoff', 'task_started', 'tool_result'].includes(event.type)) return;
+    this.releases.delete(task);
+    if (event.type !== 'asked' && event.type !== 'delivered') this.place({ kind: 'answer', ...release });
+  }
+
+  private answer({ question: seq, answer, task }: EventOf<'answered'>): void {
     const question = this.questions.get(seq);
     if (question === this.openQuestion) this.openQuestion = undefined;
     if (!question) return;
     // The divider, or the call's own row, already tells how these were answered.
     const evident =
       question.kind === 'approval' || (answer.choice === 'yes' && ['command', 'host'].includes(question.kind));
-    if (!evident) this.place({ kind: 'answer', question, answer });
+    if (question.kind === 'release' && question.handoff && answer.choice === 'yes')
+      this.releases.set(task, { question, answer });
+    else if (!evident) this.place({ kind: 'answer', question, answer });
   }
 
   /** A message can be the answer to a question, which then stays above it, without the words twice. */

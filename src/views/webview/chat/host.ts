@@ -7,7 +7,13 @@ import { startPage } from '../shared/boot';
 /** Besides the host's messages: why the user's last action did not work, and that they have had their say. */
 type News = HostMessage | { type: 'failure'; failure: Failure | undefined } | { type: 'sent' };
 
-const api = startPage<PageMessage>();
+/** What the user has done on a release card. An edit counts only while the text that it was made to is shown. */
+export interface ReleaseDraft {
+  edits: Record<string, { original: string; edited: string }>;
+  chosen: Record<string, boolean>;
+}
+
+const api = startPage<PageMessage, { release?: ReleaseDraft & { run: string | undefined } }>();
 const listeners = new Set<(news: News) => void>();
 const waiting = new Map<number, (failure: Failure | undefined) => void>();
 let lastId = 0;
@@ -24,6 +30,16 @@ window.addEventListener('message', ({ data }: MessageEvent<HostMessage>) => {
   }
   broadcast(data);
 });
+
+/** It outlasts a reload, after which a name that the user had deleted must not be back. */
+export function keepRelease(draft: ReleaseDraft): void {
+  api.setState({ release: { ...draft, run: shownRun } });
+}
+
+export function keptRelease(): ReleaseDraft {
+  const { release } = api.getState() ?? {};
+  return { edits: release?.edits ?? {}, chosen: release && release.run === shownRun ? release.chosen : {} };
+}
 
 export function broadcast(news: News): void {
   for (const listener of listeners) listener(news);

@@ -1,35 +1,68 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { t } from '../../../../core/l10n';
+import { type Answer, isFilePart, type ReleasePart } from '../../../../core/question';
 import { FileLink, TextBox } from '../controls';
+import { keepRelease, keptRelease, type ReleaseDraft } from '../host';
 import { Card, Part } from './card';
 import { type Asking, Choices } from './choices';
 
 /** Plain text, never Markdown: drawing it could hide some of what leaves. */
 export function Release({ question, answer }: Asking<'release'>): JSX.Element {
-  const [edits, setEdits] = useState<Record<string, string>>({});
+  const [draft, setDraft] = useState(keptRelease);
+  const change = (next: Partial<ReleaseDraft>): void => {
+    keepRelease({ ...draft, ...next });
+    setDraft({ ...draft, ...next });
+  };
+  const editOf = ({ id, text }: ReleasePart): string | undefined =>
+    draft.edits[id]?.original === text ? draft.edits[id].edited : undefined;
+  const files = question.parts.filter(isFilePart);
+  // Of several files, one may be raw rows that were only a step on the way.
+  const isChosen = ({ id }: ReleasePart): boolean => draft.chosen[id] ?? files.length === 1;
+
+  function respond({ choice }: Answer): void {
+    if (choice !== 'yes') return answer({ choice });
+    const edits = question.parts.flatMap((part) => {
+      const edited = editOf(part);
+      return edited === undefined ? [] : [[part.id, edited] as const];
+    });
+    const keep = files.filter((file) => !isChosen(file)).map(({ id }) => id);
+    answer({ choice, edits: Object.fromEntries(edits), ...(keep.length > 0 && { keep }) });
+  }
+
   return (
     <Card icon="unlock" tone="asking" title={t('Release to {0}?', question.destination)}>
+      {question.changed && (
+        <p class="warn">{t('This changed after it was shown, so nothing was released. Check it again.')}</p>
+      )}
       <p class="muted">
         {t('This comes from private work. Of that work, only what you release here leaves this machine.')}
       </p>
-      {question.parts.map(({ id, label, text, editable }) => (
-        <Part key={id} title={label}>
-          {editable ? (
+      {question.parts.map((part) => (
+        <Part key={part.id} title={part.label}>
+          {part.editable ? (
             <TextBox
-              label={label}
-              value={edits[id] ?? text}
-              onText={(edited) => setEdits({ ...edits, [id]: edited })}
+              label={part.label}
+              value={editOf(part) ?? part.text}
+              onText={(edited) => change({ edits: { ...draft.edits, [part.id]: { original: part.text, edited } } })}
             />
           ) : (
             <pre class="output" tabIndex={0}>
-              {text}
+              {part.text}
             </pre>
           )}
-          {id.startsWith('artifact:') && (
-            <p class="meta">
-              <FileLink path={label}>{t('The whole file is released. Open it')}</FileLink>
-            </p>
+          {isFilePart(part) && (
+            <div class="choice">
+              <label>
+                <input
+                  type="checkbox"
+                  checked={isChosen(part)}
+                  onChange={(event) => change({ chosen: { ...draft.chosen, [part.id]: event.currentTarget.checked } })}
+                />
+                {t('Release all of {0}', part.label.slice(part.label.lastIndexOf('/') + 1))}
+              </label>
+              <FileLink path={part.label}>{t('Open it')}</FileLink>
+            </div>
           )}
         </Part>
       ))}
@@ -38,7 +71,7 @@ export function Release({ question, answer }: Asking<'release'>): JSX.Element {
           [t('Release'), 'yes'],
           [t('Keep private'), 'no'],
         ]}
-        answer={({ choice }) => answer(choice === 'yes' ? { choice, edits } : { choice })}
+        answer={respond}
       />
     </Card>
   );

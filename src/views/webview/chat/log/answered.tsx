@@ -4,7 +4,7 @@ import type { AnswerItem } from '../../../chat/items';
 import { Icon } from '../../shared/icon';
 import { Markdown } from '../markdown';
 
-function outcome({ question, answer: { choice } }: AnswerItem): string {
+function outcome({ question, answer: { choice, keep = [] } }: AnswerItem): string {
   const allowed = (what: string): string => {
     if (choice === 'always') return t('You always allow: {0}', what);
     return choice === 'yes' ? t('You allowed: {0}', what) : t('You declined: {0}', what);
@@ -27,8 +27,12 @@ function outcome({ question, answer: { choice } }: AnswerItem): string {
       return allowed(t('edits without a plan'));
     case 'save':
       return allowed(t('saving your unsaved text'));
-    case 'release':
-      return choice === 'yes' ? t('You released it to {0}.', question.destination) : t('You kept it private.');
+    case 'release': {
+      const kept = question.parts.flatMap(({ id, label }) => (keep.includes(id) ? label : []));
+      if (choice !== 'yes') return t('You kept it private.');
+      if (kept.length === 0) return t('You released it to {0}.', question.destination);
+      return t('You released it to {0}, and kept {1} private.', question.destination, kept.join(', '));
+    }
     case 'stale':
       return choice === 'replan' ? t('You asked for a new plan.') : t('You went on with the current text.');
     case 'unknown':

@@ -1,0 +1,73 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { isZip, officeText } from './office-text';
+
+const HEAD_BYTES = 2 ** 20;
+const MAX_OFFICE_BYTES = 8 * 2 ** 20;
+const SAMPLE_SIZE = 32;
+/** A longer line, as in minified JSON, is taken clause by clause. */
+const LONG_LINE = 400;
+/** Less than this is held by many files that have nothing to do with each other. */
+const FEWEST_CHARACTERS = 16;
+
+/** Enough of a file's contents to know them again after an edit, and too little to read them. */
+export interface Sketch {
+  /** The smallest hashes of its distinct lines, which is a sample that an edit elsewhere leaves alone. */
+  sample: number[];
+  /** How many distinct lines it has. */
+  lines: number;
+}
+
+/** FNV-1a, with a last round that spreads the bits. */
+function hashOf(line: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < line.length; at++) hash = Math.imul(hash ^ line.charCodeAt(at), 0x01000193);
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  return (hash ^ (hash >>> 13)) >>> 0;
+}
+
+function readHead(file: string, length: number): Buffer {
+  const descriptor = openSync(file, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, length, 0));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function linesOf(file: string, size: number): string[] {
+  const head = readHead(file, Math.min(size, HEAD_BYTES));
+  // Saving a workbook changes all of its bytes.
+  const cells = isZip(head) && size <= MAX_OFFICE_BYTES ? officeText(readHead(file, size)) : [];
+  if (cells.length > 0) return cells;
+  return head
+    .toString('latin1')
+    .replace(/^\xef\xbb\xbf/, '')
+    .split(/[\r\n]+/)
+    .flatMap((line) => (line.length > LONG_LINE ? line.split(/[,.;]/) : line))
+    .map((line) => line.trim());
+}
+
+/** The hashes of the distinct lines at the start of a file. None if it holds next to nothing, or cannot be read. */
+export function lineHashes(file: string, size: number): Set<number> {
+  try {
+    const lines = [...new Set(linesOf(file, size))].filter(Boolean);
+    return new Set(lines.reduce((sum, { length }) => sum + length, 0) < FEWEST_CHARACTERS ? [] : lines.map(hashOf));
+  } catch {
+    return new Set();
+  }
+}
+
+export function sketchOf(hashes: ReadonlySet<number>): Sketch {
+  return { sample: [...Uint32Array.from(hashes).sort().subarray(0, SAMPLE_SIZE)], lines: hashes.size };
+}
+
+/**
+ * `copy`: it has the whole sample, and at most as much again. `edited`: over half of the larger file is in both, as git
+ * judges a rename, or a table has only grown.
+ */
+export function likeness({ sample, lines }: Sketch, hashes: ReadonlySet<number>): 'copy' | 'edited' | undefined {
+  const share = sample.filter((hash) => hashes.has(hash)).length / sample.length;
+  if (share === 1 && hashes.size <= 2 * lines) return 'copy';
+  return share * lines > Math.max(lines, hashes.size) / 2 || (share === 1 && lines > 2) ? 'edited' : undefined;
+}

@@ -1,0 +1,362 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { strToU8, zipSync } from 'fflate';
+import { MARKER } from '../../src/privacy/guard/marker';
+import { call, type ScriptedCall } from '../support/script';
+import { calls, edit, events, handoff, open, plan, type Rig, read, shell, useRig, write, YES } from './rig';
+
+const ROWS = 'name,pay\nAnn Kowalski of the Lisbon office,81250\nBo Ngata,70100\n';
+const PRIVATE = /Kowalski|Ngata|hunter2|tr0ub4dor/;
+
+describe('ordinary acts leak nothing', () => {
+  let rig: Rig;
+  const environment = { ...process.env };
+  useRig((fresh) => {
+    rig = fresh;
+    rig.answers = { approval: YES, command: YES, write: YES };
+    rig.agent('a', 'tools: [read_file, search, run_command, write_file]');
+  });
+  afterEach(() => {
+    for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
+  });
+
+  const git = (...args: string[]) =>
+    execFileSync('git', ['-c', 'user.name=T', '-c', 'user.email=t@example.com', ...args], {
+      cwd: rig.folder,
+      stdio: 'pipe',
+    }).toString();
+  const commit = (files: Record<string, string> = {}) => {
+    rig.write(files);
+    git('add', '-Af');
+    git('commit', '-qm', 'Work');
+  };
+  const move = (from: string, to: string) => renameSync(join(rig.folder, from), join(rig.folder, to));
+  const cloud = () => rig.server.requests.flatMap(({ wire, raw }) => (wire === 'ollama' ? [] : raw)).join('\n');
+
+  /** What a cloud agent is told of these calls. */
+  async function results(...list: ScriptedCall[]): Promise<string[]> {
+    rig.script({ a: [calls(...list), { text: 'Ok.' }] });
+    await rig.run('Go', { chain: 'a' });
+    return rig.requests('a').at(-1)!.results;
+  }
+
+  /** A new process, started in that folder of the project. */
+  async function restart(folder = '.') {
+    rig.host.roots = [{ name: 'project', path: join(rig.folder, folder) }];
+    if (folder !== '.') rig.write({ [`${folder}/.baton/agents/a.md`]: rig.read('.baton/agents/a.md')! });
+    await rig.restart();
+  }
+
+  describe('from a subfolder', () => {
+    beforeEach(() => {
+      git('init', '-q');
+      rig.write({ 'api/data/pay.csv': ROWS, 'api/app.js': 'one\n', '.env': 'DB_PASS=hunter2hunter2\n' });
+    });
+
+    it("keeps to the repository's private globs, and knows its .env", async () => {
+      rig.write({ '.baton/config.yaml': 'private: [api/data]\n' });
+      await restart('api');
+      const told = await results(read('data/pay.csv'), shell('cat ../.env'), shell('grep -rh -e PASS -e 0 ..'));
+      assert.match(told.slice(0, 2).join(), /is private.*is private/s);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('keeps to its protect list, limits and Local only', async () => {
+      rig.write({ '.baton/config.yaml': 'protect: ["{api,web}/app.js"]\nlimits: { calls: 7 }\n' });
+      await restart('api');
+      assert.match((await results(write('app.js', 'two\n')))[0], /is protected/);
+      assert.deepEqual(rig.engine.settings().ceilings, { calls: 7 });
+      rig.write({ '.baton/config.yaml': 'local_only: true\n' });
+      await assert.rejects(rig.run('Go', { chain: 'a' }), /Local only/i);
+    });
+
+    it('keeps marks and rules that were made in another folder', async () => {
+      rig.write({ 'api/.baton/config.yaml': 'private: [notes/*.txt]\n', 'api/notes/a.txt': 'tr0ub4dor\n' });
+      rig.engine.privacy.mark('api/data/pay.csv');
+      await restart('api');
+      await results(read('data/pay.csv'));
+      await restart();
+      await results(read('api/notes/a.txt'), shell('grep -r tr0 api'));
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+  });
+
+  describe("in git's history", () => {
+    beforeEach(() => {
+      git('init', '-q');
+      rig.write({ '.baton/config.yaml': 'private: [hr]\n' });
+    });
+
+    it('withholds older, staged, stashed and deleted versions, and shows the other files', async () => {
+      commit({ '.env': 'DB_PASS=hunter2\n', 'hr/pay.csv': ROWS });
+      rmSync(join(rig.folder, 'hr'), { recursive: true });
+      commit({ '.env': 'DB_PASS=second-one\n', 'a.ts': 'export const a = 2;\n' });
+      rig.write({ '.env': 'DB_PASS=tr0ub4dor-stashed\n' });
+      git('stash');
+      rig.write({ '.env': 'DB_PASS=tr0ub4dor-staged\n' });
+      git('add', '.env');
+      rig.write({ '.env': 'DB_PASS=the-last-one\n' });
+      const told = await results(
+        shell('git log -p'),
+        shell('git diff'),
+        shell('git stash show -p | cut -c2-'),
+        shell('git diff --cached | cut -c2-'),
+        shell('git log -p | grep -e PASS -e 0$'),
+        shell('git grep -h Lisbon HEAD~1'),
+        shell('git show HEAD~1:hr/pay.csv'),
+      );
+      assert.match(told[0], /\+export const a = 2;/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('withholds what a private file held under an earlier name', async () => {
+      const kept = Array.from({ length: 9 }, (_, row) => `Desk ${row} of the second floor,100\n`).join('');
+      commit({ 'staff.csv': `${ROWS}${kept}` });
+      commit({ 'staff.csv': `name,pay\n${kept}` });
+      mkdirSync(join(rig.folder, 'hr'));
+      move('staff.csv', 'hr/pay.csv');
+      commit({ 'hr/pay.csv': `name,pay\n${kept}One more,5\n` });
+      await results(shell('git log -p'), shell('git log -p | cut -c2-'));
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('knows a commit that was made after it last looked', async () => {
+      commit();
+      await results(shell('git log -p'));
+      commit({ 'hr/pay.csv': ROWS });
+      git('rm', '-rq', 'hr');
+      commit();
+      await results(shell('git log -p | cut -c2-'));
+      await restart();
+      await results(shell('git log -p | cut -c2-'));
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+  });
+
+  describe('in what commands print', () => {
+    it("masks the shell's secrets and every value of a .env file, in a failing check too", async () => {
+      Object.assign(process.env, {
+        PGPASSWORD: 'hunter2',
+        JWT_SECRET: 'tr0ub4dor-jwt',
+        CI_JOB_TOKEN: 'tr0ub4dor-job',
+        BROKER: 'amqp://app:tr0ub4dor-url@queue/main',
+      });
+      rig.write({
+        '.env': [
+          'STRIPE_SK=tr0ub4dor_51Hx',
+          'AUTHORIZATION="Basic tr0ub4dor=="',
+          'WEBHOOK_URL=https://hooks.example/T0/tr0ub4dor',
+          'CLIENT=Kowalski',
+        ].join('\n'),
+        'check.sh': 'set -a; . ./.env; env; echo "for $CLIENT with $PGPASSWORD"; exit 1\n',
+      });
+      rig.script({
+        planner: [calls(plan({ checks: ['sh check.sh'] }))],
+        implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }],
+      });
+      await rig.run('Go');
+      assert.ok(cloud().includes(`for ${MARKER} with ${MARKER}`));
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it("masks a value in a test's name and message", async () => {
+      rig.write({
+        '.env': 'DB_PASS=hunter2\n',
+        'login.test.js': `const value = require('fs').readFileSync('.' + 'env', 'utf8').slice(8, 15);
+          require('node:test')('logs in with ' + value, () => {
+            if (require('fs').readFileSync('a.ts', 'utf8').includes('2')) throw new Error('refused ' + value);
+          });`,
+      });
+      rig.script({
+        planner: [calls(plan({ checks: ['node --test login.test.js'] }))],
+        implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }],
+      });
+      await rig.run('Go');
+      assert.match(cloud(), /Fails: [^\\]*logs in with \[withheld/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('leaves ordinary output alone, whatever common values are set', async () => {
+      Object.assign(process.env, { MAX_TOKENS: '4096', GOPRIVATE: 'example.com/acme', USE_AUTH: 'true' });
+      rig.write({
+        '.env': 'DEBUG=true\nHOST=localhost\nPORT=3000\nLOG=error\nAPP=shopfront\nURL=http://localhost:3000\nDB=test\n',
+        'README.md': '# shopfront\n',
+      });
+      await restart();
+      const line = 'shopfront test: error true at http://localhost:3000, PORT=3000, 4096 example.com/acme';
+      assert.deepEqual(await results(shell(`echo "${line} $PWD"`)), [`Exit code 0.\n${line} ${rig.folder}\n`]);
+    });
+
+    it('withholds a short line that a search finds', async () => {
+      rig.write({ '.env': 'DB_PASS=hunter2\n', 'hr/pay.csv': `${ROWS}Ngata,1\n`, 'open.txt': 'PASS it on\n' });
+      rig.engine.privacy.mark('hr');
+      const told = await results(
+        shell('grep -rn PASS .'),
+        shell('grep -r -A2 Kow .'),
+        shell('grep -rh -e _PASS -e 701 .'),
+      );
+      assert.match(told[0], /open\.txt:1:PASS it on/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('withholds private text that is cut, in base64 or in hex', async () => {
+      const long = `${'a preamble of no interest, '.repeat(3)}then Kowalski and Ngata, ${'and more besides, '.repeat(9)}`;
+      rig.write({ 'hr/pay.csv': ROWS, 'hr/long.txt': long, '.env': 'DB_PASS=hunter2\n' });
+      rig.engine.privacy.mark('hr');
+      const each = (filter: string) =>
+        shell(`for f in $(find . -name '*y.csv' -o -name '*nv'); do ${filter} <$f; done`);
+      const told = await results(
+        each('base64'),
+        each('od -An -tx1'),
+        shell('grep -rh Lisbon . | cut -c1-36'),
+        shell('grep -rh preamble . | cut -c20-110'),
+      );
+      assert.doesNotMatch(told.slice(0, 2).join().replaceAll(MARKER, ''), /\w{9}|\d\d \d\d/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it("withholds a private workbook's cells, and unsaved text", async () => {
+      const strings = '<sst><si><t>Ann Kowalski</t></si><si><r><t>Bo </t></r><r><t>Ngata &amp; Co</t></r></si></sst>';
+      rig.write({ 'pay.xlsx': zipSync({ 'xl/sharedStrings.xml': strToU8(strings) }), 'notes.txt': 'saved\n' });
+      rig.write({ 'print.sh': `echo "('Ann Kowalski', 81250) ('Bo Ngata & Co', 70100)"` });
+      const typed = 'The password is tr0ub4dor, not saved yet';
+      const notes = join(rig.folder, 'notes.txt');
+      rig.host.documents = {
+        get: (path: string) => (path === notes ? { text: typed, unsaved: true } : undefined),
+        unsavedPaths: () => [notes],
+        savedSince: () => new Map(),
+      } as any;
+      for (const path of ['pay.xlsx', 'notes.txt', 'print.sh']) rig.engine.privacy.mark(path);
+      rig.script({ a: [calls(shell('sh $(echo hs.tnirp | rev)')), { text: 'Ok.' }] });
+      await rig.run(`I pasted this: ${typed}`, { chain: 'a' });
+      assert.doesNotMatch(cloud(), /Kowalski|Ngata|tr0ub4dor|81250/);
+    });
+
+    it('keeps private, in the next run too, a file that a command filled with private lines', async () => {
+      rig.write({ 'hr/pay.csv': ROWS });
+      rig.engine.privacy.mark('hr');
+      await results(shell('grep -r Lisbon . > found.txt; echo done > plain.txt'));
+      await restart();
+      assert.match((await results(read('found.txt'), read('plain.txt'))).join(), /is private.*done/s);
+    });
+  });
+
+  it('refuses well-known secret files', async () => {
+    const files = {
+      '.env~': 'A=hunter2\n',
+      '.dev.vars': 'A=hunter2\n',
+      'terraform.tfvars': 'password = "hunter2"\n',
+      '.git-credentials': 'https://me:hunter2@example.com\n',
+      '.npmrc': '//example.com/:_password=hunter2\n',
+    };
+    rig.write({ ...files, 'web/.npmrc': 'save-exact=true\n' });
+    git('init', '-q');
+    git('remote', 'add', 'origin', 'https://tr0ub4dor-token@example.com/shop.git');
+    const told = await results(
+      ...[...Object.keys(files), '.git/config', 'web/.npmrc'].map(read),
+      shell('git remote -v; git config core.bare'),
+    );
+    assert.match(told.slice(-2).join(), /save-exact.*example\.com\/shop.*false/s);
+    assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it('withholds a marked table that was renamed and saved while Baton was closed, and a copy of it', async () => {
+    rig.write({ 'pay.csv': ROWS });
+    rig.engine.privacy.mark('pay.csv');
+    await restart();
+    rig.write({ 'draft.tmp': `${ROWS}Cy Okoro,1\n` });
+    move('pay.csv', 'staff.csv');
+    move('draft.tmp', 'staff.csv');
+    copyFileSync(join(rig.folder, 'staff.csv'), join(rig.folder, 'staff copy.csv'));
+    await results(
+      shell('grep -rh 0 --include=*.csv'),
+      call('search', { pattern: '0$' }),
+      read('staff.csv'),
+      read('staff copy.csv'),
+    );
+    assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it("quotes no private file in a plan's tests, and keeps one private that an agent moves", async () => {
+    rig.write({ 'hr/pay.csv': ROWS, 'old/.env': 'DB_PASS=hunter2\n', '.baton/config.yaml': 'private: [hr/pay.csv]\n' });
+    const moves = [
+      { path: 'hr', to: 'people' },
+      { path: 'old', to: 'new' },
+    ];
+    rig.script({
+      planner: [
+        calls(plan({ tests: [{ path: 'hr/pay.csv', old_text: 'name,pay', new_text: 'who,pay' }] })),
+        calls(plan({ files: moves.map((each) => ({ ...each, action: 'move' })) })),
+      ],
+      implementer: [calls(...moves.map((each) => call('move_file', each))), { text: 'Done.' }],
+    });
+    await rig.run('Go');
+    assert.deepEqual([rig.read('people/pay.csv'), rig.read('new/.env')], [ROWS, 'DB_PASS=hunter2\n']);
+    await restart();
+    await results(read('people/pay.csv'), read('new/.env'), shell('grep -rh -e PASS -e 0$ . | cut -d= -f2'));
+    assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it('takes the mark of private work back with its text at Undo, and brings both back at Redo', async () => {
+    rig.write({ 'pay.csv': ROWS });
+    const { privacy } = rig.engine;
+    privacy.mark('pay.csv');
+    rig.agent('local', 'model: ollama/local\ntools: [read_file, edit_file, write_file]');
+    const edits = calls(edit('a.ts', '1', '"Ngata"'), edit('b.ts', '1', '151350'), write('new.txt', 'Ngata\n'));
+    rig.script({ local: [calls(read('pay.csv')), edits, { text: 'Ok.' }] });
+    const run = await rig.run('Go', { chain: 'local' });
+    privacy.release('b.ts');
+    const hidden = () => ['a.ts', 'b.ts', 'new.txt'].filter((path) => privacy.isPrivate(path));
+    assert.deepEqual(hidden(), ['a.ts', 'new.txt']);
+    await run.undo();
+    assert.deepEqual(hidden(), []);
+    await run.redo();
+    assert.deepEqual([hidden(), rig.read('new.txt')], [['a.ts', 'new.txt'], 'Ngata\n']);
+  });
+
+  describe('at a release', () => {
+    const [RAW, SUM] = ['raw.csv', 'sum.csv'].map((name) => `.baton/artifacts/${name}`);
+    async function toRelease() {
+      rig.write({ 'pay.csv': ROWS });
+      rig.engine.privacy.mark('pay.csv');
+      rig.agent('local', 'model: ollama/local\ntools: [read_file, save_artifact]\nhandoffs: [a]');
+      const save = (name: string, content: string) => call('save_artifact', { name, content });
+      rig.script({
+        local: [
+          calls(read('pay.csv')),
+          calls(save('raw.csv', 'who\nNgata\n'), save('sum.csv', 'total\n151350\n')),
+          calls(handoff('a', 'Kowalski earns most.', { files: [RAW, SUM] })),
+        ],
+        a: [calls(read(RAW), read(SUM)), { text: 'Ok.' }],
+      });
+      return rig.run('Go', { chain: 'local' });
+    }
+    const release = async (run: any, kept: string[], edits = {}) => {
+      const keep = open(run).parts.flatMap(({ id, label }: any) => (kept.includes(label) ? id : []));
+      await run.answer([...run.state.questions.keys()][0], { choice: 'yes', edits, keep });
+      await run.settled();
+    };
+
+    it('sends only the files that were chosen', async () => {
+      const run = await toRelease();
+      await release(run, [RAW], { brief: 'One earns most.' });
+      assert.match(rig.requests('a')[1].results.join(), /raw\.csv is private.*151350/s);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it("asks again with the user's edits when a file changed under the card", async () => {
+      const run = await toRelease();
+      rig.write({ [SUM]: 'total\n150000\n' });
+      await release(run, [RAW], { brief: 'One earns most.' });
+      assert.deepEqual(
+        [open(run).parts[0].text, open(run).changed, events(run, 'handoff')],
+        ['One earns most.', true, []],
+      );
+      await release(await rig.reopen(run), [RAW]);
+      assert.match(cloud(), /One earns most/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+  });
+});
