@@ -67,7 +67,7 @@ export async function moveFiles(
       await landWrite(work, idOf(file, 'copy'), async () => {
         const { copy } = await prepare(file);
         const why = privacy.why(file.path);
-        if (why === 'born') privacy.markBorn(file.to);
+        if (why === 'born') privacy.markBorn(file.to, state.id);
         else if (why && !privacy.isPrivate(file.to)) privacy.mark(file.to);
         return copy;
       });

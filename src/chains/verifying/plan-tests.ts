@@ -1,29 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
-import { applyTestPatch, revertTestPatch, type TestPatch, testPatches } from '../../contract/plan-tests';
+import { type TestPatch, testPatches, withTests } from '../../contract/plan-tests';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { Contract } from '../../core/state';
 import { landWrite } from '../effects/writes';
 import { record, rulesOf, type Work } from '../work';
-
-/** The text with the earlier version of the tests taken out and the new one put in; undefined if that does not fit. */
-function withTests(
-  text: string | null,
-  earlier: TestPatch | undefined,
-  patch: TestPatch | undefined,
-): string | null | undefined {
-  // A part that a revision leaves as it was is put in again only if it was undone.
-  if (patch && isDeepStrictEqual(earlier, patch))
-    return withTests(text, undefined, patch) ?? (patch.deletes ? null : text);
-  // A file that the earlier tests created is theirs, however it has been formatted since.
-  const takenOut = earlier && (earlier.creates ? null : revertTestPatch(earlier, text));
-  const base = takenOut === undefined ? text : takenOut;
-  if (!patch) return base;
-  const patched = applyTestPatch(patch, base);
-  const adds = patch.patch.hunks.some(({ lines }) => lines.some((line) => line.startsWith('+')));
-  const isThere = (adds || patched === undefined) && revertTestPatch(patch, base) !== undefined;
-  return isThere ? base : patched;
-}
 
 /** Makes the files hold `diff` in place of `earlier`, as journalled writes. If any part does not fit, nothing is written. */
 export async function putTests(
