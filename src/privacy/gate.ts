@@ -1,7 +1,8 @@
 import type { Block, RunEvent } from '../core/events';
 import type { Guard } from '../core/privacy';
 
-const VERDICT = /^(<verdict state="\w+">\n.{0,100000}?\n<\/verdict>)$/ms;
+/** Parts of a request that are as good as a command's output: the names of tests, and an attached git diff. */
+const PRINTED = /^(<(?:verdict state=|attachment kind="diff").*?(?:\n<\/(?:verdict|attachment)>$|(?![^])))/ms;
 
 /** The command whose output a tool's result is. */
 function commandBehind(result: RunEvent, events: readonly RunEvent[]): string | undefined {
@@ -66,9 +67,8 @@ export class Gate {
     return after.every((json, index) => json === before[index]) ? gated : { ...gated, arguments: after };
   }
 
-  /** A verdict quotes the names of tests, which a command printed and may have made of its data. */
   private async prose(original: string): Promise<string> {
-    const parts = (await this.text(original)).split(VERDICT);
+    const parts = (await this.text(original)).split(PRINTED);
     for (let index = 1; index < parts.length; index += 2) parts[index] = await this.text(parts[index] ?? '', '');
     return parts.join('');
   }

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
-import { isEnvTemplate } from './defaults';
+import { isEnvTemplate, isPrivateByDefault } from './defaults';
 import { isWithin, type Paths, upFrom } from './paths';
 import { RecordLog } from './records';
 import { likeness, lineHashes, sketchOf } from './sketch';
@@ -13,6 +13,8 @@ import { lastingIdentityOf, stampOf, targetStatOf } from './stamp';
 const VERSIONS_KEPT = 16;
 /** Some file systems keep times in steps of two seconds. */
 const CLOCK_SLACK_MS = 2000;
+/** How far the time of a new file can be behind the clock. */
+const CLOCK_TICK_MS = 20;
 
 /** One version of a private file. Paths are absolute, and `top` is the repository's at the time. */
 const FileTrace = z.object({
@@ -60,6 +62,7 @@ export class Tracker {
   private readonly byLine = new Map<number, Set<FileTrace>>();
   /** From a folder's identity to the paths that it has had. */
   private readonly folders = new Map<string, Set<string>>();
+  private readonly markedFolders = new Map<string, Set<string>>();
   private readonly scans = new Map<string, number>();
   /** A file is read only if it changed after `firstSeen`, or has one of these sizes or names. */
   private readonly telltales = new Set<number | string>();
@@ -148,10 +151,13 @@ export class Tracker {
     const traces = new Set([...hashes].flatMap((hash) => [...(this.byLine.get(hash) ?? [])]));
     if (stamp && traces.size === 0) this.unlike.set(file, stamp);
     for (const trace of traces) {
-      // A file that was there before the private one is what that was made from.
+      const like = likeness(trace, hashes);
+      if (!like || (like === 'edited' && isEnvTemplate(file))) continue;
+      // A file that was there first is a template, or a twin such as a licence. Only a file that the user picked
+      // out, or a well-known secret, passes its privacy to a copy from before Baton saw it.
+      const reachesBack = like === 'copy' && (trace.marked || isPrivateByDefault(trace.origin));
       const made = trace.size === size ? stats.ctimeMs : stats.birthtimeMs || stats.ctimeMs;
-      const like = made >= trace.modified && likeness(trace, hashes);
-      if (!like || (like === 'edited' && (isEnvTemplate(file) || made < trace.seen - CLOCK_SLACK_MS))) continue;
+      if (made < (reachesBack ? trace.modified : trace.seen - CLOCK_TICK_MS)) continue;
       const tookItsPlace = (): boolean => trace.file === file || !targetStatOf(trace.file);
       const isHere = this.paths.topOf(trace.file) !== undefined;
       if (isHere ? like === 'copy' || tookItsPlace() : basename(trace.file) === basename(file) && tookItsPlace())
@@ -183,7 +189,7 @@ export class Tracker {
   private rememberFolder(top: string, file: string, marked: boolean): boolean {
     const stats = targetStatOf(file);
     const identity = stats && lastingIdentityOf(stats);
-    if (!identity || (this.folders.get(identity)?.has(file) && !marked)) return false;
+    if (!identity || (marked ? this.markedFolders : this.folders).get(identity)?.has(file)) return false;
     this.write({ kind: 'folder', top, file, identity, marked });
     const names = file === top ? this.namesLog(top) : undefined;
     if (names) attempt(() => names.append(top, { durable: false }));
@@ -199,8 +205,10 @@ export class Tracker {
 
   private add(trace: Trace): void {
     if (trace.kind === 'scan') this.scans.set(trace.top, Math.max(trace.seen, this.scans.get(trace.top) ?? 0));
-    else if (trace.kind === 'folder') addTo(this.folders, trace.identity, trace.file);
-    else this.addFile(trace);
+    else if (trace.kind === 'file') this.addFile(trace);
+    else
+      for (const folders of [this.folders, ...(trace.marked ? [this.markedFolders] : [])])
+        addTo(folders, trace.identity, trace.file);
   }
 
   private addFile(trace: FileTrace): void {

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { globMatcher } from '../checkout/globs';
+import type { Privacy } from '../core/privacy';
 import { defineTool, noEffect } from './tool';
 
 const MAX_PATHS = 500;
@@ -11,16 +13,37 @@ export const listFiles = defineTool({
   effect: noEffect,
   async run({ glob }, { workspace, audience, signal, room }) {
     const { privacy } = audience.sources;
-    const all = await workspace.list({ glob: glob || undefined, signal });
-    const shown = all.slice(0, Math.min(MAX_PATHS, Math.ceil(room / 12)));
+    const found = await workspace.list({ glob: glob || undefined, signal });
+    const limit = Math.min(MAX_PATHS, Math.ceil(room / 12));
+    const all = audience.local ? found : withFoldersClosed(found, glob || '**', privacy, limit);
+    const shown = all.slice(0, limit);
     const lines = shown
       .filter((path) => audience.admitsName(path))
-      .map((path) => (privacy.isPrivate(path) ? `${path} (private)` : path));
+      .map((path) => (path.endsWith('/') || privacy.isPrivate(path) ? `${path} (private)` : path));
     if (all.length > shown.length)
       lines.push(`[${all.length - shown.length} more. Narrow the glob. Top folders: ${topFolders(all)}]`);
     return { text: lines.join('\n') || 'No files match.' };
   },
 });
+
+/** A private folder stands in for its files, as their names can tell as much as their text. The paths are sorted. */
+function withFoldersClosed(paths: readonly string[], glob: string, privacy: Privacy, limit: number): string[] {
+  const matches = globMatcher([glob], { loose: true });
+  const verdicts = new Map<string, boolean>();
+  const isClosed = (folder: string): boolean =>
+    verdicts.get(folder) ?? verdicts.set(folder, privacy.isPrivate(`${folder}file`)).get(folder) === true;
+  const listed: string[] = [];
+  let closed: string | undefined;
+  for (const path of paths) {
+    if (closed !== undefined && path.startsWith(closed)) continue;
+    // Past the limit, paths are only counted.
+    const folders = listed.length < limit ? [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1)) : [];
+    closed = folders.find(isClosed);
+    // Whether a narrower glob matches in the folder must not show, or names could be guessed.
+    if (closed === undefined || matches(`${closed}file`)) listed.push(closed ?? path);
+  }
+  return listed;
+}
 
 function topFolders(paths: readonly string[]): string {
   const folders = new Set<string>();

@@ -3,7 +3,10 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
+import { createGuard } from '../../src/privacy/guard/guard';
+import { HISTORY_LIMITS } from '../../src/privacy/guard/history';
 import { MARKER } from '../../src/privacy/guard/marker';
+import { createPrivacy } from '../../src/privacy/privacy';
 import { call, type ScriptedCall } from '../support/script';
 import { calls, edit, events, handoff, open, plan, type Rig, read, shell, useRig, write, YES } from './rig';
 
@@ -16,7 +19,7 @@ describe('ordinary acts leak nothing', () => {
   useRig((fresh) => {
     rig = fresh;
     rig.answers = { approval: YES, command: YES, write: YES };
-    rig.agent('a', 'tools: [read_file, search, run_command, write_file]');
+    rig.agent('a', 'tools: [read_file, list_files, search, run_command, write_file]');
   });
   afterEach(() => {
     for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
@@ -120,6 +123,33 @@ describe('ordinary acts leak nothing', () => {
       commit({ 'hr/pay.csv': `name,pay\n${kept}One more,5\n` });
       await results(shell('git log -p'), shell('git log -p | cut -c2-'));
       assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('withholds the rows of a table that has left a tracked name for a private one, in an attached diff', async () => {
+      commit({ 'staff.csv': ROWS });
+      mkdirSync(join(rig.folder, 'hr'));
+      move('staff.csv', 'hr/pay.csv');
+      await rig.run({ text: 'Go', references: [{ kind: 'diff', target: 'diff' }] }, { chain: 'a' });
+      assert.match(cloud(), /staff\.csv/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
+    it('withholds all that git could quote without a name, past the limit on commits', async () => {
+      commit({ 'hr/pay.csv': ROWS });
+      git('rm', '-rq', 'hr');
+      commit();
+      commit({ 'a.ts': 'export const a = 2;\n' });
+      const { workspace } = rig.engine;
+      const privacy = createPrivacy({ workspace, home: rig.home, globs: () => ['hr'] });
+      const historyLimits = { ...HISTORY_LIMITS, commits: 1 };
+      const guard = createGuard({ workspace, privacy, keys: async () => [], historyLimits });
+      await guard.refresh();
+      await guard.prepareFor('git log -p');
+      const log = git('log', '-p');
+      assert.equal((await guard.mask(log, 'git log -p | cut -c2-')).text, MARKER);
+      const { text } = await guard.mask(log, 'git log -p');
+      assert.match(text, /a = 2/);
+      assert.doesNotMatch(text, PRIVATE);
     });
 
     it('knows a commit that was made after it last looked', async () => {
@@ -241,6 +271,15 @@ describe('ordinary acts leak nothing', () => {
       await restart();
       assert.match((await results(read('found.txt'), read('plain.txt'))).join(), /is private.*done/s);
     });
+  });
+
+  it('lists a private folder without the names in it', async () => {
+    rig.write({ 'hr/2026/Kowalski.txt': 'x', 'hr/Ngata.txt': 'y', 'pay.csv': ROWS });
+    for (const path of ['hr', 'pay.csv']) rig.engine.privacy.mark(path);
+    const told = await results(call('list_files', {}), call('list_files', { glob: 'hr/*Ng*' }));
+    assert.match(told[0], /^hr\/ \(private\)$.*^pay\.csv \(private\)$/ms);
+    assert.doesNotMatch(told[1], /hr\/ \(private/);
+    assert.doesNotMatch(cloud(), PRIVATE);
   });
 
   it('refuses well-known secret files', async () => {

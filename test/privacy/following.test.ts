@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { strToU8, zipSync } from 'fflate';
 import { Consents } from '../../src/chains/services/consents';
 import { workspaceHome } from '../../src/checkout/home';
@@ -123,6 +124,18 @@ describe('privacy follows the content', () => {
     assert.deepEqual(privateAmong('pay copy.csv', 'longer.csv', 'default.yml'), ['pay copy.csv', 'longer.csv']);
     open().release('pay copy.csv');
     assert.deepEqual(privateAmong('pay copy.csv', 'pay.csv'), ['pay.csv']);
+  });
+
+  it('into an older copy of a marked file, but not into the twin of a file in a private folder', async () => {
+    globs = ['internal'];
+    const licence = 'Anyone may use this, with no warranty.\n';
+    for (const folder of ['internal', 'public']) write(`${folder}/LICENSE`, licence);
+    for (const path of ['pay.csv', 'pay.bak']) write(path);
+    await sleep(50);
+    open().mark('pay.csv');
+    await open().follow();
+    write('taken/LICENSE', licence);
+    assert.deepEqual(privateAmong('public/LICENSE', 'pay.bak', 'taken/LICENSE'), ['pay.bak', 'taken/LICENSE']);
   });
 
   it('through a workbook that is renamed and saved anew', () => {

@@ -193,7 +193,7 @@ export function createGuard(options: GuardOptions): Guard {
       hits.push({
         start: 0,
         end: text.length,
-        what: t("all of it, as git's history is too large to search for private files"),
+        what: t("all of it, as git's history could not be searched in full"),
       });
     return hits;
   }

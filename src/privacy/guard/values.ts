@@ -11,10 +11,10 @@ const SHORTEST_WORD = 6;
 const SHORTEST_DISTINCT = 16;
 
 const SECRET_NAME =
-  /secret|token(?!izer)|passw(?:or)?d|passphrase|credential|private|authorization|webhook|(?:key|pass|pwd|auth)\d*$|(?:^|[_.-])(?:keys?|pass|pwd|pw|pin|salt|dsn|pat|sk|jwt|cookie)(?:$|[_.-])/i;
+  /secret|token(?!izer)|passw(?:or)?d|passphrase|credential|private|(?:key|pass|pwd|auth|authorization|webhook(?:_url)?)\d*$|(?:^|[_.-])(?:(?:keys?|pass|pwd|pw|salt|dsn|pat)(?:$|[_.-])|(?:pin|sk|jwt|cookie)$)/i;
 /** Variables of shells and tools whose names only look like a secret's. */
 const HARMLESS_NAME =
-  /^(?:PWD|OLDPWD|GOPRIVATE|GIT_CONFIG_KEY_\d+)$|ASKPASS$|TOKENS$|_(?:FILE|PATH|DIR|USER(?:NAME)?)$/i;
+  /^(?:PWD|OLDPWD|GOPRIVATE|GIT_CONFIG_KEY_\d+)$|ASKPASS$|TOKENS$|_(?:FILE|PATH|DIR|USER(?:NAME)?|TYPE|TTL)$/i;
 const ASSIGNMENT =
   /^[ \t]*(?:#[ \t]*)?(?:export[ \t]+)?(?:\/\/\S*?\/:)?"?([\w.-]+)"?[ \t]*[=:][ \t]*(?:"((?:\\.|[^"\\]){0,20000})"|'([^']{0,20000})'|`([^`]{0,20000})`|(.*))/gm;
 /** A name, as `env`, JSON or a language's own printing puts it before a value. */
@@ -23,7 +23,7 @@ const COMMON_WORDS = new Set(
   `true false yes no on off none null undefined auto default enabled disabled always never strict
   dev development test testing stage staging prod production local debug trace verbose info notice warn warning error
   critical silent localhost password postgres postgresql mysql sqlite sqlite3 redis mongodb memory file database stdout
-  stderr console json text utf8 utf-8 utc http https public private root admin user guest changeme example main master`.split(
+  stderr console json text utf8 utf-8 utc http https public private root admin user guest secret changeme example main master`.split(
     /\s+/,
   ),
 );
@@ -91,7 +91,7 @@ export class Values {
   /** Secrets that are mostly spaces or escapes, which the index cannot hold. */
   private readonly oddSecrets = new Map<string, string>();
   private readonly words = new Map<string, string>();
-  private readonly byName = new Map<string, Map<string, string>>();
+  private readonly byName = new Map<string, Map<string, { source: string; certain: boolean }>>();
   readonly sources: Set<string> = new Set();
 
   add(setting: Setting, source: string): void {
@@ -103,7 +103,9 @@ export class Values {
       return;
     }
     if (value.length >= (secret ? SHORTEST_SECRET_WORD : SHORTEST_WORD)) this.words.set(value, source);
-    if (name) this.byName.set(name, (this.byName.get(name) ?? new Map<string, string>()).set(value, source));
+    if (!name) return;
+    if (!this.byName.has(name)) this.byName.set(name, new Map());
+    this.byName.get(name)?.set(value, { source, certain: secret });
   }
 
   find(text: string, isOutput: boolean): FoundValue[] {
@@ -126,7 +128,7 @@ export class Values {
       // In a diff, a line starts with a minus.
       return [...(this.byName.get(name.replace(/^-+/, '')) ?? [])]
         .filter(([value]) => text.startsWith(value, start))
-        .map(([value, source]) => ({ start, end: start + value.length, value, source, certain: false }));
+        .map(([value, found]) => ({ ...found, start, end: start + value.length, value }));
     });
   }
 }

@@ -24,6 +24,14 @@ window.addEventListener('message', ({ data }: MessageEvent<HostMessage>) => {
     shownRun = data.run?.id;
     showFailure(undefined);
   }
+  // The draft holds private text, so it is kept no longer than it is needed.
+  if (
+    data.type === 'run' &&
+    data.run?.activity === 'idle' &&
+    data.run.questions.length === 0 &&
+    api.getState()?.release?.run === shownRun
+  )
+    api.setState({});
   if (data.type === 'done') {
     waiting.get(data.id)?.(data.failure);
     waiting.delete(data.id);
