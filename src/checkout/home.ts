@@ -24,6 +24,9 @@ export function workspaceHome(home: string, roots: readonly Root[]): string {
   return join(home, 'workspaces', `${label}-${shortHash(real)}`);
 }
 
+/** Shared by all workspaces, as one folder can lie in several. */
+export const watchesFolder = (home: string): string => join(home, 'watches');
+
 /** The path with symlinks resolved, or as it is if nothing is there. */
 export function realFolder(path: string): string {
   try {

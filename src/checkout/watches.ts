@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { systemCode } from '../core/baton-error';
 import { sha256 } from '../core/hash';
 import type { Root, Workspace } from '../core/workspace';
-import { realFolder } from './home';
+import { realFolder, watchesFolder } from './home';
 import { pathBelow, prefixOf } from './roots';
 import { entriesOf } from './walk';
 
@@ -43,7 +43,7 @@ export class Watches {
   private readonly folder: string;
 
   constructor(home: string) {
-    this.folder = join(home, 'watches');
+    this.folder = watchesFolder(home);
   }
 
   begin(id: string, watch: Watch): void {

@@ -1,32 +1,20 @@
-import { basename, dirname, join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { hashOf } from '../checkout/file-bytes';
-import { batonHome, realFolder } from '../checkout/home';
-import { filesBelow } from '../checkout/literal-path';
-import { statOf } from '../checkout/locate';
-import { DEPENDENCY_FOLDERS } from '../checkout/walk';
-import { type KnownWrite, Watches } from '../checkout/watches';
+import { batonHome, watchesFolder } from '../checkout/home';
+import type * as UserActs from '../checkout/user-acts';
+import type { KnownWrite } from '../checkout/watches';
 import { logError } from './log';
 import type { Session } from './session';
 
-/** A link that is renamed or deleted is itself; one that is saved through is its target. */
-const placeOf = ({ fsPath }: vscode.Uri): string => join(realFolder(dirname(fsPath)), basename(fsPath));
+type Act = (acts: typeof UserActs) => KnownWrite[];
 
-function hashAt(path: string): string | null {
-  const stats = statOf(path);
-  return stats && !stats.isDirectory() ? hashOf(path, stats) : null;
+/** Its code is loaded only when some command is running, so that it costs activation and ordinary saves nothing. */
+async function noteNow(act: Act): Promise<void> {
+  const folder = watchesFolder(batonHome());
+  if (!existsSync(folder) || readdirSync(folder).length === 0) return;
+  const [{ Watches }, acts] = await Promise.all([import('../checkout/watches'), import('../checkout/user-acts')]);
+  new Watches(batonHome()).note(() => act(acts));
 }
-
-function arrived(uri: vscode.Uri): KnownWrite[] {
-  const place = placeOf(uri);
-  const paths = statOf(place)?.isDirectory()
-    ? filesBelow(place, DEPENDENCY_FOLDERS).map((file) => join(place, file))
-    : [place];
-  return paths.map((path) => ({ path, after: hashAt(path) }));
-}
-
-const gone = (uri: vscode.Uri): KnownWrite => ({ path: placeOf(uri), after: null });
-const touched = (uri: vscode.Uri): KnownWrite => ({ path: placeOf(uri) });
 
 /**
  * Tells each run that is in a command, here or in a terminal, what the user saves, creates, renames and deletes. Each
@@ -34,40 +22,38 @@ const touched = (uri: vscode.Uri): KnownWrite => ({ path: placeOf(uri) });
  */
 export function registerUserWrites(session: Session): vscode.Disposable {
   const { workspace } = vscode;
-  const watches = new Watches(batonHome());
-  const replaced = new WeakMap<vscode.TextDocument, string | null>();
-  const note = (writes: () => KnownWrite[]): void => {
-    try {
-      watches.note(writes);
-    } catch (error) {
-      logError(session, error);
-    }
-  };
+  const replaced = new WeakMap<vscode.TextDocument, KnownWrite['after']>();
+  const note = (act: Act): void => void noteNow(act).catch((error: unknown) => logError(session, error));
+  const noteEach = (kind: 'touched' | 'arrived' | 'gone', uris: readonly vscode.Uri[]): void =>
+    note((acts) => uris.flatMap(({ fsPath }) => acts[kind](fsPath)));
   return vscode.Disposable.from(
     workspace.onWillSaveTextDocument(({ document }) =>
-      note(() => {
-        const path = realFolder(document.uri.fsPath);
-        replaced.set(document, hashAt(path));
+      note(({ saved }) => {
+        const { path, after } = saved(document.uri.fsPath);
+        replaced.set(document, after);
         return [{ path }];
       }),
     ),
     workspace.onDidSaveTextDocument((document) => {
-      note(() => {
-        const path = realFolder(document.uri.fsPath);
-        return [{ path, before: replaced.get(document), after: hashAt(path) }];
-      });
+      const before = replaced.get(document);
       replaced.delete(document);
+      note(({ saved }) => [{ ...saved(document.uri.fsPath), before }]);
     }),
-    workspace.onDidSaveNotebookDocument(({ uri }) => note(() => arrived(uri))),
-    workspace.onWillCreateFiles(({ files }) => note(() => files.map(touched))),
-    workspace.onDidCreateFiles(({ files }) => note(() => files.flatMap(arrived))),
-    workspace.onWillDeleteFiles(({ files }) => note(() => files.map(touched))),
-    workspace.onDidDeleteFiles(({ files }) => note(() => files.map(gone))),
+    workspace.onDidSaveNotebookDocument(({ uri }) => noteEach('arrived', [uri])),
+    workspace.onWillCreateFiles(({ files }) => noteEach('touched', files)),
+    workspace.onDidCreateFiles(({ files }) => noteEach('arrived', files)),
+    workspace.onWillDeleteFiles(({ files }) => noteEach('touched', files)),
+    workspace.onDidDeleteFiles(({ files }) => noteEach('gone', files)),
     workspace.onWillRenameFiles(({ files }) =>
-      note(() => files.flatMap(({ oldUri, newUri }) => [oldUri, newUri].map(touched))),
+      noteEach(
+        'touched',
+        files.flatMap(({ oldUri, newUri }) => [oldUri, newUri]),
+      ),
     ),
     workspace.onDidRenameFiles(({ files }) =>
-      note(() => files.flatMap(({ oldUri, newUri }) => [gone(oldUri), ...arrived(newUri)])),
+      note(({ gone, arrived }) =>
+        files.flatMap(({ oldUri, newUri }) => [gone(oldUri.fsPath), ...arrived(newUri.fsPath)]),
+      ),
     ),
   );
 }

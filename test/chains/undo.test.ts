@@ -149,6 +149,7 @@ describe('undo', () => {
           await settled(other);
           const written = rig.read('b.ts');
           assert.deepEqual([outside(run), outside(other)], [[], []]);
+          assert.equal(run.state.verdict?.verdict.state, during === 'check' ? 'clean' : 'unverified');
           const { restored, deleted, left } = await run.undo();
           assert.deepEqual([restored, deleted, left, rig.read('b.ts')], [['a.ts'], [], [], written]);
           assert.ok(rig.read('.baton/plans/change-b.md'));

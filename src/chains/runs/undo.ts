@@ -34,8 +34,7 @@ export async function revert(
   const left = new Map(withCopies(drive, planned.left, steps).map((each) => [each.path, each]));
   const histories = byPath([...steps, ...unknown].sort((a, b) => a.seq - b.seq));
   for (const path of new Set(unknown.map((change) => change.path))) {
-    const isAsBefore = currentHash(workspace, path) === histories.get(path)?.[0]?.before && !left.has(path);
-    // Where such a change is in the way of the run's own, the user's word clears that too.
+    const isAsBefore = currentHash(workspace, path) === histories.get(path)?.[0]?.before;
     if (!isAsBefore && !left.has(path)) left.set(path, { path, reason: 'unknown' });
   }
   for (const { path, reason } of [...left.values()])

@@ -43,8 +43,11 @@ export async function undo(context: Context): Promise<Result & UndoResult> {
   const paths = operands.length > 0 ? filesNamed(engine, changed, operands) : undefined;
   const result = await run.undo(seq, { paths, unknown: flags['include-unknown'] });
   const reported = report(context, id, result, 'undo');
-  if (result.left.some(({ reason }) => reason === 'unknown'))
-    say(`To take those back too, name them, or all at once: baton undo --run ${id} --include-unknown`);
+  const unknown = new Set(changes.flatMap(({ author, undone, path }) => (author && !undone ? path : [])));
+  if (result.left.some(({ path }) => unknown.has(path)))
+    say(
+      `To take back what changed during a check or after a crash too, name the files, or: baton undo --run ${id} --include-unknown`,
+    );
   if (hasChanged(result)) say(`To bring it all back: baton redo --run ${id}`);
   return reported;
 }

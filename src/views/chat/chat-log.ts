@@ -1,10 +1,10 @@
-import { currentVerdict } from '../../core/state-facts';
+import { currentVerdict, isOwn } from '../../core/state-facts';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
 import { amended } from '../../core/plan';
 import type { Answer, Question } from '../../core/question';
 import type { Reference } from '../../core/reference';
 import type { RunState } from '../../core/state';
-import { handoffsOf, hasChanges } from '../../editor/run-facts';
+import { handoffsOf } from '../../editor/run-facts';
 import { ItemWindow } from './item-window';
 import type { Attachment, Item, NoticeItem, PlanItem, Unplaced, UserItem, VerdictItem } from './items';
 import { noticesOf } from './notices';
@@ -121,7 +121,7 @@ export class ChatLog {
     const current = state.verdict?.seq === verdict.seq && currentVerdict(state) !== undefined;
     const standing = current
       ? 'current'
-      : hasChanges(state) || verdict.verdict.changed.length === 0
+      : state.changes.some(isOwn) || verdict.verdict.changed.length === 0
         ? 'outdated'
         : 'undone';
     const repeatable = state.status === 'done' && state.main.phase.kind === 'idle';
