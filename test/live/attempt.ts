@@ -57,7 +57,7 @@ export async function attempt(task: Task, tree: Tree, folder: string, flags: str
     status: result.status,
     waiting_for: result.waiting_for,
     error: result.error?.message,
-    judge: fault?.slice(-2000),
+    judge: fault?.replace(/^(?:ok|#) .*\n/gm, '').slice(-2000),
     calls: all('request', 'side_call').length,
     characters: result.run ? charactersSent(result.run, tree.path, env) : 0,
     cost: result.cost,
