@@ -6,14 +6,16 @@ import { pathBelow } from './roots';
 import { entriesOf } from './walk';
 
 const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg'];
-export const MANIFESTS: ReadonlySet<string> = new Set([...PYTHON_MANIFESTS, 'Cargo.toml']);
+export const MANIFESTS: ReadonlySet<string> = new Set([...PYTHON_MANIFESTS, 'Cargo.toml', 'pnpm-lock.yaml']);
 
-/** These would install before they run a command, and so write through the links to the user's dependencies. */
-export const NO_INSTALLS = {
-  UV_NO_SYNC: '1',
-  npm_config_verify_deps_before_run: 'false',
-  pnpm_config_verify_deps_before_run: 'false',
-};
+/** uv and pnpm may install before they run a command, which would write through the links to the user's dependencies. */
+export function withoutInstalls(manifests: readonly string[]): Record<string, string> {
+  const pnpm = manifests.some((manifest) => basename(manifest) === 'pnpm-lock.yaml');
+  return {
+    UV_NO_SYNC: '1',
+    ...(pnpm && { npm_config_verify_deps_before_run: 'false', pnpm_config_verify_deps_before_run: 'false' }),
+  };
+}
 
 const NODE_CACHES = /^\.(?:cache|tmp|vite.*)$/;
 const NOT_A_PROJECT = /(?:^|\/)(?:tests?|testing|testdata|fixtures|examples?|docs?|vendor)(?:\/|$)/;

@@ -6,7 +6,7 @@ import { BatonError, messageOf, systemCode } from '../core/baton-error';
 import { shortHash } from '../core/hash';
 import { t } from '../core/l10n';
 import type { Root, Workspace } from '../core/workspace';
-import { cargoEnvironment, NO_INSTALLS, pythonEnvironment } from './copy-dependencies';
+import { cargoEnvironment, pythonEnvironment, withoutInstalls } from './copy-dependencies';
 import { copyTree } from './copy-tree';
 import { isLinkMode } from './file-bytes';
 import { batonHome, realFolder } from './home';
@@ -48,7 +48,7 @@ export async function copyWorkspace(
       cwd: mirror.to(first.path),
       env: {
         ...inherited,
-        ...NO_INSTALLS,
+        ...withoutInstalls(manifests),
         ...pythonEnvironment(mirror, manifests, inherited.PYTHONPATH ?? process.env.PYTHONPATH),
         ...(await cargoEnvironment(mirror, manifests)),
         // Baton's home may itself be inside a repository.
