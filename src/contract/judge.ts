@@ -1,11 +1,20 @@
 import { lineChanges } from '../checkout/line-diff';
 import type { Plan, PlanFile } from '../core/plan';
+import type { TestResult } from '../core/test-report';
 import type { Diagnostic, JudgedCheck, Reason, TestAccount, Verdict } from '../core/verdict';
 import { errorKey, weakeningKey } from './accepted';
 import type { TextChange } from './change';
 import { beyondTests, patchesOf } from './changed-lines';
 import { fewerTests } from './fewer-tests';
-import { type Comparison, commandsOfPlan, newOrAlteredTests, proves, type Results, runsWithoutChange } from './proof';
+import {
+  type Comparison,
+  commandsOfPlan,
+  newOrAlteredTests,
+  proves,
+  type Results,
+  runsWithoutChange,
+  testsWereAltered,
+} from './proof';
 import { ruleFindings } from './rule-findings';
 import { entriesFor, namesMany } from './scope';
 import {
@@ -112,7 +121,8 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const without = runsWithoutChange(evidence, results);
   const fresh = newOrAlteredTests(evidence, baseline);
   const earlier = [withTests, baseline];
-  const tests = accountForTests({ earlier, without, after, isNewOrAltered: (test) => fresh.includes(test) });
+  const beforeTests = testsWereAltered(evidence) || copy ? [] : baseline;
+  const tests = accountForTests({ earlier, without, beforeTests, after, isNewOrAltered: fresh.includes });
   const judged = (commands: readonly string[], excused: ReadonlySet<string>): JudgedCheck[] =>
     commands.flatMap((command) => {
       const before = [without, ...earlier].map((runs) => runsOf(runs, command)).find((runs) => runs.length > 0);
@@ -129,13 +139,27 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const proofHolds =
     proofs.length > 0 && proofs.every(({ command, outcome }) => outcome === 'passed' && !passesWithout(command));
   const checks = judged(plan.checks, proofHolds ? oldFailures(baseline, tests) : new Set());
-  const shown = commandsOfPlan(plan).some((command) =>
-    proves(runsOf(without, command), runsOf(after, command), tests, fresh.any),
-  );
+  const passesAnyway = (plan.proof ?? []).some(passesWithout) || passesByOtherMeans(results, tests, fresh.includes);
+  const shown =
+    !passesAnyway &&
+    commandsOfPlan(plan).some((command) => proves(runsOf(without, command), runsOf(after, command), tests, fresh.any));
   const tried = copy?.without.map(({ command }) => command) ?? [];
   const copyFailed = copy !== undefined && !copy.with.some(hasPassed) && !copy.without.some(hasPassed);
-  const passed = tried.length > 0 && tried.every((command) => runsOf(copy?.without ?? [], command).some(hasPassed));
+  const passed = passesAnyway || (tried.length > 0 && tried.every(passesWithout));
   return { checks, proofs, tests, shown, unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined };
+}
+
+/** A test that failed at first passes in the copy without the change, so something else, such as its set-up, mended it. */
+function passesByOtherMeans(
+  { baseline, withTests, copy }: Results,
+  tests: TestAccount | undefined,
+  isNewOrAltered: (test: TestResult) => boolean,
+): boolean {
+  const [first, approved, flaky] = [tally(baseline), tally(withTests), new Set(tests?.flaky)];
+  return [...tally(copy?.without ?? [])].some(([name, { test, failed }]) => {
+    const earlier = approved.get(name) ?? (withTests.length > 0 && isNewOrAltered(test) ? undefined : first.get(name));
+    return failed === 0 && earlier?.passed === 0 && !flaky.has(name);
+  });
 }
 
 /** Tests that failed by name before the change, and that nothing since has shown passing without it. */

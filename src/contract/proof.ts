@@ -61,7 +61,7 @@ export function runsWithoutChange(comparison: Comparison, results: Results): Che
 export function newOrAlteredTests(
   { differences, testCommands }: Comparison,
   baseline: readonly CheckRun[],
-): { any: boolean; includes(test: TestResult): boolean } {
+): { any: boolean; includes: (test: TestResult) => boolean } {
   const files = differences.filter((change) => altersTests(change, testCommands));
   const altered = files.map((change) => ({ ...change, titles: new Set(alteredTestTitles(change)) }));
   const known = tally(baseline);

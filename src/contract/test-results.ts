@@ -54,14 +54,24 @@ export interface Observations {
   earlier: readonly (readonly CheckRun[])[];
   /** Runs without the change, with the tests as they are now. */
   without: readonly CheckRun[];
+  /** Runs from before the plan's tests were applied. They speak for the tests that those left as they were. */
+  beforeTests: readonly CheckRun[];
   after: readonly CheckRun[];
   isNewOrAltered(test: TestResult): boolean;
 }
 
 /** Sorts the tests by what became of them. Undefined where no runner's output is understood. */
-export function accountForTests({ earlier, without, after, isNewOrAltered }: Observations): TestAccount | undefined {
+export function accountForTests({
+  earlier,
+  without,
+  beforeTests,
+  after,
+  isNewOrAltered,
+}: Observations): TestAccount | undefined {
   if (!after.some((run) => run.report)) return undefined;
   const [now, before] = [tally(after), tally(without)];
+  for (const [name, counts] of tally(beforeTests))
+    if (!before.has(name) && counts.failed > 0 && !isNewOrAltered(counts.test)) before.set(name, counts);
   const past = [before, ...earlier.map(tally)];
   const unloadable = testsThatCouldNotLoad(without, after);
   const account: TestAccount = { fixed: [], broken: [], still_failing: [], flaky: [], ran: now.size };

@@ -74,6 +74,11 @@ describe('a plan that carries its tests', () => {
     assert.equal(rig.read(NEW), undefined);
   });
 
+  it('counts an old test that the change mended too', async () => {
+    rig.write({ 'test/red.test.js': HEAD + test('tens', 'assert.equal(m.double(5), 10)') });
+    assert.deepEqual(titles(verdictOf(await implement(PROOF, fix)).tests!.fixed), ['doubles', 'tens']);
+  });
+
   it('names the tests that broke beside an old failure', async () => {
     rig.write({ 'test/red.test.js': HEAD + test('red', 'assert.equal(m.one(), 2)') });
     const verdict = verdictOf(await implement(PROOF, fix, edit('m.js', '=> 1', '=> 7')));
