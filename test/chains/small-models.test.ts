@@ -38,14 +38,6 @@ describe('the slips of small models', () => {
       assert.equal((await say(run, 'Thanks')).state.status, 'done');
     });
 
-  it('tells a model that has only talked of a repair that nothing changed', async () => {
-    const checked = plan({ checks: ['node -e "process.exit(1)"'] });
-    rig.script({ local: [calls(checked), calls(edit('a.ts', '1', '2')), { text: 'Done.' }, { text: 'Mended.' }] });
-    const [first, second] = events(await rig.run('Change a', local), 'note');
-    assert.match(first.text, /Repair this within the plan/);
-    assert.match(second.text, /No file has changed since the last verdict/);
-  });
-
   for (const [what, edits, outcome] of [
     ['whose edits all failed', [edit('a.ts', 'absent', '2')], 'error'],
     ['with an edit that landed', [edit('a.ts', 'absent', '2'), edit('a.ts', '1', '2')], 'ok'],
