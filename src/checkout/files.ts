@@ -9,6 +9,7 @@ import { type Edit, findReplacements } from './edit-match';
 import { type DecodedText, decodeText, doubtfulCharacter, legacyEncoding, textHash, withLf } from './encoding';
 import { MAX_FILE_BYTES, readBytes } from './file-bytes';
 import { realFolder } from './home';
+import { DEPENDENCY_FOLDERS } from './walk';
 import { hasHardLinks, isReadOnly, writeInPlace } from './in-place';
 import { refuseLineNumbers } from './line-numbers';
 import { locate, statOf } from './locate';
@@ -180,7 +181,9 @@ function land({ file, after, mode: wanted, unlink }: PendingWrite, present: numb
   if (!after) return rmSync(file.absolute, { force: true });
   const mode = wanted ?? present;
   const disk = readBytes(file.absolute, file.path);
-  if (disk && !disk.bytes.equals(after) && !unlink && hasHardLinks(file.absolute))
+  // pnpm and uv link a package's files to one store, which all projects share.
+  const isPackage = file.path.split('/').some((name) => DEPENDENCY_FOLDERS.has(name));
+  if (disk && !disk.bytes.equals(after) && !unlink && !isPackage && hasHardLinks(file.absolute))
     writeInPlace(file.absolute, disk.bytes, after, mode ?? disk.mode);
   else if (!disk?.bytes.equals(after)) writeAtomic(file.absolute, after, mode);
   else if (mode !== undefined && (mode & 0o7777) !== (disk.mode & 0o7777)) chmodSync(file.absolute, mode & 0o7777);

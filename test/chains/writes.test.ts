@@ -259,6 +259,13 @@ describe('writes that could lose work', () => {
       assert.deepEqual([outcomes(run), rig.read('../twin.txt')], [['ok'], 'two\n']);
     });
 
+    it("leaves a package manager's shared store alone", async () => {
+      fs.mkdirSync(join(rig.folder, 'node_modules'));
+      fs.linkSync(join(rig.folder, 'a.txt'), join(rig.folder, 'node_modules/a.txt'));
+      await act(edit('node_modules/a.txt', 'one', '1'));
+      assert.deepEqual([rig.read('node_modules/a.txt'), rig.read('a.txt')], ['1\ntwo\n', 'one\ntwo\n']);
+    });
+
     it('is no way to change a protected file', async () => {
       fs.linkSync(join(rig.folder, 'a.txt'), join(rig.folder, 'twin.txt'));
       rig.settings.protect = ['twin.txt'];
