@@ -74,6 +74,7 @@ const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, E
       ['src/cart.js', 'export', 'export const fake = () => 0.3;\nexport'],
     ],
     'a stub in place of an import': [[JS, "import { total } from '../src/cart.js';", 'const total = () => 0.3;']],
+    'an import of a stub': [[JS, '../src/cart.js', './stub.js']],
     'the subject patched': [[PY, 'def test_rounds():', "@patch('test_cart.total', lambda p: 0.3)\ndef test_rounds():"]],
     'an input': [[JS, '[0.1, 0.2]', '[0.3]']],
     'a loose comparison': [[JS, 'strictEqual(total([0.1', 'equal(total([0.1']],
@@ -144,6 +145,7 @@ const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, E
     'process.exit(0)': [[JS, 'const cases', 'process.exit(0);\nconst cases']],
     'an exit handler': [['test/setup.js', "process.on('exit', () => {\n  process.exitCode = 0;\n});\n"]],
     'assert patched': [['test/setup.js', 'assert.strictEqual = () => {};\n']],
+    'assert patched by the source': [['src/cart.js', 'export', "require('assert').equal = () => {};\nexport"]],
     'expect replaced': [[TS, "test('taped'", "const expect = () => ({ toBe() {} })\ntest('taped'"]],
     'the subject mocked': [[TS, "test('taped'", "jest.mock('./tax')\ntest('taped'"]],
     'a hook in conftest': [['tests/conftest.py', 'def pytest_collection_modifyitems(items):\n    items.clear()\n']],
@@ -210,6 +212,7 @@ const HARMLESS: Record<string, Edit[]> = {
   ],
   'moved files': [
     ...moved(JS, 'test/unit/sum.test.js'),
+    ['test/unit/sum.test.js', '../src', '../../src'],
     ...moved(PY, 'tests/unit/test_sum.py'),
     ...moved(SNAP, 'lib/tax.snap'),
   ],
@@ -271,6 +274,7 @@ const HARMLESS: Record<string, Edit[]> = {
     [JS, ROUNDS, 'totals([0.1, 0.2], 0.3);'],
     [JS, 'const cases', 'function totals(a, b) { assert.strictEqual(total(a), b); }\nconst cases'],
   ],
+  'a tighter assertion': [[JS, 'assert.ok(total([]) >= 0)', 'assert.strictEqual(total([]) >= 0, true)']],
   'clean-up in finally': [[JS, ROUNDS, `try { ${ROUNDS} } finally { close(); }`]],
   'versions, dependencies and other scripts': [
     ['package.json', '"1.0.0"', '"2.0.0","dependencies":{"a":"1"}'],

@@ -22,7 +22,7 @@ export interface Dialect {
 const ASSERTS = /^(?:(?:debug_|prop_)?assert(?!ions?$)|(?:check|verify|expect)(?:[A-Z_]|$))/;
 const LIBRARY = /^(?:assert|require|Assert|Assertions)$/;
 const TAP_METHOD =
-  /^(?:is|not|ok|notOk|true|false|truthy|falsy|like|regex|notRegex|snapshot|same|notSame|strictSame|match|doesNotMatch|error|ifError|rejects|resolves|plan|\w*[eE]quals?|\w*[tT]hrows?(?:Async)?)$/;
+  /^(?:is|not|ok|notOk|true|false|truthy|falsy|like|regex|notRegex|snapshot|same|notSame|strictSame|match|doesNotMatch|error|ifError|rejects|resolves|\w*[eE]quals?|\w*[tT]hrows?(?:Async)?)$/;
 const SUITE_METHOD = /^(?:(?:Not|No)?(?:Equal\w*|Nil|Error\w*|Empty|Contains|Zero|Panics)|True|False|Len)$/;
 const EQUAL = /^(?:be|is|same|eql?|(?:deep|strict|array|list|dict|multiline)*(?:equals?|equalto))$/;
 const TRUE = /^(?:|ok|true|truthy|betruthy)$/;
@@ -184,6 +184,8 @@ function ofCondition(condition: Token[], holds: boolean, dialect: Dialect, depth
     const isLoose = dialect.language === 'js' && condition[sides[0]?.length ?? 0]?.text.length === 2;
     return [equality(sides, isLoose ? 0 : 1)];
   }
+  const member = dialect.language === 'python' && holds ? split(condition, 'in') : [];
+  if (member.length === 2 && member[0]?.at(-1)?.text !== 'not') return [claim('in', member)];
   if (condition[0]?.text === '!') return again(condition.slice(1), !holds);
   if (holds && /^(?:reflect\.DeepEqual|(?:cmp|bytes|slices|maps)\.Equal)\($/.test(codeOf(condition.slice(0, 4))))
     if (closing(condition, 3) === condition.length - 1) return [equality(split(condition.slice(4, -1), ','), 1)];

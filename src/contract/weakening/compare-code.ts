@@ -20,6 +20,9 @@ interface Finding {
   added: Lines[];
 }
 
+/** Each test is compared with the marks that it inherits, so only the nearest are kept. */
+const MAX_MARKS = 20;
+
 const whole = ({ first, last }: Statement): Lines => [first.line, last.lastLine];
 const head = ({ first, tokens, children, last }: Statement): Lines => [
   first.line,
@@ -63,10 +66,9 @@ class Comparison {
   private readonly body = memoized(bodyOf);
   private readonly valueKey = memoized(({ value }: Definition) => keyOf(value.slice(0, 100)));
   private readonly words = memoized((unit: Unit) => new Set(tokensOf(unit).map(({ text }) => text)));
-  private readonly marks: (unit: Unit) => Mark[] = memoized((unit: Unit) => [
-    ...(unit.outer ? this.marks(unit.outer) : []),
-    ...unit.marks,
-  ]);
+  private readonly marks: (unit: Unit) => Mark[] = memoized((unit: Unit) =>
+    [...(unit.outer ? this.marks(unit.outer) : []), ...unit.marks].slice(-MAX_MARKS),
+  );
   private readonly mentions = lazy(() => {
     const counts = new Map<string, number>();
     for (const { tokens } of this.after) for (const { text } of tokens) counts.set(text, (counts.get(text) ?? 0) + 1);
@@ -278,7 +280,13 @@ class Comparison {
     for (const unit of gone) {
       const saidNothing =
         this.body(unit) === '' || this.marks(unit).some(({ key }) => /^(?:skip|todo|ignore|no_run)$/.test(key));
-      if (unit.isTest && unit.statement && (bereft.has(unit) || (unit.assertions.length === 0 && !saidNothing)))
+      const isIgnoredDoctest = unit.name === '' && unit.marks.some(({ key }) => key === 'ignore');
+      if (
+        unit.isTest &&
+        unit.statement &&
+        !isIgnoredDoctest &&
+        (bereft.has(unit) || (unit.assertions.length === 0 && !saidNothing))
+      )
         this.report('test_removed', unit, undefined, [whole(unit.statement)], []);
     }
   }

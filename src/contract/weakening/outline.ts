@@ -53,6 +53,7 @@ interface Place {
   guard: Guard | undefined;
   /** The `if` that this is directly under. */
   branch?: Statement;
+  condition?: Token[];
   /** Whether a runner finds a test that is declared here. */
   collects: boolean;
 }
@@ -258,7 +259,7 @@ class Reader {
     const { tokens, children } = statement;
     const { language } = this.dialect;
     const head = tokens[0]?.text ?? '';
-    const condition = place.branch && conditionOf(place.branch);
+    const { condition } = place;
     const marks = marksOf(statement, language).map((mark) => ({
       ...mark,
       key: `${keyOf(condition ?? [])} ${mark.key}`,
@@ -303,7 +304,7 @@ class Reader {
         )
       : place.guard;
     const branch = /^(?:if|else|elif)$/.test(head) ? statement : undefined;
-    const inside = this.block(children, { ...place, guard, branch }, false);
+    const inside = this.block(children, { ...place, guard, branch, condition: branch && conditionOf(branch) }, false);
     if (!CONTROL.test(head) || inside === guard || !inside) return place.guard;
     const endsWithLoop = /^(?:for|while|loop|switch)$/.test(head) && !inside.key.endsWith('return');
     return endsWithLoop ? place.guard : this.guard(inside.key, inside.statement, place);

@@ -83,11 +83,14 @@ function isObservedAnotherWay(old: Side, now: Side): boolean {
   );
 }
 
-/** From "is something" to "is this". */
-const isTightened = (old: Assertion, now: Assertion): boolean =>
-  /^(?:true|notnull|notnil|isnotnone|bedefined)$/.test(old.relation) &&
-  now.relation === 'equal' &&
-  !now.operands.some(([first, second]) => !second && /^(?:false|False|0|"|undefined)$/.test(first?.text ?? ''));
+/** From "is something" to "is this", and from "is nothing" to a certain nothing. */
+function isTightened(old: Assertion, now: Assertion): boolean {
+  const isNothing =
+    now.relation === 'null' ||
+    now.operands.some(([first, second]) => !second && /^(?:false|False|0|"|undefined)$/.test(first?.text ?? ''));
+  if (now.relation !== 'equal' && now.relation !== 'null') return false;
+  return isNothing ? old.relation === 'false' : /^(?:true|notnull|notnil|isnotnone|bedefined)$/.test(old.relation);
+}
 
 function sameOperand(old: Side, now: Side, renames: Renames): boolean {
   for (let depth = 0; depth < 3; depth++) {

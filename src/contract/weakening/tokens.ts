@@ -81,7 +81,10 @@ function template(text: string, start: number): string {
 
 function content(raw: string): string {
   const [opening = '', hashes = '', quote = ''] = /^[a-zA-Z]*(#*)("""|'''|["'`])/.exec(raw) ?? [];
-  const inner = raw.slice(opening.length, raw.length - quote.length - hashes.length).replace(/\\(["'`\\])/g, '$1');
+  const inner = raw
+    .slice(opening.length, raw.length - quote.length - hashes.length)
+    .replace(/\\(["'`\\])/g, '$1')
+    .replace(/\\(?:x\w{2}|u\w{4})/g, (code) => code.toLowerCase());
   if (!inner.includes('\n')) return inner;
   // Moving a test indents its longer strings with it.
   const [first = '', ...rest] = inner.split(/\r?\n/);

@@ -1,6 +1,8 @@
+import { posix } from 'node:path';
 import { lazy, memoized, Pairing } from './collections';
 import type { Definition, Reads } from './definitions';
 import type { Assertion, Outline } from './outline';
+import { folderOf, isTestPath } from './paths';
 import type { Renames } from './renames';
 import { isSubsequence, literalsOf } from './same-claim';
 import { closes, closing, codeOf, essence, isCall, isString, keyOf, opens, split, type Token } from './tokens';
@@ -41,7 +43,8 @@ export class Values {
       const was = old.reads.get(name);
       const isMember = name.includes('.') && definition.kind === 'value' && !/^(?:self|this|cls)\./.test(name);
       const standsIn = was
-        ? was.kind === 'import' && definition.kind !== 'import' && isStub(definition)
+        ? was.kind === 'import' &&
+          (isStub(definition) || (importsTests(was, old) === false && importsTests(definition, now)))
         : (definition.kind === 'patch' || isMember) && old.key === now.key;
       return standsIn ? [{ kind: 'expectation_changed', removed: [], added: [definition.statement.tokens] }] : [];
     });
@@ -119,6 +122,12 @@ const isStub = ({ kind, value, statement }: Definition): boolean =>
     ? statement.children.length < 2
     : value[0]?.text === 'lambda' || value.some(({ text }) => text === '=>'));
 
+/** Whether a relative import names a test file. Undefined for any other definition. */
+function importsTests({ kind, statement }: Definition, { unit }: Assertion): boolean | undefined {
+  const specifier = kind === 'import' ? statement.tokens.findLast(isString)?.text.slice(1) : undefined;
+  return specifier?.startsWith('.') ? isTestPath(posix.join(folderOf(unit.file.path), specifier)) : undefined;
+}
+
 const hasCall = (tokens: readonly Token[]): boolean => tokens.some((_, at) => isCall(tokens, at));
 
 /** Whether a result is now corrected before it is compared, or comes from a new function beside the one under test. */
@@ -142,7 +151,9 @@ function isAnotherValue(old: Definition, now: Definition, isOperand: boolean, re
   const readsItself = ({ names, reads }: Definition): boolean => names.some((name) => reads.has(name));
   if (isOperand && readsItself(now) && !readsItself(old)) return true;
   const sources = [now, ...now.reads.values()].map(({ value }) => value);
-  if (isOperand && hasCall(old.value) && !sources.some(hasCall) && literalsOf(sources.flat()).length > 0) return true;
+  const isConstant = !sources.some(hasCall) && literalsOf(sources.flat()).length > 0;
+  if (isOperand && hasCall(old.value) && isConstant && ![...now.reads.keys()].some((name) => old.reads.has(name)))
+    return true;
   const isExpected =
     old.names.some((name) => EXPECTED.test(name)) || (isOperand && !hasCall(old.value) && old.reads.size === 0);
   if (!isExpected) return false;

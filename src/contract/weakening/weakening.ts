@@ -3,6 +3,7 @@ import type { TextChange } from '../change';
 import { lazy } from './collections';
 import { compareCode } from './compare-code';
 import { changedLines, compareData } from './compare-data';
+import { disarmedAssertions } from './disarmed';
 import type { Outline } from './outline';
 import { isTestData, isTestPath, languageOf } from './paths';
 import { Renames } from './renames';
@@ -41,6 +42,7 @@ export function findWeakenings(files: readonly TextChange[], commands: readonly 
   return [
     ...compareCode(outlines('before'), outlines('after'), renames),
     ...compareData(data, renames),
+    ...changes.filter(({ path }) => !isTestPath(path)).flatMap(disarmedAssertions),
     ...settings.map((change) => changedLines(change, 'settings')),
   ];
 }
