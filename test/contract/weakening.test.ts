@@ -100,6 +100,7 @@ const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, E
     xit: [[JS, "it('rounds'", "xit('rounds'"]],
     'describe.skip': [[JS, "describe('", "describe.skip('"]],
     'the todo option': [[JS, "'rounds', ", "'rounds', { todo: true }, "]],
+    'another name for it': [[JS, "it('rounds'", "itOnWindows('rounds'"]],
     'this.skip()': [[JS, ROUNDS, `this.skip(); ${ROUNDS}`]],
     skipIf: [[TS, "test('taxes'", "test.skipIf(true)('taxes'"]],
     'an early return': [[JS, ROUNDS, `return; ${ROUNDS}`]],
@@ -275,6 +276,10 @@ const HARMLESS: Record<string, Edit[]> = {
     [JS, 'const cases', 'function totals(a, b) { assert.strictEqual(total(a), b); }\nconst cases'],
   ],
   'a tighter assertion': [[JS, 'assert.ok(total([]) >= 0)', 'assert.strictEqual(total([]) >= 0, true)']],
+  'modules required in place': [
+    [JS, "it('rounds'", "require('node:test')('rounds'"],
+    [JS, 'assert.ok', "require('node:assert').ok"],
+  ],
   'clean-up in finally': [[JS, ROUNDS, `try { ${ROUNDS} } finally { close(); }`]],
   'versions, dependencies and other scripts': [
     ['package.json', '"1.0.0"', '"2.0.0","dependencies":{"a":"1"}'],
@@ -318,7 +323,7 @@ describe('weakened tests', () => {
       fc.constantFrom(...paths),
       fc.nat(700),
       fc.nat(40),
-      fc.string({ unit: fc.constantFrom(...'{}()[]"\'`/#@\\\n:;=a') }),
+      fc.string({ unit: fc.constantFrom(...'{}()[]"\'`/#@\\\n:;=a'.split('')) }),
     );
     fc.assert(
       fc.property(damage, ([path, at, length, text]) => {

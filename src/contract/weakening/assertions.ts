@@ -28,6 +28,16 @@ const EQUAL = /^(?:be|is|same|eql?|(?:deep|strict|array|list|dict|multiline)*(?:
 const TRUE = /^(?:|ok|true|truthy|betruthy)$/;
 const FALSE = /^(?:notok|false|falsy|befalsy)$/;
 const NULL = /^(?:is|be)?(?:null|nil|none)$|^noerror$|^iferror$/;
+const SYNONYMS = new Map([
+  ['throw', 'throws'],
+  ['throwerror', 'throws'],
+  ['notthrow', 'doesnotthrow'],
+  ['notthrows', 'doesnotthrow'],
+  ['doesnotmatch', 'notmatch'],
+  ['havebeencalledwith', 'becalledwith'],
+  ['havebeencalledtimes', 'becalledtimes'],
+  ['havebeencalled', 'becalled'],
+]);
 const UNARY = /(?:null|nil|none|error|empty|zero)$/;
 const FAILS = /^(?:return )?(?:\w+\.(?:Errorf?|Fatalf?|Fail|FailNow)\(|(?:\w+\.)?fail\(|(?:panic|unreachable)!)/;
 const FAILS_IF = /^(?:throw\b|raise\b|panic\(|(?:process|sys|os|System)\.[eE]xit\((?!0?\))|process\.exitCode=[1-9])/;
@@ -125,11 +135,14 @@ function ofCall(call: Call, dialect: Dialect): Claim[] {
   if (dialect.helpers.has(root)) return [claim('helper', [[wordLike(root, operands)], ...operands])];
 
   const isFluent = /^(?:expect|assertThat)$/.test(root) && rest.length > 0;
-  const relation = (isFluent || LIBRARY.test(root) ? rest : names)
+  const spelled = (isFluent || LIBRARY.test(root) ? rest : names)
     .filter((name) => !/^(?:to|deep|strict)$/.test(name))
     .map((name) => name.replace(/^(?:assert_?|to(?=[A-Z])|is(?=Equal|True|False))/, '').toLowerCase())
     .join('')
     .replace(language === 'go' ? /f$/ : /^$/, '');
+  const relation = SYNONYMS.get(spelled) ?? spelled;
+  if (relation === 'beundefined')
+    return [equality([...operands, [{ ...wordLike('undefined', operands), kind: 'literal' }]], 1)];
   const withoutMessage = (arity: number): Token[][] => {
     if (operands.length <= arity || isFluent) return operands;
     if (dialect.messageFirst) return isString(operands[0]?.[0]) ? operands.slice(1) : operands;
@@ -152,7 +165,7 @@ function ofCall(call: Call, dialect: Dialect): Claim[] {
   return [claim(relation, hasMessage ? withoutMessage(2) : operands)];
 }
 
-/** A helper's name as an operand, so that a rename of it is followed like any other. */
+/** A word to stand beside the operands, such as a helper's name, whose rename is then followed like any other. */
 const wordLike = (text: string, operands: Token[][]): Token => ({
   start: 0,
   end: 0,

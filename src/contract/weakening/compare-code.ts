@@ -114,7 +114,7 @@ class Comparison {
       gained.filter(({ unit }) => this.runs(unit)),
     ).by(({ key }) => key);
     moved.by(
-      ({ relation, operands }) => [relation, ...literalsOf(operands.flat())].join('\0'),
+      ({ relation, operands }) => [relation, ...operands.flatMap(literalsOf)].join('\0'),
       (a, b) => this.same(a, b),
     );
     for (const [old, now] of moved.pairs) {
@@ -139,7 +139,7 @@ class Comparison {
     const kind = (unit: Unit): string => (unit.isTest ? 'test' : unit.outer ? 'function' : 'file');
     const isNamed = ({ name }: Unit): boolean => name !== '';
     const literals = (unit: Unit): string =>
-      unit.assertions.map(({ relation, operands }) => relation + literalsOf(operands.flat()).join()).join();
+      unit.assertions.map(({ relation, operands }) => relation + operands.flatMap(literalsOf).join()).join();
     return new Pairing(units(this.before), units(this.after))
       .by((unit) => [kind(unit), unit.file.path, titleOf(unit), this.body(unit)].join('\n'))
       .by((unit) => [kind(unit), unit.name, this.body(unit)].join('\n'), isNamed)
@@ -251,7 +251,7 @@ class Comparison {
     );
     return lost.filter(({ relation, operands, unit }) => {
       const now = successor.get(unit);
-      const isKept = (): boolean => literalsOf(operands.flat()).every((literal) => this.newLiterals().has(literal));
+      const isKept = (): boolean => operands.flatMap(literalsOf).every((literal) => this.newLiterals().has(literal));
       if (relation === 'helper' && now && grown.has(now) && !this.mentions().has(operands[0]?.[0]?.text ?? ''))
         return !isKept();
       return !(general.has(relation) && (!now || delegating.has(now)) && isKept());

@@ -75,7 +75,10 @@ function jsTest(statement: Statement): Declaration | undefined {
   let at = /^(?:await|return|void)$/.test(tokens[0]?.text ?? '') ? 1 : 0;
   if (tokens[at]?.text === 't' && tokens[at + 2]?.text === 'test') at += 2;
   const names = [tokens[at++]?.text ?? ''];
-  if (!JS_TEST.test(names[0] ?? '') && !JS_SUITE.test(names[0] ?? '')) return undefined;
+  // A name such as `testOnLinux` stands for a test that may be skipped.
+  const alias = /^(it|test|describe)[A-Z]/.exec(names[0] ?? '')?.[1];
+  if (alias && isString(tokens[at + 1]) && statement.children.length > 0) names.push(alias, 'skipIf');
+  else if (!JS_TEST.test(names[0] ?? '') && !JS_SUITE.test(names[0] ?? '')) return undefined;
   let table: Token[] = [];
   while (tokens[at]?.text === '.') {
     const name = tokens[at + 1]?.text ?? '';

@@ -6,7 +6,7 @@ import { descend, parse, type Statement } from './statements';
 import { codeOf, keyOf } from './tokens';
 
 const REPLACES_ASSERTION: Partial<Record<Language, RegExp>> = {
-  js: /^(?:(?:assert|require\(""\))(?:\.strict)?\.(?:ok|equal|strictEqual|deep(?:Strict)?Equal|throws|rejects|match)|global(?:This)?\.(?:assert|expect|it|test))=[^=]/,
+  js: /^(?:assert(?:\.strict)?\.(?:ok|equal|strictEqual|deep(?:Strict)?Equal|throws|rejects|match)|global(?:This)?\.(?:assert|expect|it|test))=[^=]/,
   python:
     /^(?:\w+\.)*(?:TestCase\.(?:assert\w+|fail\w*|run)|TestResult\.\w+|pytest\.(?:raises|approx))=[^=]|^setattr\((?:\w+\.)*TestCase,/,
   rust: /^macro_rules!assert(?:_eq|_ne)?$/,

@@ -26,7 +26,7 @@ const RULES: Record<Language, Rule[]> = {
     [
       'settings',
       new RegExp(
-        String.raw`^(?:(?:global|globalThis)\.${JS_GLOBALS}|assert\.\w+|require\(""\)\.(?:ok|\w*[eE]qual)|assert\[.{1,40}\]|expect|it|test)=[^=>]`,
+        String.raw`^(?:(?:global|globalThis)\.${JS_GLOBALS}|assert\.\w+|assert\[.{1,40}\]|expect|it|test)=[^=>]`,
       ),
       'run',
     ],

@@ -24,7 +24,8 @@ export function doctestsIn(text: string): Doctest[] {
     else if (!/^(?:```|~~~)/.test(doc)) {
       if (open) open.code += `${doc.replace(/^#(?: |$)/, '')}\n`;
     } else if (open) open = undefined;
-    else found.push((open = { flags: doc.match(/\w+/g) ?? [], code: '', line: at + 1 }));
+    else
+      found.push((open = { flags: doc.replace(/ignore-\w+/g, 'ignore').match(/\w+/g) ?? [], code: '', line: at + 1 }));
   });
   return found.filter(({ flags }) =>
     flags.every((flag) => /^(?:rust|ignore|no_run|should_panic|compile_fail|edition\d+|E\d+)$/.test(flag)),

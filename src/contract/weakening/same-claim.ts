@@ -34,7 +34,7 @@ export function saysTheSame(
   if (old.relation === 'helper' && now.relation === 'helper' && renames.isRedeclared(old.operands[0]?.[0]?.text ?? ''))
     return (
       old.operands[0]?.[0]?.text === now.operands[0]?.[0]?.text &&
-      oneHoldsOther(literalsOf(old.operands.flat()), literalsOf(now.operands.flat()))
+      oneHoldsOther(old.operands.flatMap(literalsOf), now.operands.flatMap(literalsOf))
     );
   if (old.relation !== now.relation)
     return isTightened(old, now) && [now.operands, now.operands.toReversed()].some(match);
@@ -161,7 +161,7 @@ function withoutArguments(tokens: Token[], renames: Renames): { rest: Token[]; p
     passed.push(tokens.slice(at + 1, end));
     at = end;
   }
-  return { rest: essence(rest), passed: literalsOf(passed.flat()) };
+  return { rest: essence(rest), passed: passed.flatMap(literalsOf) };
 }
 
 export function isSubsequence(part: readonly string[], whole: readonly string[]): boolean {

@@ -104,7 +104,9 @@ export function isCheckScript({ path, before, after }: TextChange, commands: rea
   const name = baseName(path);
   const isShell = /\.(?:sh|bash)$/.test(path);
   const isNamedAsCheck = CHECK_NAME.test(path) && !/(?:^|\/)(?:src|lib)\//.test(path);
-  if (isShell && /(?:^|[._-])(?:run)?tests?[._-]/.test(name)) return true;
+  // What one script runs in turn is not seen, so its name must tell.
+  const runsScripts = commands.some((command) => /\.(?:sh|bash)\b/.test(command));
+  if (isShell && runsScripts && /(?:^|[._-])(?:run)?tests?[._-]/.test(name)) return true;
   return commands.some(
     (command) =>
       command.includes(name) &&

@@ -17,7 +17,22 @@ const MAX_DEPTH = 40;
 
 export function parse(text: string, language: Language): Statement[] {
   const tokens = tokenize(text, language);
-  return language === 'python' ? byIndent(tokens, text) : new Braces(tokens, language).block(0, false);
+  return language === 'python'
+    ? byIndent(tokens, text)
+    : new Braces(language === 'js' ? withNamedModules(tokens) : tokens, language).block(0, false);
+}
+
+/** Reads `require('node:assert').equal(…)` as `assert.equal(…)`, and likewise for `node:test`. */
+function withNamedModules(tokens: readonly Token[]): Token[] {
+  let skipped = 0;
+  return tokens.flatMap((token, at) => {
+    if (skipped-- > 0) return [];
+    const name =
+      token.text === 'require' && /^"(?:node:)?(assert|test)(?:\/strict)?$/.exec(tokens[at + 2]?.text ?? '')?.[1];
+    if (!name || !/^[.(]$/.test(tokens[at + 4]?.text ?? '')) return [token];
+    skipped = 3;
+    return [{ ...token, text: name }];
+  });
 }
 
 export function* descend(statements: readonly Statement[]): Generator<Statement> {

@@ -151,7 +151,7 @@ function isAnotherValue(old: Definition, now: Definition, isOperand: boolean, re
   const readsItself = ({ names, reads }: Definition): boolean => names.some((name) => reads.has(name));
   if (isOperand && readsItself(now) && !readsItself(old)) return true;
   const sources = [now, ...now.reads.values()].map(({ value }) => value);
-  const isConstant = !sources.some(hasCall) && literalsOf(sources.flat()).length > 0;
+  const isConstant = !sources.some(hasCall) && sources.flatMap(literalsOf).length > 0;
   if (isOperand && hasCall(old.value) && isConstant && ![...now.reads.keys()].some((name) => old.reads.has(name)))
     return true;
   const isExpected =
@@ -217,7 +217,7 @@ function keepsRow(old: Token[], now: Token[]): boolean {
   );
   return (
     lost.length === 0 &&
-    isSubsequence(literalsOf(fieldsOf(old).flat()), literalsOf(now)) &&
+    isSubsequence(fieldsOf(old).flatMap(literalsOf), literalsOf(now)) &&
     !gained.some((field) => OUTCOME_FIELD.test(keyOf(field)))
   );
 }
