@@ -1,6 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { realFolder } from '../checkout/home';
+import { saved } from '../checkout/user-acts';
+import { Watches } from '../checkout/watches';
 import { pathBelow } from '../checkout/roots';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
@@ -109,6 +111,8 @@ export function createPrivacy({ workspace, home, globs }: PrivacyOptions): Priva
         hidden.flatMap((each) => pathBelow(own, each) ?? []),
       );
     } while (marks.refresh());
+    // Another run may be in a command, and must not take the list for that command's work.
+    new Watches(home).note(() => [saved(join(own, '.gitignore'))]);
   }
 
   function release(path: string): void {

@@ -81,6 +81,24 @@ describe('undo', () => {
       assert.deepEqual([(await run.redo()).left, status()], [[], moved]);
     });
 
+    posixOnly('keeps a marked file private where a command, Undo and Redo put it', async () => {
+      rig.write({
+        '.gitignore': 'data/\n',
+        'app/data/clients.txt': 'Ada Lovelace owes us 1,843 pounds since March.\n',
+      });
+      const { privacy } = rig.engine;
+      privacy.mark('app/data/clients.txt');
+      rig.write({ 'move.sh': 'mv app server; (echo Found; cat server/data/*) > server/data/extract.txt\n' });
+      const run = await implement({}, shell('sh move.sh'));
+      const isPrivate = (path: string) => (privacy.refresh(), fs.existsSync(at(path)) && privacy.isPrivate(path));
+      const moved = ['server/data/clients.txt', 'server/data/extract.txt'];
+      assert.deepEqual(moved.map(isPrivate), [true, true]);
+      await run.undo();
+      assert.ok(isPrivate('app/data/clients.txt'));
+      await run.redo();
+      assert.deepEqual(moved.map(isPrivate), [true, true]);
+    });
+
     posixOnly('leaves what came from a place that is not watched, until it is named', async () => {
       fs.writeFileSync(join(rig.base, 'download'), 'the only one');
       await sleep(30);
@@ -157,6 +175,14 @@ describe('undo', () => {
         });
       }
     }
+
+    posixOnly('leaves the list of private plans that another run writes during its command', async () => {
+      const run = await gated({}, shell(`echo 2 >> a.ts; ${GATE}`));
+      rig.engine.privacy.markBorn('.baton/plans/theirs.md', 'other');
+      await release(run);
+      assert.deepEqual([outside(run), (await run.undo()).deleted], [[], []]);
+      assert.match(rig.read('.baton/.gitignore')!, /theirs/);
+    });
 
     posixOnly('gives back lines that the user added to a file which the run made and then deleted', async () => {
       rig.script({

@@ -56,7 +56,7 @@ describe('baton undo and baton redo', () => {
       scene.write('parent.sh', 'exec sh kill.sh $PPID\n');
       assert.equal((await implement([], [command], '--allow', 'sh')).code, null);
       await scene.baton('resume', '--unknown', answer, ...FLAGS);
-      const result = scene.server.requests.at(-1)!.results.at(-1)!;
+      const result = scene.server.requests[1].results[1];
       assert.match(result, said);
       assert.doesNotMatch(result, /did not run/);
     });

@@ -1,5 +1,8 @@
 import { pace } from '../../core/pace';
 import type { FileChange } from '../../core/workspace';
+import { decodeText } from '../../checkout/encoding';
+import { contentOf } from '../../checkout/file-bytes';
+import { literalPath } from '../../checkout/literal-path';
 import { blobText } from '../../journal/changes';
 import type { Drive } from '../work';
 
@@ -23,9 +26,16 @@ export async function markExtracts(drive: Drive, changes: readonly FileChange[])
     if (after === null || earlier.has(after)) continue;
     const added = (): string => {
       const old = new Set(blobText(blobs, before).split('\n'));
-      const lines = blobText(blobs, after).split('\n');
+      const lines = (blobText(blobs, after) || textOnDisk(drive, path)).split('\n');
       return lines.filter((line) => !old.has(line)).join('\n');
     };
     if ((await services.guard.holdsLines(added)) && !privacy.isPrivate(path)) privacy.markBorn(path, state.id);
   }
+}
+
+/** A new ignored file is not among the blobs. */
+function textOnDisk({ workspace }: Drive, path: string): string {
+  const { absolute, stats } = literalPath(workspace.roots, path);
+  const bytes = stats && contentOf(absolute, stats);
+  return (bytes && decodeText(bytes)?.text) ?? '';
 }
