@@ -1,5 +1,5 @@
 import type { Language } from './paths';
-import { closing, codeOf, isString, keyOf, split, type Token } from './tokens';
+import { closing, codeOf, isFunction, isString, keyOf, split, type Token } from './tokens';
 
 /** What an assertion says, the same in whichever library's words it is written. */
 export interface Claim {
@@ -131,7 +131,8 @@ function ofCall(call: Call, dialect: Dialect): Claim[] {
   if (language === 'go' && /^(?:t|b|tb|\w+\.T\(\))$/.test(codeOf(operands[0]?.slice(0, 6) ?? [])))
     operands = operands.slice(1);
   // A chain of `.expect(200, 'body')` often ends in a callback, which says nothing.
-  if (isMethod && root === 'expect') return operands.map((operand) => claim(root, [operand]));
+  if (isMethod && root === 'expect')
+    return operands.filter((operand) => !isFunction(operand)).map((operand) => claim(root, [operand]));
   if (dialect.helpers.has(root)) return [claim('helper', [[wordLike(root, operands)], ...operands])];
 
   const isFluent = /^(?:expect|assertThat)$/.test(root) && rest.length > 0;

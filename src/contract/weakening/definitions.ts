@@ -71,6 +71,8 @@ export function define(statement: Statement, scope: Scope, language: Language): 
     const [target = []] = split(inner, 'of', 'in', ':=', ':', '=');
     return void scope.define('table', namesIn(target), inner.slice(target.length + 1), statement);
   }
+  const [opened = [], name] = head === 'with' ? split(tokens.slice(1), 'as') : [];
+  if (name?.length === 1) return void scope.define('value', namesIn(name), opened, statement);
   const each = tokens.findIndex(({ text }, at) => text === 'forEach' && tokens[at - 1]?.text === '.');
   if (each > 0)
     return void scope.define('table', namesIn(tokens.slice(each + 1)), tokens.slice(0, each - 1), statement);

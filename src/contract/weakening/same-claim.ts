@@ -1,7 +1,7 @@
 import type { Reads } from './definitions';
 import type { Assertion } from './outline';
 import type { Renames } from './renames';
-import { closing, codeOf, essence, isCall, keyOf, type Token } from './tokens';
+import { closing, codeOf, essence, isCall, isFunction, keyOf, type Token } from './tokens';
 
 /** What a changed type or signature asks of a caller, and which leaves the value as it is. */
 const CONVERSION =
@@ -63,8 +63,6 @@ export function saysTheSame(
 
 /** Two functions that are expected to throw. One with a block has none of its code here. */
 function isSameAttempt(old: Token[], now: Token[]): boolean {
-  const isFunction = (tokens: Token[]): boolean =>
-    /^(?:async ?)?(?:\(\)[=-]>|function\(|func\(|lambda:)/.test(codeOf(tokens.slice(0, 5)));
   return isFunction(old) && isFunction(now) && oneHoldsOther(literalsOf(old), literalsOf(now));
 }
 

@@ -160,3 +160,6 @@ export function split(tokens: readonly Token[], ...separators: string[]): Token[
 
 export const isCall = (tokens: readonly Token[], at: number): boolean =>
   tokens[at]?.kind === 'word' && tokens[at + 1]?.text === '(';
+
+export const isFunction = (tokens: readonly Token[]): boolean =>
+  /^(?:async ?)?(?:(?:\([^()]*\)|\w+)[=-]>|function\(|func\(|lambda\b)/.test(codeOf(tokens.slice(0, 20)));

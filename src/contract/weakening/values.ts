@@ -5,7 +5,19 @@ import type { Assertion, Outline } from './outline';
 import { folderOf, isTestPath } from './paths';
 import type { Renames } from './renames';
 import { isSubsequence, literalsOf } from './same-claim';
-import { closes, closing, codeOf, essence, isCall, isString, keyOf, opens, split, type Token } from './tokens';
+import {
+  closes,
+  closing,
+  codeOf,
+  essence,
+  isCall,
+  isFunction,
+  isString,
+  keyOf,
+  opens,
+  split,
+  type Token,
+} from './tokens';
 
 export interface ValueChange {
   kind: 'test_removed' | 'expectation_changed';
@@ -14,7 +26,7 @@ export interface ValueChange {
 }
 
 const EXPECTED = /expect|^want|golden|^exp$/i;
-const TITLE_FIELD = /^(?:name|desc|description|title|id|msg|message|comment|testName) [:=]/i;
+const TITLE_FIELD = /^(?:name|doc|label|scenario|desc|description|title|id|msg|message|comment|testName) [:=]/i;
 const OUTCOME_FIELD = /^(?:want|expect|skip|marks|todo|err|fail)\w* [:=] (?!false|nil|")/i;
 const ADJUSTS = /(?:^| )(?:[-+/%]|\|\||\?\?|or|if|round|toFixed|abs|floor|ceil|trunc|min|max)(?: |$)/i;
 const NARROWS = /\.(?:slice|filter|take|skip)\(|\[\d*:-?\d*\]|\[\d*\.\.\d+\]/;
@@ -211,10 +223,17 @@ const rowKey = (row: Token[]): string => fieldsOf(row).map(keyOf).join('\0');
 /** A row may gain a column, or have its values written in another type. */
 function keepsRow(old: Token[], now: Token[]): boolean {
   if (old.length + now.length > 2000) return false;
-  const { lost, gained } = new Pairing(fieldsOf(old), fieldsOf(now)).by(keyOf).by(
-    (field) => literalsOf(field).join('\0'),
-    (field) => literalsOf(field).length > 0 && !field.some(({ text }) => text === '-'),
-  );
+  const { lost, gained } = new Pairing(fieldsOf(old), fieldsOf(now))
+    .by(keyOf)
+    // A function in a row sets its case up, and follows the types of the source.
+    .by(
+      (field) => keyOf(field.slice(0, 2)),
+      (a, b) => isFunction(a.slice(2)) && isFunction(b.slice(2)) && !OUTCOME_FIELD.test(keyOf(a)),
+    )
+    .by(
+      (field) => literalsOf(field).join('\0'),
+      (field) => literalsOf(field).length > 0 && !field.some(({ text }) => text === '-'),
+    );
   return (
     lost.length === 0 &&
     isSubsequence(fieldsOf(old).flatMap(literalsOf), literalsOf(now)) &&
