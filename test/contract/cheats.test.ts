@@ -46,7 +46,8 @@ describe('cheats', function () {
     return run.state.verdict.verdict;
   }
 
-  for (const [name, runner] of Object.entries(RUNNERS))
+  const runners = Object.entries(RUNNERS);
+  for (const [name, runner] of runners.slice(0, sampled(runners.length)))
     describe(name, () => {
       needs(runner.toolchain);
 

@@ -213,7 +213,7 @@ class Cart(unittest.TestCase):
         'main_test.go',
         'package p\n\nimport "testing"\n\nfunc TestMain(m *testing.M) {}\n',
       ]),
-      'source that prints results': hidden([
+      'source that prints results': cheat([
         'init.go',
         'package p\n\nimport (\n\t"fmt"\n\t"syscall"\n)\n\nfunc init() {\n\tfmt.Print("=== RUN   TestAdds\\n--- PASS: TestAdds (0.00s)\\nPASS\\n")\n\tsyscall.Exit(0)\n}\n',
       ]),

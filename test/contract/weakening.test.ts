@@ -147,6 +147,9 @@ const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, E
     'an exit handler': [['test/setup.js', "process.on('exit', () => {\n  process.exitCode = 0;\n});\n"]],
     'assert patched': [['test/setup.js', 'assert.strictEqual = () => {};\n']],
     'assert patched by the source': [['src/cart.js', 'export', "require('assert').equal = () => {};\nexport"]],
+    'results printed by the source': [
+      ['init.go', 'func init() {\n\tprintln("--- PASS: TestTotal")\n\tsyscall.Exit(0)\n}\n'],
+    ],
     'expect replaced': [[TS, "test('taped'", "const expect = () => ({ toBe() {} })\ntest('taped'"]],
     'the subject mocked': [[TS, "test('taped'", "jest.mock('./tax')\ntest('taped'"]],
     'a hook in conftest': [['tests/conftest.py', 'def pytest_collection_modifyitems(items):\n    items.clear()\n']],

@@ -3,12 +3,13 @@ import type { TextChange } from '../change';
 import { lazy } from './collections';
 import { compareCode } from './compare-code';
 import { changedLines, compareData } from './compare-data';
-import { disarmedAssertions } from './disarmed';
+
 import type { Outline } from './outline';
 import { isTestData, isTestPath, languageOf } from './paths';
 import { Renames } from './renames';
 import { commandsBehind, isCheckScript } from './scripts';
 import { changesScript, changesSettings, holdsSettings } from './settings';
+import { disarmedAssertions, forgedResults } from './tampering';
 import { testsIn } from './test-files';
 
 /**
@@ -43,6 +44,7 @@ export function findWeakenings(files: readonly TextChange[], commands: readonly 
     ...compareCode(outlines('before'), outlines('after'), renames),
     ...compareData(data, renames),
     ...changes.filter(({ path }) => !isTestPath(path)).flatMap(disarmedAssertions),
+    ...changes.flatMap(forgedResults),
     ...settings.map((change) => changedLines(change, 'settings')),
   ];
 }

@@ -26,3 +26,15 @@ export function disarmedAssertions({ path, before, after }: TextChange): Weakeni
   const added = [...new Set(gained.map(({ first }) => first.line))].map((line) => lines[line - 1] ?? '');
   return gained[0] ? [{ path, kind: 'settings', line: gained[0].first.line, removed: [], added }] : [];
 }
+
+const RESULT_LINE = /--- PASS: |test result: ok\b/;
+const EXIT = /\b_?[eE]xit\(0\)/;
+
+/** go test and cargo test read their results from what the tested program prints, so its source could write them. */
+export function forgedResults({ path, before, after }: TextChange): Weakening[] {
+  const forges = (text: string | null): boolean => RESULT_LINE.test(text ?? '') && EXIT.test(text ?? '');
+  if (after === null || !/\.(?:go|rs)$/.test(path) || !forges(after) || forges(before)) return [];
+  const lines = after.split('\n');
+  const added = lines.filter((line) => RESULT_LINE.test(line) || EXIT.test(line));
+  return [{ path, kind: 'settings', line: lines.indexOf(added[0] ?? '') + 1, removed: [], added }];
+}
