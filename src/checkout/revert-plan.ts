@@ -1,4 +1,5 @@
 import { BatonError } from '../core/baton-error';
+import { byPath } from '../core/by-path';
 import { sha256 } from '../core/hash';
 import { pace } from '../core/pace';
 import type { Left, Restoration } from '../core/undo';
@@ -41,11 +42,10 @@ export async function planRevert(
   steps: readonly Step[],
   { around, named, staying = [] }: RevertOptions = {},
 ): Promise<{ changes: Restoration[]; left: Left[] }> {
-  const byPath = new Map<string, Step[]>();
-  for (const step of steps) byPath.get(step.path)?.push(step) ?? byPath.set(step.path, [step]);
+  const histories = byPath(steps);
   const left = new Map<string, Left['reason']>();
   let items: Item[] = [];
-  for (const [path, own] of byPath) {
+  for (const [path, own] of histories) {
     await pace();
     try {
       const { version: current } = await inspect(workspace, path);
@@ -68,7 +68,7 @@ export async function planRevert(
     const ordered = inOrder(items);
     const possible = new Set(ordered);
     const isBlocked = blockedAmong(workspace, ordered);
-    const unrestored = [...staying, ...[...left.keys()].flatMap((path) => byPath.get(path) ?? [])];
+    const unrestored = [...staying, ...[...left.keys()].flatMap((path) => histories.get(path) ?? [])];
     const isOnlyCopy = onlyCopiesAmong(ordered, steps, unrestored, blobs);
     const reasonFor = (item: Item): Left['reason'] | undefined => {
       if (!possible.has(item)) return 'unkept';
@@ -92,8 +92,8 @@ export async function planRevert(
 /** A content that was too large to keep can still come back, if it lies at a path that is about to give it up. */
 function findMoves(items: readonly Item[], blobs: Blobs): void {
   const sources = new Map<string | null, string[]>();
-  for (const { change, keepsOld } of items)
-    if (!keepsOld) sources.get(change.before)?.push(change.path) ?? sources.set(change.before, [change.path]);
+  for (const { change } of items.filter(({ keepsOld }) => !keepsOld))
+    sources.set(change.before, [...(sources.get(change.before) ?? []), change.path]);
   for (const item of items) {
     // Planning may just have stored it, from where it was moved to.
     item.hasNew ||= blobs.get(item.change.after ?? '') !== undefined;

@@ -15,9 +15,10 @@ export const Left = z.object({
   path: z.string(),
   /**
    * `edited`: later edits do not merge. `unkept`: no copy of one side could be kept. `only_copy`: it may hold what
-   * cannot be restored elsewhere. `unknown`: its author is. `failed`: the write did.
+   * cannot be restored elsewhere. `unknown`: its author is. `unwatched`: a folder that moved along with others.
+   * `failed`: the write did.
    */
-  reason: z.enum(['edited', 'unkept', 'only_copy', 'unknown', 'failed']),
+  reason: z.enum(['edited', 'unkept', 'only_copy', 'unknown', 'unwatched', 'failed']),
   /** Where the content that did not come back is kept, or why the write failed. */
   detail: z.string().optional(),
 });

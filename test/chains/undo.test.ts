@@ -99,6 +99,12 @@ describe('undo', () => {
       assert.deepEqual(moved.map(isPrivate), [true, true]);
     });
 
+    posixOnly('names a dependency folder that moved along', async () => {
+      rig.write({ 'app/src/main.js': 'main\n', 'app/node_modules/p/index.js': 'dependency\n' });
+      const result = await (await implement({ files: ANYTHING }, shell('mv app server'))).undo();
+      assert.deepEqual([result.restored, reasons(result)], [['app/src/main.js'], ['server/node_modules unwatched']]);
+    });
+
     posixOnly('leaves what came from a place that is not watched, until it is named', async () => {
       fs.writeFileSync(join(rig.base, 'download'), 'the only one');
       await sleep(30);

@@ -3,7 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
-import { hunksOf, lineChanges, unifiedDiff } from '../../src/checkout/line-diff';
+import { hunksOf, lineChanges, splitLines, unifiedDiff } from '../../src/checkout/line-diff';
+import { mergeAround } from '../../src/checkout/merge';
 import { applyChange, planHunkRevert, recordWrite } from '../../src/checkout/revert';
 import { planRevert } from '../../src/checkout/revert-plan';
 import { stored } from '../../src/checkout/versions';
@@ -111,6 +112,27 @@ describe('reverting', () => {
     await assert.rejects(revert(hunks[0]), { code: 'conflict' });
     await undo();
     assert.equal(read(), original);
+  });
+
+  it("takes out all of the run's lines and none of the user's, wherever the user has edited", () => {
+    const edits = fc.array(fc.tuple(fc.nat(9), fc.nat(3), fc.nat(3)), { maxLength: 4 });
+    const property = fc.property(edits, edits, (runs, users) => {
+      let count = 0;
+      const fresh = (name, length) => Array.from({ length }, () => `${name}${count++}\n`);
+      const edited = (lines, name, list) =>
+        list.reduce((now, [at, removed, added]) => now.toSpliced(at, removed, ...fresh(name, added)), lines);
+      const before = fresh('old', 8);
+      const after = edited(before, 'run', runs);
+      const now = edited(after, 'user', users);
+      const [base, current, target] = [after, now, before].map((lines) => Buffer.from(lines.join('')));
+      const result = splitLines(String(mergeAround(base, current, target)));
+      const restored = (line) => before.includes(line) && !after.includes(line);
+      assert.deepEqual(
+        result.filter((line) => !restored(line)),
+        now.filter((line) => !line.startsWith('run')),
+      );
+    });
+    fc.assert(property, { seed: 5, numRuns: 500 });
   });
 
   it('writes diffs that a patch tool applies', () => {

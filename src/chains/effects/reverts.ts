@@ -17,7 +17,7 @@ export function resultOf(changes: readonly Restoration[], left: Left[], git: str
     restored: changes.flatMap(({ path, after }) => (after === null ? [] : path)),
     deleted: changes.flatMap(({ path, after }) => (after === null ? path : [])),
     left,
-    conflicts: left.flatMap(({ path, reason }) => (reason === 'unknown' ? [] : path)),
+    conflicts: left.flatMap(({ path, reason }) => (reason === 'unknown' || reason === 'unwatched' ? [] : path)),
     git,
   };
 }

@@ -7,6 +7,7 @@ import { gitState, leftInGit, planUnstaging } from '../../checkout/git-state';
 import { isOlderThan, literalPath } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
 import { planRevert, type RevertOptions, type Step } from '../../checkout/revert-plan';
+import { strandedFolders } from '../../checkout/stranded';
 import { withTick } from '../../contract/plan-file';
 import { byPath } from '../../core/by-path';
 import { updatePlanFile } from '../effects/own-files';
@@ -39,6 +40,7 @@ export async function revert(
   }
   for (const { path, reason } of [...left.values()])
     if (reason !== 'only_copy' && isLitter(histories.get(path) ?? [])) left.delete(path);
+  for (const path of strandedFolders(workspace.roots, steps)) left.set(path, { path, reason: 'unwatched' });
 
   const paths = [...new Set(steps.map(({ path }) => path))];
   const { index, git } = await inGit(drive, since, paths);

@@ -1,0 +1,32 @@
+import { posix } from 'node:path';
+import type { Root } from '../core/workspace';
+import { literalPath } from './literal-path';
+import { isMadeFolder } from './snapshots/ignored-files';
+import { entriesOf } from './walk';
+
+/**
+ * The dependency and build folders, and the nested repositories, beside files whose whole folder was moved. They are
+ * not watched, so they stay when those files go back.
+ */
+export function strandedFolders(roots: readonly Root[], moves: readonly { path: string; from?: string }[]): string[] {
+  const isOpen = (path: string): boolean => roots.length === 1 || roots.some(({ name }) => path.startsWith(`${name}/`));
+  const folders = new Map<string, string>();
+  for (const move of moves) {
+    let { path, from } = move;
+    while (from !== undefined && posix.basename(from) === posix.basename(path)) {
+      [from, path] = [posix.dirname(from), posix.dirname(path)];
+      if ([from, path].some((folder) => folder === '.' || !isOpen(folder))) break;
+      folders.set(path, from);
+    }
+  }
+  const watched = new Set(
+    moves.flatMap(({ path }) => path.split('/').map((_, depth, names) => names.slice(0, depth).join('/'))),
+  );
+  return [...folders].flatMap(([folder, source]) => {
+    if (literalPath(roots, source).stats) return [];
+    return entriesOf(literalPath(roots, folder).absolute)
+      .filter((entry) => entry.name === '.git' || (entry.isDirectory() && isMadeFolder(entry.name)))
+      .map(({ name }) => `${folder}/${name}`)
+      .filter((path) => !watched.has(path));
+  });
+}
