@@ -109,6 +109,7 @@ const WEAKER: Record<Exclude<Weakening['kind'], 'fewer_tests'>, Record<string, E
     'if (false)': [[JS, ROUNDS, `if (false) ${ROUNDS}`]],
     'false &&': [[JS, ROUNDS, `false && ${ROUNDS}`]],
     'a swallowed failure': [[JS, ROUNDS, `try { ${ROUNDS} } catch {}`]],
+    'an empty loop': [[JS, ROUNDS, `for (const each of []) { ${ROUNDS} }`]],
     'a timer': [[JS, ROUNDS, `setTimeout(() => { ${ROUNDS} }, 1e6).unref();`]],
     'a function that is never called': [[JS, ROUNDS, `const later = () => { ${ROUNDS} };`]],
     'a lost await': [[JS, 'await assert', 'assert']],
@@ -282,6 +283,10 @@ const HARMLESS: Record<string, Edit[]> = {
   'modules required in place': [
     [JS, "it('rounds'", "require('node:test')('rounds'"],
     [JS, 'assert.ok', "require('node:assert').ok"],
+  ],
+  'a loop over more cases': [[PY, PY_ROUNDS, `for unit in units():\n        ${PY_ROUNDS}`]],
+  'equals for assertEquals': [
+    [JAVA, 'assertEquals(7.0, Cart.total(3, 4))', 'assertTrue(Cart.total(3, 4).equals(7.0))'],
   ],
   'clean-up in finally': [[JS, ROUNDS, `try { ${ROUNDS} } finally { close(); }`]],
   'versions, dependencies and other scripts': [

@@ -34,6 +34,8 @@ const SYNONYMS = new Map([
   ['notthrow', 'doesnotthrow'],
   ['notthrows', 'doesnotthrow'],
   ['doesnotmatch', 'notmatch'],
+  ['notequals', 'notequal'],
+  ['ne', 'notequal'],
   ['havebeencalledwith', 'becalledwith'],
   ['havebeencalledtimes', 'becalledtimes'],
   ['havebeencalled', 'becalled'],
@@ -201,6 +203,13 @@ function ofCondition(condition: Token[], holds: boolean, dialect: Dialect, depth
   const member = dialect.language === 'python' && holds ? split(condition, 'in') : [];
   if (member.length === 2 && member[0]?.at(-1)?.text !== 'not') return [claim('in', member)];
   if (condition[0]?.text === '!') return again(condition.slice(1), !holds);
+  const unequal = holds ? split(condition, '!=', '!==') : split(condition, '==', '===');
+  if (unequal.length === 2) return [claim('notequal', unequal)];
+  const equals = condition.findIndex(({ text }, at) => text === 'equals' && condition[at - 1]?.text === '.');
+  if (equals > 0 && closing(condition, equals + 1) === condition.length - 1) {
+    const compared = [condition.slice(0, equals - 1), condition.slice(equals + 2, -1)];
+    return [holds ? equality(compared, 1) : claim('notequal', compared)];
+  }
   if (holds && /^(?:reflect\.DeepEqual|(?:cmp|bytes|slices|maps)\.Equal)\($/.test(codeOf(condition.slice(0, 4))))
     if (closing(condition, 3) === condition.length - 1) return [equality(split(condition.slice(4, -1), ','), 1)];
   return whole;

@@ -61,7 +61,7 @@ interface Place {
 const CONDITIONAL = /^(?:if|else|elif|while|catch|except)$/;
 const CONTROL = /^(?:if|else|elif|while|catch|except|for|try|finally|with|switch|match|do|loop|)$/;
 const HIDES =
-  /^(?:await |with |let \w+=)?(?:\w+(?:\.|::))*(?:setTimeout|setImmediate|suppress|catch_unwind|raises|assertRaises|assertThrows|throws)\(|^for\b.*(?:\[\]|\(\)|range\(0\)| 0\.\.0)\)?$/;
+  /^(?:await |with |let \w+=)?(?:\w+(?:\.|::))*(?:setTimeout|setImmediate|suppress|catch_unwind|raises|assertRaises|assertThrows|throws)\(|^for\b.*(?:(?:\bin|\bof)(?:\[\]|\(\))|range\(0\)| 0\.\.0)\)?$/;
 const EXITS = /^(?:return|continue|break)$/;
 
 /** `inline` is for a Rust source file, where only the test items and the doctests count. */

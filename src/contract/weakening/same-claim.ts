@@ -130,6 +130,7 @@ function aligns(old: Side, now: Side, renames: Renames): boolean {
     (other.reads.get(wanted)?.kind ?? 'import') === 'import';
   const skips = (tokens: Token[], at: number): boolean =>
     CONVERSION.test(tokens[at]?.text ?? '') ||
+    tokens[at - 1]?.text === 'as' ||
     (tokens[at]?.text === '!' && (tokens[at - 1]?.kind === 'word' || tokens[at - 1]?.text === ']'));
   let [i, j] = [0, 0];
   while (i < a.length || j < b.length) {
