@@ -130,7 +130,7 @@ export class Marks {
     else if (act === 'unmark') this.marked.delete(key);
     else if (act === 'detach') this.detached.set(file, [...(this.detached.get(file) ?? []), origin]);
     else {
-      const entry = this.derived.get(key) ?? { file, status: 'public', writers: [], undone: new Map() };
+      const entry: Derived = this.derived.get(key) ?? { file, status: 'public', writers: [], undone: new Map() };
       this.derived.set(key, entry);
       if (act === 'release') entry.status = { released: hash };
       else if (act === 'undo') undo(entry, run);

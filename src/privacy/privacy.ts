@@ -162,7 +162,9 @@ export function createPrivacy({ workspace, home, globs }: PrivacyOptions): Priva
     fingerprint: () => current().fingerprint,
     version: () => `${current().fingerprint} ${marks.version}`,
     files: () => finder.find(current().fingerprint),
-    follow: async () => void (await finder.find(refresh().fingerprint)),
+    async follow() {
+      await finder.find(refresh().fingerprint);
+    },
     covers: (file) => Boolean(current() && judge.judge(file)),
     coversName: (file) => Boolean(current() && judge.byName(file)),
     mark(path) {
