@@ -32,9 +32,6 @@ export function Release({ question, answer }: Asking<'release'>): JSX.Element {
 
   return (
     <Card icon="unlock" tone="asking" title={t('Release to {0}?', question.destination)}>
-      {question.changed && (
-        <p class="warn">{t('This changed after it was shown, so nothing was released. Check it again.')}</p>
-      )}
       <p class="muted">
         {t('This comes from private work. Of that work, only what you release here leaves this machine.')}
       </p>
@@ -66,6 +63,9 @@ export function Release({ question, answer }: Asking<'release'>): JSX.Element {
           )}
         </Part>
       ))}
+      {question.changed && (
+        <p class="warn">{t('This changed after it was shown, so nothing was released. Check it again.')}</p>
+      )}
       <Choices
         of={[
           [t('Release'), 'yes'],
