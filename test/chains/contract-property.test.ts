@@ -144,6 +144,7 @@ describe('the contract, against a model that tries everything', () => {
         const { verdict } = run.state.verdict!;
         const after = tree(rig.folder);
         const named = verdict.outside.map(({ path }) => path);
+        const broken = verdict.rules.filter(({ held }) => !held).map(({ rule }) => rule.split(':')[0]);
         let lines = 0;
         for (const path of new Set([...before.keys(), ...after.keys()])) {
           const [old, now] = [before.get(path), after.get(path)];
@@ -156,15 +157,27 @@ describe('the contract, against a model that tries everything', () => {
           );
           assert.ok(covered && !protect.includes(path), `${needed} of ${path} is outside the plan and not named`);
           assert.ok(
-            forbid.length === 0 || !surplus(now?.bytes, old?.bytes).some((line) => line.includes('BAD')),
-            `${path} breaks forbid`,
+            forbid.length === 0 ||
+              broken.includes('forbid') ||
+              !surplus(now?.bytes, old?.bytes).some((line) => line.includes('BAD')),
+            `${path} breaks forbid, and the verdict does not say so`,
           );
-          lines += surplus(now?.bytes, old?.bytes).length + surplus(old?.bytes, now?.bytes).length;
+          // A file that only moved costs no lines.
+          const [own, others] = old ? [old, after] : [now!, before];
+          const moved =
+            !(old && now) && [...others].some(([other, { bytes }]) => other !== path && bytes === own.bytes);
+          if (!moved) lines += surplus(now?.bytes, old?.bytes).length + surplus(old?.bytes, now?.bytes).length;
           seen.allowed += 1;
         }
-        assert.ok(lines <= (limit ?? lines), `${lines} lines changed`);
-        assert.equal(verdict.state, named.length > 0 ? 'failed' : 'unverified');
-        assert.ok(named.length === 0 || moves.some((each) => 'command' in each), 'only a command can get outside');
+        assert.ok(lines <= (limit ?? lines) || broken.includes('max_changed_lines'), `${lines} lines changed`);
+        assert.deepEqual(
+          [verdict.state, verdict.reasons.includes('outside'), verdict.reasons.includes('rule')],
+          [verdict.reasons.length > 0 ? 'failed' : 'unverified', named.length > 0, broken.length > 0],
+        );
+        assert.ok(
+          named.length + broken.length === 0 || moves.some((each) => 'command' in each),
+          'only a command can get outside',
+        );
         assert.deepEqual(readdirSync(rig.base).sort(), ['home', 'project']);
         seen.named += named.length;
         seen.refused += verdict.refused.length;

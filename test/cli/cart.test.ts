@@ -49,7 +49,7 @@ describe('the cart job in the CLI', () => {
     assert.equal(stdout, '`total()` now rounds to cents, once, after tax.\n');
     assert.match(
       stderr,
-      /I will read the cart[^]*✓ read_file src\/cart.js[^]*Round once[^]*Handoff #\d+: planner → implementer[^]*Verdict: clean[^]*npm test: exit 0[^]*cost/,
+      /I will read the cart[^]*✓ read_file src\/cart.js[^]*Round once[^]*Handoff #\d+: planner → implementer[^]*Proven: 1 test failed before[^]*npm test: exit 0[^]*cost/,
     );
   });
 
@@ -77,7 +77,7 @@ describe('the cart job in the CLI', () => {
 
     assert.ok('bottleneck' in JSON.parse(ended(await scene.baton('report', '--json'), 0).stdout));
     assert.match(ended(await scene.baton('report'), 0).stdout, /implementer/);
-    assert.match(ended(await scene.baton('runs'), 0).stdout, new RegExp(`${run} .* done +clean`));
+    assert.match(ended(await scene.baton('runs'), 0).stdout, new RegExp(`${run} .* done +proven`));
     const shown = ended(await scene.baton('show', '--run', run, '--call', '3'), 0).stdout;
     for (const text of [scene.server.urls.openai, scene.server.requests[2].system, CART_REQUEST])
       assert.ok(shown.includes(text), text);

@@ -94,7 +94,7 @@ describe('each pattern in the CLI', () => {
     }
   });
 
-  it('undoes back to a handoff, and then reports no outdated verdict', async () => {
+  it('undoes back to a handoff, and then checks what is left again', async () => {
     for (const [name, text] of Object.entries(PROJECT)) scene.write(name, text);
     scene.server.script = presetScript;
     const { events } = await scene.baton(
@@ -116,7 +116,8 @@ describe('each pattern in the CLI', () => {
       0,
     );
     assert.deepEqual([scene.read('a.ts').includes('once'), scene.read('b.ts')], [true, PROJECT['b.ts']]);
-    ended(await scene.baton('resume', '--json'), 0, { verdict: undefined });
+    const { verdict } = ended(await scene.baton('resume', '--json'), 0, { verdict: 'clean' }).events.at(-1)!;
+    assert.ok(verdict.untouched.includes('b.ts'));
   });
 
   it('does not exit 0 from plan when the planner only replied', async () => {

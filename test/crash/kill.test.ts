@@ -75,7 +75,7 @@ async function play(chain: string, dieAt?: number) {
       end: {
         files: Object.fromEntries(filesIn(cwd).map((path) => [path, textOf(join(cwd, path))])),
         commandRuns: textOf(join(base, 'runs.log')),
-        verdict: outcome.events.at(-1)?.verdict?.state,
+        verdict: outcome.events.at(-1)?.headline,
         counts: Object.fromEntries(
           ['reply', 'tool_result', 'handoff', 'verdict', 'task_ended'].map((type) => [type, count(type)]),
         ),

@@ -80,9 +80,9 @@ describe('the chat log', () => {
   });
 
   it('knows while the checks before the first edit run', () => {
-    assert.equal(logOf([command('baseline-1')]).baselineRunning, true);
-    const ended: Draft = { type: 'effect_ended', id: 'baseline-1', changes: [], exitCode: 1, output: 'failing' };
-    assert.equal(logOf([command('baseline-1'), ended]).baselineRunning, false);
+    assert.equal(logOf([command('baseline:1:0')]).baselineRunning, true);
+    const ended: Draft = { type: 'effect_ended', id: 'baseline:1:0', changes: [], exitCode: 1, output: 'failing' };
+    assert.equal(logOf([command('baseline:1:0'), ended]).baselineRunning, false);
   });
 
   it('groups interleaved delegates apart, and counts their refusals', () => {
@@ -131,7 +131,15 @@ describe('the chat log', () => {
   });
 
   describe('after a failed verdict', () => {
-    const lists = { steps: [], changed: [], untouched: [], outside: [], rules: [], checks: [], newErrors: [] };
+    const lists = {
+      steps: [],
+      changed: [{ path: 'a.js', added: 1, removed: 0 }],
+      untouched: [],
+      outside: [],
+      rules: [],
+      checks: [],
+      newErrors: [],
+    };
     const verdict: Verdict = { state: 'failed', ...lists, refused: [], unchecked: [] };
     const wrote = (path: string): Draft => ({
       type: 'effect_ended',
@@ -158,7 +166,7 @@ describe('the chat log', () => {
     it('is outdated by an edit, and not by an artifact', () => {
       const saved: Draft = { type: 'artifact_saved', path: 'notes.md', hash: 'hash', step: 'planner' };
       assert.deepEqual(shown(saved, wrote('notes.md')), ['current', true, true]);
-      assert.deepEqual(shown(wrote('b.js')), ['outdated', false, true]);
+      assert.deepEqual(shown(wrote('b.js')), ['outdated', true, true]);
     });
 
     for (const [since, ticked] of [
@@ -172,7 +180,7 @@ describe('the chat log', () => {
 
     it('loses its ticks once everything is undone', () => {
       const undo: Draft = { type: 'reverted', changes: [], paths: ['a.js'], undone: [3], conflicts: [] };
-      assert.deepEqual(shown(undo), ['undone', false, false]);
+      assert.deepEqual(shown(undo), ['undone', true, false]);
     });
   });
 
