@@ -34,6 +34,10 @@ export function literalPath(roots: readonly Root[], path: string): LiteralPath {
   return { root, relative, absolute, stats: statOf(absolute), blocker: undefined };
 }
 
+/** False for a file of a workspace folder that has been closed. */
+export const isInOpenFolder = (roots: readonly Root[], path: string): boolean =>
+  !path.startsWith('../') && roots.some((root) => path.startsWith(prefixOf(roots, root)));
+
 /** All but folders below a folder, as paths from it. */
 export function filesBelow(absolute: string, skip?: ReadonlySet<string>): string[] {
   return entriesOf(absolute).flatMap((entry) => {

@@ -43,14 +43,14 @@ export async function planRevert(
   { around, named, staying = [] }: RevertOptions = {},
 ): Promise<{ changes: Restoration[]; left: Left[] }> {
   const histories = byPath(steps);
-  const left = new Map<string, Left['reason']>();
+  const left = new Map<string, Left>();
   let items: Item[] = [];
   for (const [path, own] of histories) {
     await pace();
     try {
       const { version: current } = await inspect(workspace, path);
       const { version: target, stuck } = without(current, own, blobs, around);
-      if (stuck) left.set(path, 'edited');
+      if (stuck) left.set(path, { path, reason: 'edited' });
       const same = isSame(current, target);
       if (same && current.mode === (target.mode ?? current.mode)) continue;
       const unlink = own.some((step) => step.unlink || step.command !== undefined);
@@ -58,7 +58,7 @@ export async function planRevert(
       items.push({ change, steps: own, keepsOld: same || isKept(current), hasNew: same || isKept(target) });
     } catch (error) {
       if (!(error instanceof BatonError) || error.code === 'disk') throw error;
-      left.set(path, 'edited');
+      left.set(path, { path, reason: 'failed', detail: error.message });
     }
   }
   findMoves(items, blobs);
@@ -78,13 +78,13 @@ export async function planRevert(
     const count = items.length;
     items = items.filter((item) => {
       const reason = reasonFor(item);
-      if (reason) left.set(item.change.path, reason);
+      if (reason) left.set(item.change.path, { path: item.change.path, reason });
       return !reason;
     });
     if (items.length < count) continue;
     return {
       changes: ordered.map(({ change }) => change),
-      left: [...left].map(([path, reason]) => ({ path, reason })),
+      left: [...left.values()],
     };
   }
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Root } from '../core/workspace';
-import { literalPath } from './literal-path';
+import { isInOpenFolder, literalPath } from './literal-path';
 import { isMadeFolder } from './snapshots/ignored-files';
 import { entriesOf } from './walk';
 
@@ -9,13 +9,12 @@ import { entriesOf } from './walk';
  * not watched, so they stay when those files go back.
  */
 export function strandedFolders(roots: readonly Root[], moves: readonly { path: string; from?: string }[]): string[] {
-  const isOpen = (path: string): boolean => roots.length === 1 || roots.some(({ name }) => path.startsWith(`${name}/`));
   const folders = new Map<string, string>();
   for (const move of moves) {
     let { path, from } = move;
     while (from !== undefined && posix.basename(from) === posix.basename(path)) {
       [from, path] = [posix.dirname(from), posix.dirname(path)];
-      if ([from, path].some((folder) => folder === '.' || !isOpen(folder))) break;
+      if ([from, path].some((folder) => folder === '.' || !isInOpenFolder(roots, folder))) break;
       folders.set(path, from);
     }
   }

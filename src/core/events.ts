@@ -213,6 +213,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     id: z.string(),
     changes: z.array(Change),
     git: GitChange.optional(),
+    /** Baton ended it in shutting down, and looked at the files at once. */
+    shutdown: z.boolean().optional(),
     exitCode: z.number().nullable().optional(),
     output: z.string().optional(),
     /** For a check or a proof, the blob that holds its `TestReport`. */

@@ -91,8 +91,8 @@ function endEffect(state: RunState, event: EventOf<'effect_ended'>): void {
   const effect = state.effects.get(event.id);
   if (effect) effect.ended = event;
   if (event.changes.length === 0) return;
-  // Journals of version 1 do not name authors. An effect with no exit code is one whose end nobody saw.
-  const unknown = isCheckEffect(event.id) || event.exitCode === undefined;
+  // Journals of version 1 do not name authors. An effect with no exit code was found open after a crash.
+  const unknown = isCheckEffect(event.id) || (event.exitCode === undefined && !event.shutdown);
   for (const change of event.changes) {
     const author = unknown && change.command !== undefined ? 'unknown' : change.author;
     state.changes.push({ ...change, author, seq: event.seq, task: event.task, effect: event.id, undone: false });

@@ -228,7 +228,7 @@ class World {
     const before = this.tree();
     const undos = this.runs[who].state.undos.length;
     const { workspace } = this.rigs[who].engine;
-    const { apply } = workspace;
+    const apply = workspace.apply.bind(workspace);
     const killed = new Promise((resolve) => {
       workspace.apply = (change) =>
         kill < 3 && --kill === 0 && this.runs[who].state.reverting
@@ -258,10 +258,7 @@ class World {
   }
 
   async redo(who: number): Promise<void> {
-    const large = (tree: object) =>
-      Object.values(tree)
-        .filter((text) => text.includes('large'))
-        .sort();
+    const large = (tree: object) => new Set(Object.values(tree).filter((text) => text.includes('large')));
     const before = large(this.tree());
     await this.runs[who]?.redo();
     assert.deepEqual(large(this.tree()), before, 'Redo removed what it cannot keep');

@@ -321,7 +321,7 @@ describe('undo', () => {
       rig.write(mine);
       const [a, fresh] = await run.changedFiles();
       assert.deepEqual(
-        [...a.hunks, ...fresh.hunks].map(({ removed, added }) => `${removed}>${added}`),
+        [...a.hunks, ...fresh.hunks].map(({ removed, added }) => `${removed.join()}>${added.join()}`),
         ['one>ONE', 'four>FOUR', '>made'],
       );
       await run.revert('a.ts', a.hunks[0].id);
@@ -363,6 +363,17 @@ describe('undo', () => {
       await run.redo();
       assert.equal(rig.read('a.ts'), A.replace('1', '2'));
     });
+  });
+
+  posixOnly('leaves what a command made in a folder that has been closed since, and says why', async () => {
+    const roots = ['project', 'other'].map((name) => ({ name, path: join(rig.base, name) }));
+    fs.mkdirSync(roots[1].path);
+    rig.host.roots = roots;
+    const first = await implement({ files: ANYTHING }, shell('echo made | tee made > ../other/made'));
+    rig.host.roots = [roots[0]];
+    const { deleted, left } = await (await rig.reopen(first)).undo();
+    assert.deepEqual([deleted, rig.read('../other/made')], [['made'], 'made\n']);
+    assert.match(left[0].detail!, /Open its folder again/);
   });
 
   posixOnly('resumes and undoes a run of format 1, with the same care', async () => {

@@ -36,7 +36,10 @@ describe('baton undo and baton redo', () => {
     scene.write('notes/later.txt', 'mine\n');
     const { stdout } = ended(await scene.baton('undo'), 0);
     assert.match(stdout, /^Restored a\.txt\nDeleted new\.txt\nLeft b\.txt: .*\nLeft notes\/later\.txt: .*\n$/);
-    assert.deepEqual(['a.txt', 'b.txt', 'notes/later.txt'].map(scene.read), ['one\n', 'mine\n', 'mine\n']);
+    assert.deepEqual(
+      ['a.txt', 'b.txt', 'notes/later.txt'].map((path) => scene.read(path)),
+      ['one\n', 'mine\n', 'mine\n'],
+    );
 
     assert.match(ended(await scene.baton('undo', 'c.txt'), 2).stderr, /no change left in "c.txt"/);
     ended(await scene.baton('undo', './notes', '--json'), 0, { deleted: ['notes/later.txt'], left: [] });
@@ -44,7 +47,10 @@ describe('baton undo and baton redo', () => {
     assert.deepEqual([scene.read('b.txt'), existsSync(join(scene.cwd, 'notes'))], ['b\n', false]);
     for (const said of ['b.txt', 'notes/later.txt', 'a.txt'])
       assert.ok(ended(await scene.baton('redo'), 0).stdout.includes(`Restored ${said}\n`));
-    assert.deepEqual(['a.txt', 'b.txt', 'notes/later.txt'].map(scene.read), ['two\n', 'mine\n', 'mine\n']);
+    assert.deepEqual(
+      ['a.txt', 'b.txt', 'notes/later.txt'].map((path) => scene.read(path)),
+      ['two\n', 'mine\n', 'mine\n'],
+    );
   });
 
   for (const [answer, said] of [

@@ -97,7 +97,7 @@ async function watched(
     id,
     changes,
     git: gitBefore && gitAfter && gitChange(gitBefore, gitAfter),
-    ...(signal.reason instanceof Shutdown && end.output === undefined ? {} : ending),
+    ...(signal.reason instanceof Shutdown && end.output === undefined ? { shutdown: true } : ending),
     ...(tests && { report: await storeReport(drive, tests, options.masked, nameOf(action)) }),
   });
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { RunState } from '../../core/state';
 import type { Blobs, FileChange, Workspace } from '../../core/workspace';
 import { writeAtomic } from '../../checkout/atomic';
+import { isInOpenFolder } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
 
 /**
@@ -16,11 +17,13 @@ export function rescue(state: RunState, blobs: Blobs, workspace: Workspace, fold
   ];
   const versions = new Map<string, number>();
   for (const { path, before } of lost) {
-    const bytes = before === null || before === currentHash(workspace, path) ? undefined : blobs.get(before);
+    const isThere = isInOpenFolder(workspace.roots, path) && before === currentHash(workspace, path);
+    const bytes = before === null || isThere ? undefined : blobs.get(before);
     if (!bytes) continue;
     const count = (versions.get(path) ?? 0) + 1;
     versions.set(path, count);
-    writeAtomic(join(folder, count > 1 ? `${path}.${count}` : path), bytes, 0o600);
+    const name = path.replace(/^\.\.\//, '');
+    writeAtomic(join(folder, count > 1 ? `${name}.${count}` : name), bytes, 0o600);
   }
   return versions.size > 0;
 }

@@ -4,7 +4,7 @@ import type { RecordedChange } from '../../core/state';
 import { isOwn } from '../../core/state-facts';
 import type { GitChange, Left } from '../../core/undo';
 import { gitState, leftInGit, planUnstaging } from '../../checkout/git-state';
-import { isOlderThan, literalPath } from '../../checkout/literal-path';
+import { isInOpenFolder, isOlderThan, literalPath } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
 import { planRevert, type RevertOptions, type Step } from '../../checkout/revert-plan';
 import { strandedFolders } from '../../checkout/stranded';
@@ -35,7 +35,8 @@ export async function revert(
   const left = new Map(withCopies(drive, planned.left, steps).map((each) => [each.path, each]));
   const histories = byPath([...steps, ...unknown].sort((a, b) => a.seq - b.seq));
   for (const path of new Set(unknown.map((change) => change.path))) {
-    const isAsBefore = currentHash(workspace, path) === histories.get(path)?.[0]?.before;
+    const isAsBefore =
+      isInOpenFolder(workspace.roots, path) && currentHash(workspace, path) === histories.get(path)?.[0]?.before;
     if (!isAsBefore && !left.has(path)) left.set(path, { path, reason: 'unknown' });
   }
   for (const { path, reason } of [...left.values()])
@@ -56,6 +57,7 @@ const isLitter = (history: readonly RecordedChange[]): boolean =>
 /** Journals of version 1 do not say which files were moved in from a place that is not watched. Their age does. */
 function withMovesIn({ state, workspace }: Drive, steps: readonly RecordedChange[]): Step[] {
   return steps.map((step) => {
+    if (!isInOpenFolder(workspace.roots, step.path)) return step;
     const ended = state.events[step.seq - 1];
     if (step.before !== null || step.command === undefined || step.from || ended?.type !== 'effect_ended') return step;
     const started = state.effects.get(ended.id)?.started;
@@ -69,7 +71,8 @@ function withMovesIn({ state, workspace }: Drive, steps: readonly RecordedChange
 function withCopies({ blobs, recorder }: Drive, left: readonly Left[], steps: readonly Step[]): Left[] {
   const histories = byPath(steps);
   return left.map((each) => {
-    const hash = each.reason === 'only_copy' ? undefined : histories.get(each.path)?.[0]?.before;
+    const hash =
+      each.reason === 'only_copy' || each.reason === 'failed' ? undefined : histories.get(each.path)?.[0]?.before;
     return hash && blobs.get(hash) ? { ...each, detail: join(recorder.journal.folder, 'blobs', hash) } : each;
   });
 }
