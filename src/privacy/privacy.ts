@@ -115,6 +115,15 @@ export function createPrivacy({ workspace, home, globs }: PrivacyOptions): Priva
     new Watches(home).note(() => [saved(join(own, '.gitignore'))]);
   }
 
+  /** Before a file loses the mark of private work, its copies with other contents get marks of their own. */
+  function markCopiesOf(file: string): void {
+    for (const copy of tracker.foundFiles(file)) {
+      const differs = marks.contentHash(copy) !== marks.contentHash(file);
+      if (differs && targetStatOf(copy) && judge.judge(copy)?.origin === file)
+        marks.record({ act: 'born', file: copy });
+    }
+  }
+
   function release(path: string): void {
     refresh();
     if (why(path) === 'glob') {
@@ -132,7 +141,10 @@ export function createPrivacy({ workspace, home, globs }: PrivacyOptions): Priva
       );
     }
     if (marks.markOn(file)) marks.record({ act: 'unmark', file });
-    if (marks.isUnreleased(file)) marks.record({ act: 'release', file, hash: marks.contentHash(file) });
+    if (marks.isUnreleased(file)) {
+      markCopiesOf(file);
+      marks.record({ act: 'release', file, hash: marks.contentHash(file) });
+    }
     for (let found = judge.judge(file); found && found.origin !== file; found = judge.judge(file)) {
       const { origin } = found;
       const moved = marks.markOn(origin) !== undefined && !targetStatOf(origin);
@@ -177,6 +189,7 @@ export function createPrivacy({ workspace, home, globs }: PrivacyOptions): Priva
       marks.refresh();
       const file = paths.fileOf(path);
       if (marks.derivedAt(file)?.writers.at(-1)?.run !== run) return;
+      markCopiesOf(file);
       marks.record({ act: 'undo', file, run });
       updateGitignore(file);
     },

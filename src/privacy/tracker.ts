@@ -59,6 +59,7 @@ export class Tracker {
   private readonly markedLog: RecordLog<Trace>;
   private readonly versions = new Map<string, FileTrace[]>();
   private readonly byIdentity = new Map<string, Set<string>>();
+  private readonly found = new Map<string, Set<string>>();
   private readonly byLine = new Map<number, Set<FileTrace>>();
   /** From a folder's identity to the paths that it has had. */
   private readonly folders = new Map<string, Set<string>>();
@@ -165,9 +166,13 @@ export class Tracker {
     }
   }
 
-  /** Each path at which a moved or copied private file has been found. */
-  foundFiles(): string[] {
-    return [...this.versions].flatMap(([file, traces]) => (traces.some(({ origin }) => origin !== file) ? file : []));
+  /** Each path at which a moved or copied private file has been found: any, or the one from that origin. */
+  foundFiles(from?: string): string[] {
+    return [
+      ...(from === undefined
+        ? new Set([...this.found.values()].flatMap((files) => [...files]))
+        : (this.found.get(from) ?? [])),
+    ];
   }
 
   /** Files that have not changed since this time were looked at by an earlier scan, or predate every private file. */
@@ -219,6 +224,7 @@ export class Tracker {
     const dropped = versions.push(trace) > VERSIONS_KEPT ? versions.shift() : undefined;
     if (dropped) for (const hash of dropped.sample) this.byLine.get(hash)?.delete(dropped);
     for (const hash of trace.sample) addTo(this.byLine, hash, trace);
+    if (trace.origin !== trace.file) addTo(this.found, trace.origin, trace.file);
     if (trace.identity) addTo(this.byIdentity, trace.identity, trace.origin);
     const isHere = this.paths.topOf(trace.file) !== undefined;
     this.telltales.add(isHere ? trace.size : basename(trace.file));

@@ -343,16 +343,21 @@ describe('ordinary acts leak nothing', () => {
     const { privacy } = rig.engine;
     privacy.mark('pay.csv');
     rig.agent('local', 'model: ollama/local\ntools: [read_file, edit_file, write_file]');
-    const edits = calls(edit('a.ts', '1', '"Ngata"'), edit('b.ts', '1', '151350'), write('new.txt', 'Ngata\n'));
+    const edits = calls(
+      edit('a.ts', '1', '"Ngata"'),
+      edit('b.ts', '1', '151350'),
+      write('new.txt', 'Ngata earns the least\n'),
+    );
     rig.script({ local: [calls(read('pay.csv')), edits, { text: 'Ok.' }] });
     const run = await rig.run('Go', { chain: 'local' });
     privacy.release('b.ts');
     const hidden = () => ['a.ts', 'b.ts', 'new.txt'].filter((path) => privacy.isPrivate(path));
     assert.deepEqual(hidden(), ['a.ts', 'new.txt']);
+    copyFileSync(join(rig.folder, 'new.txt'), join(rig.folder, 'my copy.txt'));
     await run.undo();
-    assert.deepEqual(hidden(), []);
+    assert.deepEqual([hidden(), privacy.why('my copy.txt')], [[], 'born']);
     await run.redo();
-    assert.deepEqual([hidden(), rig.read('new.txt')], [['a.ts', 'new.txt'], 'Ngata\n']);
+    assert.deepEqual([hidden(), rig.read('new.txt')], [['a.ts', 'new.txt'], 'Ngata earns the least\n']);
   });
 
   describe('at a release', () => {

@@ -163,6 +163,18 @@ describe('privacy follows the content', () => {
     assert.deepEqual(privateAmong('a', 'b', 'c'), ['a', 'b']);
   });
 
+  it('keeps a copy of private work private when a shortened original is released', async () => {
+    const privacy = open();
+    privacy.markBorn('out.csv', 'one');
+    write('out.csv');
+    await privacy.follow();
+    fs.copyFileSync(at('out.csv'), at('whole.csv'));
+    write('out.csv', rows(0, 2));
+    await privacy.follow();
+    privacy.release('out.csv');
+    assert.deepEqual(await found(), ['whole.csv']);
+  });
+
   it('keeps the marks and consents that the first release stored, from any folder', async () => {
     fs.mkdirSync(at('.git'));
     const stored = join(__dirname, '../fixtures/privacy-1');

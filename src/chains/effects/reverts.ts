@@ -44,6 +44,8 @@ async function land(work: Work, intent: Intent, again: boolean): Promise<UndoRes
   const landed: Restoration[] = [];
   const changes: Restoration[] = [];
   if (intent.redoes !== undefined) for (const { path } of intent.changes) privacy.redo(path, state.id);
+  // A copy that the user made of private work must be found while the original is still there.
+  else await privacy.follow();
   note();
   for (const change of intent.changes) {
     const { path } = change;

@@ -28,7 +28,7 @@ async function markPrivate(session: Session, clicked: unknown, selected: unknown
 async function release(session: Session, clicked: unknown, selected: unknown): Promise<void> {
   const engine = await session.engine();
   const { privacy } = engine;
-  privacy.refresh();
+  await privacy.follow();
   const paths = pathsFor(engine, clicked, selected).filter((path) => privacy.isPrivate(path));
   if (paths.length === 0) throw new BatonError('usage', t('This file is not private, so there is nothing to release.'));
   const born = paths.filter((path) => privacy.why(path) === 'born');
