@@ -264,12 +264,27 @@ describe('ordinary acts leak nothing', () => {
       assert.doesNotMatch(cloud(), /Kowalski|Ngata|tr0ub4dor|81250/);
     });
 
+    it("counts a local agent's output as private at once, so that no handoff carries it", async () => {
+      rig.write({ 'hr/pay.csv': ROWS });
+      rig.engine.privacy.mark('hr');
+      rig.agent('local', 'model: ollama/local\ntools: [run_command]\nhandoffs: [a]');
+      rig.chain('x', 'start: local\nsteps:\n  local: {}\n  a: { carry: full }\n');
+      rig.answers.release = YES;
+      rig.script({ local: [calls(shell('grep -r 701 .'), handoff('a'))] });
+      await rig.run('Go', { chain: 'x' });
+      assert.equal(rig.requests('a').length, 1);
+      assert.doesNotMatch(cloud(), PRIVATE);
+    });
+
     it('keeps private, in the next run too, a file that a command filled with private lines', async () => {
       rig.write({ 'hr/pay.csv': ROWS });
       rig.engine.privacy.mark('hr');
-      await results(shell('grep -r Lisbon . > found.txt; echo done > plain.txt'));
+      await results(shell('grep -rh Lisbon . > found.txt; grep -r 701 . > short.txt; echo done > plain.txt'));
       await restart();
-      assert.match((await results(read('found.txt'), read('plain.txt'))).join(), /is private.*done/s);
+      assert.match(
+        (await results(read('found.txt'), read('short.txt'), read('plain.txt'))).join(),
+        /is private.*is private.*done/s,
+      );
     });
   });
 

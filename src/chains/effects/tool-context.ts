@@ -24,6 +24,7 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
 
   async function watched(
     kind: 'command' | 'mcp',
+    name: string,
     run: (options: Watched) => Promise<EventOf<'effect_ended'>>,
   ): Promise<ToolOutput> {
     await baseline(work);
@@ -31,6 +32,11 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
       run({ id, tainted: isTainted(work) || audience.tainted, masked: !audience.local, signal }),
     );
     if (ended.output === undefined) signal.throwIfAborted();
+    if (audience.local && ended.output) {
+      // It is stored unmasked, and may be quoted to another agent before this one's next request taints it.
+      await drive.refreshGuard();
+      audience.admits(await services.guard.holdsPrivate(ended.output, name));
+    }
     return effectOutput(audience, kind, ended);
   }
 
@@ -63,9 +69,9 @@ export function toolContext(work: Work, id: string, audience: Audience, permit: 
       await baseline(work);
       return { text: await moveFiles(work, id, { path, to }, { audience, permit }) };
     },
-    runCommand: (command) => watched('command', (options) => watchCommand(work, command, options)),
+    runCommand: (command) => watched('command', command, (options) => watchCommand(work, command, options)),
     callMcp: (server, tool, args) =>
-      watched('mcp', (options) =>
+      watched('mcp', tool, (options) =>
         watch(work, { kind: 'mcp', tool: `${server}/${tool}` }, options, async () => {
           const gate = new Gate(services.guard, false);
           const gated = (await gate.value(args)) as Record<string, unknown>;

@@ -211,6 +211,10 @@ export function createGuard(options: GuardOptions): Guard {
     },
     mask: async (text, printedBy) => withhold(text, await search(text, printedBy, anything)),
     holdsPrivate: async (text, printedBy) => (await search(text, printedBy, privateText)).length > 0,
-    holdsLines: async (text) => corpus.versions.size > 0 && (await privateLines(text())).length > 0,
+    async holdsLines(read) {
+      if (corpus.versions.size === 0) return false;
+      const text = read();
+      return quotes.find(text).length > 0 || (await privateLines(text)).length > 0;
+    },
   };
 }
