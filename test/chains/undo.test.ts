@@ -190,6 +190,14 @@ describe('undo', () => {
       assert.match(rig.read('.baton/.gitignore')!, /theirs/);
     });
 
+    posixOnly("is not excused from a deletion by another run's plan", async () => {
+      const run = await gated({ checks: [AFTER_EDIT] }, edit('a.ts', '1', '2'));
+      const other = await settled(await otherRun(shell('cat a.ts b.ts > both; rm a.ts')));
+      assert.deepEqual(outside(other), ['a.ts', 'both']);
+      assert.deepEqual(reasons(await other.undo()), ['both only_copy', 'a.ts unknown']);
+      await release(run);
+    });
+
     posixOnly('gives back lines that the user added to a file which the run made and then deleted', async () => {
       rig.script({
         planner: [calls(plan({ files: ANYTHING }))],
@@ -369,7 +377,10 @@ describe('undo', () => {
     const roots = ['project', 'other'].map((name) => ({ name, path: join(rig.base, name) }));
     fs.mkdirSync(roots[1].path);
     rig.host.roots = roots;
-    const first = await implement({ files: ANYTHING }, shell('echo made | tee made > ../other/made'));
+    const first = await implement(
+      { files: roots.map(({ name }) => ({ path: `${name}/made`, action: 'create' })) },
+      shell('echo made | tee made > ../other/made'),
+    );
     rig.host.roots = [roots[0]];
     const { deleted, left } = await (await rig.reopen(first)).undo();
     assert.deepEqual([deleted, rig.read('../other/made')], [['made'], 'made\n']);

@@ -133,6 +133,8 @@ function rivalsOf(
       const [mine, theirs] =
         isPlanned(path) === isTheirs(path) ? [writes, rival.writes] : [isPlanned(path), isTheirs(path)];
       if (mine && !theirs) return undefined;
+      // A plan is only a hint, and must not excuse an agent's command from a deletion, or from what a check hardly did.
+      if (writes && (after === null || !rival.writes)) return 'unknown';
       return theirs && !mine && saw.get(path) === before ? 'other' : 'unknown';
     };
   });
