@@ -64,10 +64,12 @@ export function sketchOf(hashes: ReadonlySet<number>): Sketch {
 
 /**
  * `copy`: it has the whole sample, and at most as much again. `edited`: over half of the larger file is in both, as git
- * judges a rename, or a table has only grown.
+ * judges a rename, or it has only grown.
  */
 export function likeness({ sample, lines }: Sketch, hashes: ReadonlySet<number>): 'copy' | 'edited' | undefined {
   const share = sample.filter((hash) => hashes.has(hash)).length / sample.length;
   if (share === 1 && hashes.size <= 2 * lines) return 'copy';
-  return share * lines > Math.max(lines, hashes.size) / 2 || (share === 1 && lines > 2) ? 'edited' : undefined;
+  // One or two lines may be an import or a licence, which any long file can have.
+  const grown = share === 1 && (lines > 2 || hashes.size <= SAMPLE_SIZE);
+  return share * lines > Math.max(lines, hashes.size) / 2 || grown ? 'edited' : undefined;
 }

@@ -68,6 +68,14 @@ describe('privacy follows the content', () => {
     assert.deepEqual(await found(), []);
   });
 
+  it('through a rename of a note of one line that then grows', () => {
+    write('note.txt', 'The door code is 48151623\n');
+    open().mark('note.txt');
+    move('note.txt', 'notes.txt');
+    save('notes.txt', 'Monday\nThe door code is 48151623\nTuesday\nNothing new\n');
+    assert.equal(open().why('notes.txt'), 'mark');
+  });
+
   it('through a move of any folder above, whatever the file then holds', async () => {
     write('a/b/pay.csv');
     write('a/b/open.txt', 'open');
