@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { posixOnly } from '../checkout/project';
+import { baton } from '../support/cli';
 import { call } from '../support/script';
 import { ended, useScene } from './scene';
 
@@ -51,6 +52,20 @@ describe('baton undo and baton redo', () => {
       ['a.txt', 'b.txt', 'notes/later.txt'].map((path) => scene.read(path)),
       ['two\n', 'mine\n', 'mine\n'],
     );
+  });
+
+  posixOnly('can redo an undo that was killed halfway', async () => {
+    ended(await implement([], [call('write_file', { path: 'new.txt', content: 'new\n' })]), 0);
+    const preload = `--require ${JSON.stringify(join(__dirname, '../crash/die-at.cjs'))}`;
+    let halfway = 0;
+    for (let step = 1, killed = true; killed; step += 3) {
+      const env = { ...scene.env, NODE_OPTIONS: preload, DIE_AT: String(step) };
+      killed = (await baton(['undo'], { cwd: scene.cwd, env })).code === null;
+      if (!existsSync(join(scene.cwd, 'new.txt')) && scene.read('a.txt') === 'two\n') halfway++;
+      ended(await scene.baton('redo'), 0);
+      assert.deepEqual([step, scene.read('a.txt'), scene.read('new.txt')], [step, 'two\n', 'new\n']);
+    }
+    assert.ok(halfway > 0);
   });
 
   for (const [answer, said] of [

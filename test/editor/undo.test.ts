@@ -63,7 +63,6 @@ describeEditor('undo and redo in the editor, with Auto Save on', () => {
     await eventually(() => assert.ok(exists('../waiting')));
     await meanwhile();
     writeFiles(editor.folder, { '../go': '' });
-    await user.verdict('');
   }
 
   async function typeAtEnd(path: string, text: string) {
@@ -123,6 +122,7 @@ describeEditor('undo and redo in the editor, with Auto Save on', () => {
     await implement('b.txt', ['sh wait.sh b.txt'], [], async () =>
       writeFiles(editor.folder, { 'other.txt': 'mine\n' }),
     );
+    await user.verdict('failed');
     await editor.command('Baton: Undo changes');
     await editor.page.locator('.monaco-dialog-box').getByText('other.txt').waitFor();
     await editor.screenshot('undo-question');
