@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Root } from '../core/workspace';
 import { decodeText } from './encoding';
@@ -32,8 +33,10 @@ export class Listing {
     const found = await Promise.all(
       this.roots.map(async (root) => {
         const prefix = prefixOf(this.roots, root);
-        const relatives = (await this.visible(root, queries, signal)).concat(await artifacts(root));
-        return relatives.filter((relative) => wanted(prefix, relative)).map((relative) => prefix + relative);
+        const isWanted = (relative: string): boolean => wanted(prefix, relative);
+        const shown = (await this.visible(root, queries, signal)).concat(await artifacts(root)).filter(isWanted);
+        const relatives = shown.length > 0 ? shown : (await this.askedForByName(root, glob, signal)).filter(isWanted);
+        return relatives.map((relative) => prefix + relative);
       }),
     );
     const paths = joined(found).sort();
@@ -62,6 +65,23 @@ export class Listing {
       }),
     );
     return joined(found).sort();
+  }
+
+  /** The files of an ignored file or folder that a glob starts with, such as one package of `node_modules`. */
+  private async askedForByName(root: Root, glob: string | undefined, signal?: AbortSignal): Promise<string[]> {
+    const prefix = prefixOf(this.roots, root);
+    const names = tidyGlob(this.fromRoot(glob?.trim() ?? '')).split('/');
+    const named = names.slice(0, names.some(isGlob) ? names.findIndex(isGlob) : undefined).join('/');
+    const base = named.startsWith(prefix) ? named.slice(prefix.length) : named;
+    if (base === '' || /(?:^|\/)\.git(?:\/|$)/i.test(base)) return [];
+    const absolute = join(root.path, base);
+    const stats = statOf(absolute);
+    // A link could lead out of the workspace, or to a private file under another name.
+    if (!stats || stats.isSymbolicLink() || realpathSync(absolute) !== join(realpathSync(root.path), base)) return [];
+    if ((await this.visible(root, [['--files']], signal)).some((path) => path === base || path.startsWith(`${base}/`)))
+      return [];
+    if (!stats.isDirectory()) return stats.isFile() ? [base] : [];
+    return (await walk(absolute, { skip: [], signal })).map((path) => `${base}/${path}`);
   }
 
   /** Applied here and not by ripgrep, whose own globs override ignore files. */

@@ -30,6 +30,12 @@ export function isComplete({ exitCode, report }: CheckRun): boolean {
 
 export const ranNoTest = (run: CheckRun): boolean => isComplete(run) && testsRun(run).length === 0;
 
+const NO_RUNNER = /No module named '?(?:pytest|tox|nose2?)\b|no test target named|Missing script/;
+
+/** It never reached a test, for want of a program, a script or a test that its runner can find. */
+export const didNotStart = (run: CheckRun): boolean =>
+  ranNoTest(run) || (testsRun(run).length === 0 && (run.exitCode === 127 || NO_RUNNER.test(run.output)));
+
 export const hasPassed = (run: CheckRun): boolean => !hasFailed(run) && !ranNoTest(run);
 
 export interface Tally {

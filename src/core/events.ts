@@ -234,6 +234,8 @@ export const RunEvent = z.discriminatedUnion('type', [
     /** An accepted `handoff` or `submit_plan`, which ends the turn. */
     handoff: HandoffIntent.optional(),
     submitted: z.boolean().optional(),
+    /** The agent says that the words of this reply are its last. */
+    finished: z.boolean().optional(),
     private: Private,
   }),
   event('artifact_saved', { path: z.string(), hash: z.string(), step: z.string(), private: Private }),

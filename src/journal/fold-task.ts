@@ -137,17 +137,20 @@ function addResult(state: RunState, task: TaskState, result: EventOf<'tool_resul
   task.phase = ends ? { kind: 'closing', reply, handoff, submitted } : { kind: 'thinking' };
 }
 
-/** Words beside nothing but ticks, with no step left open, are the last reply: asking again would only repeat them. */
+/**
+ * Asking again would only repeat the summary. Words are one when they stand beside the last ticks alone, or when the
+ * agent says so and none of its calls has a result that it would need to read.
+ */
 function isSummaryWithTicks(
   { contract }: RunState,
   reply: EventOf<'reply'>,
   results: readonly EventOf<'tool_result'>[],
 ): boolean {
-  return (
-    results.every(({ name, outcome }) => name === 'complete_step' && outcome === 'ok') &&
-    reply.text.trim() !== '' &&
-    contract?.ticks.size === contract?.plan.steps.length
-  );
+  if (reply.text.trim() === '' || results.some(({ outcome }) => outcome !== 'ok')) return false;
+  const others = results.filter(({ name }) => name !== 'complete_step');
+  if (results.some(({ finished }) => finished))
+    return others.every(({ name }) => /^(?:edit|write|delete|move)_file$/.test(name));
+  return others.length === 0 && contract?.ticks.size === contract?.plan.steps.length;
 }
 
 function handOver(task: TaskState, handoff: EventOf<'handoff'>): void {

@@ -27,6 +27,7 @@ const LOCKFILES = [
   ['bun.lockb', 'bun'],
   ['package-lock.json', 'npm'],
 ] as const;
+const VENVS = ['.venv', 'venv', 'env'];
 const windows = process.platform === 'win32';
 
 const Package = z.object({
@@ -116,13 +117,21 @@ function python(manifest: Manifest, all: readonly Manifest[]): string[] {
     ['conftest.py', 'tests/conftest.py', 'test/conftest.py'].some((name) => has(folder, name));
   if ((projects[0] ?? own[0]) !== manifest || (projects.length === 0 && !usesPytest)) return [];
   const usesTox = own.some((each) => /^\[(?:tox|tool\.tox|testenv)\b/m.test(each.text));
-  const test = run(manifest, `${interpreter(manifest)} -m ${usesPytest ? 'pytest' : 'unittest'}`);
-  return [usesPytest ? test : `${test} (no runner is named)`, ...(usesTox ? [run(manifest, 'tox')] : [])];
+  const venv = manifest.folders
+    .flatMap((each) => VENVS.map((name) => join(each, name)))
+    .find((path) => has(path, 'pyvenv.cfg'));
+  // What a venv holds says more than a manifest, whose pytest may be only for tox or CI.
+  const hasPytest = venv === undefined ? usesPytest : has(venv, 'bin/pytest') || has(venv, 'Scripts/pytest.exe');
+  const test = run(manifest, `${interpreter(manifest)} -m ${hasPytest ? 'pytest' : 'unittest'}`);
+  return [
+    hasPytest ? test : `${test} (${usesPytest ? 'pytest is named, but not installed' : 'no runner is named'})`,
+    ...(usesTox ? [run(manifest, 'tox')] : []),
+  ];
 }
 
 function interpreter({ folders }: Manifest): string {
   for (const [depth, folder] of folders.entries()) {
-    const venv = ['.venv', 'venv', 'env'].find((name) => has(folder, `${name}/pyvenv.cfg`));
+    const venv = VENVS.find((name) => has(folder, `${name}/pyvenv.cfg`));
     const path = venv && `${'../'.repeat(depth)}${venv}`;
     if (path) return windows ? `${path.replaceAll('/', '\\')}\\Scripts\\python` : `${path}/bin/python`;
     if (has(folder, 'uv.lock')) return 'uv run python';
@@ -134,7 +143,10 @@ function interpreter({ folders }: Manifest): string {
 function cargo(manifest: Manifest, all: readonly Manifest[]): string[] {
   const isWorkspace = ({ text }: Manifest): boolean => /^\[workspace[\].]/m.test(text);
   if (isWorkspace(manifest)) return [run(manifest, 'cargo test --workspace')];
-  return above(manifest, all).some(isWorkspace) ? [] : [run(manifest, 'cargo test')];
+  const unlisted = /^autotests *= *false/m.test(manifest.text)
+    ? ['a new file in tests/ is not run, as autotests is off']
+    : [];
+  return above(manifest, all).some(isWorkspace) ? [] : [run(manifest, 'cargo test'), ...unlisted];
 }
 
 function maven(manifest: Manifest, all: readonly Manifest[]): string[] {

@@ -1,4 +1,5 @@
 import { commandsOf, outcomeOf } from '../core/headline';
+import type { TestReport, TestResult } from '../core/test-report';
 import type { CheckResult, JudgedCheck, Verdict } from '../core/verdict';
 import type { Audience } from '../privacy/audience';
 import { clip, labelled } from './material';
@@ -14,20 +15,34 @@ function mayReadOutput(audience: Audience, check: CheckResult): boolean {
 
 const ending = ({ exitCode }: CheckResult): string => (exitCode === null ? 'did not finish' : `exit ${exitCode}`);
 
+/** A runner's own output can bury its failures among the tests that passed. */
+function failuresOf(tests: readonly TestResult[] = []): string {
+  return tests
+    .flatMap(({ name, status, message = '' }) => (status === 'failed' ? `Fails: ${name}\n${message}`.trim() : []))
+    .join('\n');
+}
+
 /** How the proof failed before the change, which spares the implementer running it. */
-export function firstFailureText(audience: Audience, runs: readonly CheckResult[]): string {
+export function firstFailureText(audience: Audience, runs: readonly (CheckResult & { report?: TestReport })[]): string {
   const lead = "The plan's tests are in place and locked. Before any change:";
   if (!audience.admits(audience.sources.state.contract?.approval.private)) return `${lead} they fail.`;
   const failures = [
     ...new Map(runs.filter((run) => !run.refused && run.exitCode !== 0).map((run) => [run.command, run])).values(),
   ];
-  const texts = failures.map((run) => {
-    const output = mayReadOutput(audience, run)
-      ? clip(run.output, FIRST_FAILURE_TOKENS / failures.length)
-      : 'Its output is private.';
-    return labelled('result', { of: run.command, end: ending(run) }, output);
-  });
-  return [lead, ...texts].join('\n');
+  return [lead, ...failures.map((run) => failureText(audience, run, FIRST_FAILURE_TOKENS / failures.length))].join(
+    '\n',
+  );
+}
+
+export function failureText(
+  audience: Audience,
+  run: CheckResult & { report?: TestReport },
+  tokens = FIRST_FAILURE_TOKENS,
+): string {
+  const output = mayReadOutput(audience, run)
+    ? clip(failuresOf(run.report?.tests) || run.output, tokens)
+    : 'Its output is private.';
+  return labelled('result', { of: run.command, end: ending(run) }, output);
 }
 
 function checkText(audience: Audience, check: JudgedCheck, tokens: number): string {
@@ -40,7 +55,7 @@ function checkText(audience: Audience, check: JudgedCheck, tokens: number): stri
   if (outcome === 'empty') return `${head}, but it ran no test.`;
   const old = failedBefore && check.ran === undefined ? ' (it failed before the first edit too)' : '';
   if (!mayReadOutput(audience, check)) return `${head}${old}.\nIts output is private.`;
-  const named = failures.map(({ name, message = '' }) => `Fails: ${name}\n${message}`.trim()).join('\n');
+  const named = failuresOf(failures);
   return [`${head}${old}.`, clip(named, tokens / 2), clip(output, named ? tokens / 2 : tokens)]
     .filter(Boolean)
     .join('\n');

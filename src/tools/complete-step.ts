@@ -4,16 +4,21 @@ import { defineTool, noEffect } from './tool';
 
 export const completeStep = defineTool({
   name: 'complete_step',
-  description:
-    "Tick a finished step of the plan, counting from 1. Beside your summary, the last step's tick ends your turn.",
-  schema: z.object({ step: z.int() }),
+  description: 'Tick a finished step of the plan, counting from 1.',
+  schema: z.object({
+    step: z.int(),
+    finished: z
+      .boolean()
+      .optional()
+      .describe('this reply holds your closing summary: if its edits land, your turn ends'),
+  }),
   nature: 'changes',
   effect: noEffect,
-  async run({ step }, context) {
+  async run({ step, finished }, context) {
     const count = context.state.contract?.plan.steps.length;
     if (count === undefined) throw new BatonError('tool', 'There is no approved plan, so there is no step to tick.');
     if (step < 1 || step > count) throw new BatonError('tool', `The plan has steps 1 to ${count}.`);
     await context.tickStep(step);
-    return { text: `Step ${step} of ${count} ticked.` };
+    return { text: `Step ${step} of ${count} ticked.`, finished: finished || undefined };
   },
 });

@@ -4,6 +4,7 @@ import { withLf } from '../checkout/encoding';
 import { lineChanges } from '../checkout/line-diff';
 import { applyTestPatch, renderTestPatch, testDiff, testPatches, withoutTests } from '../contract/plan-tests';
 import { BatonError, messageOf } from '../core/baton-error';
+import type { PlanFile } from '../core/plan';
 import type { Located } from '../core/workspace';
 import { hasMarker } from '../privacy/guard/marker';
 import type { ToolContext } from './tool';
@@ -66,6 +67,22 @@ export async function diffOfTests(
     }
   }
   return { diff: [...diffs.values()].join(''), problems };
+}
+
+/** To delete a file that the plan's own tests create is to withdraw it. The engine takes it away, as the implementer may not. */
+export function withdrawDeleted(
+  diff: string | undefined,
+  files: readonly PlanFile[],
+): { tests?: string; entries: PlanFile[] } {
+  const patches = testPatches(diff);
+  const isDeleted = (path: string): boolean => files.some((file) => file.path === path && file.action === 'delete');
+  const withdrawn = new Set(patches.flatMap(({ path, creates }) => (creates && isDeleted(path) ? path : [])));
+  if (withdrawn.size === 0) return { tests: diff, entries: [...files] };
+  const kept = patches.filter(({ path }) => !withdrawn.has(path));
+  return {
+    tests: kept.map(renderTestPatch).join('') || undefined,
+    entries: files.filter(({ path }) => !withdrawn.has(path)),
+  };
 }
 
 function edited(text: string | null, edit: TestEdit, path: string): string {

@@ -6,7 +6,7 @@ import { FileAction, type Plan, type PlanFile } from '../core/plan';
 import { patternProblem } from '../checkout/patterns';
 import { hasSyntaxError } from '../commands/shell-syntax';
 import { pendingPlan, revisedContract } from '../core/state-facts';
-import { diffOfTests, TestEdit } from './submit-plan-tests';
+import { diffOfTests, TestEdit, withdrawDeleted } from './submit-plan-tests';
 import { defineTool, noEffect, type ToolContext } from './tool';
 
 const texts = z.array(z.string());
@@ -81,10 +81,11 @@ export const submitPlan = defineTool({
         'tool',
         `The plan was not saved. Mend this and submit it again:\n- ${problems.join('\n- ')}`,
       );
+    const { tests, entries } = withdrawDeleted(args.tests ? made?.diff : latest?.tests, files);
     const path = await context.savePlan({
       title: args.title,
       summary: args.summary,
-      files,
+      files: entries,
       steps: filled(args.steps).map((text) => ({ text, done: false })),
       constraints: filled(args.constraints),
       decisions: filled(args.decisions),
@@ -93,7 +94,7 @@ export const submitPlan = defineTool({
       maxChangedLines: args.max_changed_lines || undefined,
       checks: filled(args.checks).map((check) => check.trim()),
       proof: args.proof ? filled(args.proof).map((command) => command.trim()) : latest?.proof,
-      tests: args.tests ? made?.diff : latest?.tests,
+      tests,
     });
     return { text: `Saved as ${path}.`, submitted: true };
   },

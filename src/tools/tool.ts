@@ -23,7 +23,7 @@ export type Replaced = 'file' | { every: string };
 
 export type ToolOutput = Pick<
   EventOf<'tool_result'>,
-  'text' | 'sources' | 'read' | 'table' | 'handoff' | 'submitted'
+  'text' | 'sources' | 'read' | 'table' | 'handoff' | 'submitted' | 'finished'
 > & {
   failed?: boolean;
 };

@@ -68,8 +68,18 @@ describe('the overview of the workspace in a first request', () => {
     ['a broken package.json', { 'package.json': '{"scripts": ', 'x/package.json': '[]' }, []],
     [
       'pytest and tox in a venv',
-      { 'pyproject.toml': '[tool.pytest.ini_options]\r\n', 'tox.ini': '[tox]\r\n', '.venv/pyvenv.cfg': '' },
+      {
+        'pyproject.toml': '[tool.pytest.ini_options]\r\n',
+        'tox.ini': '[tox]\r\n',
+        '.venv/pyvenv.cfg': '',
+        '.venv/bin/pytest': '',
+      },
       ['.venv/bin/python -m pytest', 'tox'],
+    ],
+    [
+      'a venv without the pytest that is named',
+      { 'pyproject.toml': 'pytest', '.venv/pyvenv.cfg': '' },
+      ['.venv/bin/python -m unittest'],
     ],
     [
       'uv',

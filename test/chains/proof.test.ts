@@ -116,6 +116,34 @@ describe('a plan that carries its tests', () => {
     assert.equal(rig.requests('implementer').length, 2);
   });
 
+  it('sends a proof that cannot start back to the planner, once', async () => {
+    rig.script({
+      planner: [planned({ ...PROOF, proof: ['no-such-runner'], checks: [] })],
+      implementer: [calls(fix), done],
+    });
+    assert.deepEqual(path(await rig.run('Go')), ['implementer', 'planner', 'implementer']);
+    assert.match(rig.requests('planner')[1].text, /ran none of the plan's tests[\s\S]*exit 127/);
+  });
+
+  it('withdraws a test file that a revision plans to delete', async () => {
+    const files = [
+      { path: 'm.js', action: 'edit' },
+      { path: NEW, action: 'delete' },
+    ];
+    const moved = {
+      files,
+      tests: [{ path: 'test/b.test.js', content: HEAD + DOUBLES }],
+      proof: ['node --test test/b.test.js'],
+      checks: [],
+    };
+    rig.script({
+      planner: [planned({ ...PROOF, checks: [] }), planned(moved)],
+      implementer: [calls(handoff('planner')), calls(fix), done],
+    });
+    const run = await rig.run('Go');
+    assert.deepEqual([rig.read(NEW), verdictOf(run).proven], [undefined, true]);
+  });
+
   it('ends with the reason "proof" where there is no planner', async () => {
     rig.write({ 'p.md': '---\nfiles: [m.js]\nproof: [node --test]\n---\n# Mine\n## Steps\n- [ ] Do.\n' });
     const run = await resume(await rig.engine.implement('p.md', { approved: true }));

@@ -23,9 +23,25 @@ describe('the slips of small models', () => {
   });
 
   const tick = (step: number) => call('complete_step', { step });
+  const last = call('complete_step', { step: 2, finished: true });
   for (const [what, reply, requests] of [
     ['ends the turn at a summary beside the last ticks', { text: 'It is 2.', calls: [tick(1), tick(2)] }, 2],
     ['goes on after words beside a tick while a step is open', { text: 'Half done.', calls: [tick(1)] }, 3],
+    [
+      'ends the turn beside edits when the agent says that it has finished',
+      { text: 'It is 3.', calls: [edit('a.ts', '2', '3'), last] },
+      2,
+    ],
+    [
+      'goes on when one of those edits fails',
+      { text: 'It is 3.', calls: [edit('a.ts', '2', '3'), edit('a.ts', 'absent', '4'), last] },
+      3,
+    ],
+    [
+      'goes on after words beside edits and the last ticks',
+      { text: 'Now 3.', calls: [edit('a.ts', '2', '3'), tick(1), tick(2)] },
+      3,
+    ],
     ['asks for the summary after bare ticks', calls(tick(1), tick(2)), 3],
   ] as const)
     it(what, async () => {

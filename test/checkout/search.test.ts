@@ -34,6 +34,14 @@ for (const ripgrep of [undefined, false]) {
           await places(workspace, 'needle'),
           shown.map((path) => `${path}:1`),
         );
+        assert.deepEqual(await places(workspace, 'needle', { glob: 'node_modules/p/**/*.ts' }), [
+          'node_modules/p/a.ts:1',
+        ]);
+        assert.deepEqual(
+          [await workspace.list({ glob: 'build' }), await workspace.list({ glob: '.git/*' })],
+          [['build/a'], []],
+        );
+        assert.deepEqual(await workspace.list({ glob: 'sub/o*' }), []);
         assert.deepEqual(await workspace.list({ glob: '*.log' }), ['sub/keep.log']);
         assert.deepEqual(await places(workspace, 'needle', { glob: '*.log' }), ['sub/keep.log:1']);
         assert.deepEqual(await workspace.findAll(['*.log', '*.ts', 'HEAD']), [

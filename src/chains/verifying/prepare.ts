@@ -1,12 +1,12 @@
 import { beyondTests } from '../../contract/changed-lines';
 import { provingCommands } from '../../contract/proof';
-import { hasPassed } from '../../contract/test-results';
+import { didNotStart, hasPassed } from '../../contract/test-results';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { Contract } from '../../core/state';
 import { Verdict } from '../../core/verdict';
 import { Audience } from '../../privacy/audience';
-import { firstFailureText } from '../../prompt/verdict-text';
+import { failureText, firstFailureText } from '../../prompt/verdict-text';
 import { modelOf } from '../calling/model-choice';
 import { propose } from '../handoffs/handoff';
 import { agentOf, plans, record, rulesOf, stepOf, tell, type Work } from '../work';
@@ -58,6 +58,7 @@ export async function prepare(work: Work, contract: Contract): Promise<void> {
 
   const passed = runs.filter((run) => plan.proof?.includes(run.command) && hasPassed(run));
   if (passed.length > 0) return rejectProof(work, contract, passed);
+  if (await returnedUnstarted(work, contract, runs)) return;
   // A failure in a copy counts only once that copy has also passed, which the verdict sees to.
   record(work, { type: 'prepared', runs: isUnchanged ? runs.map(({ id }) => id) : undefined });
   if (!isUnchanged || runs.every((run) => run.refused || hasPassed(run))) return;
@@ -69,7 +70,7 @@ export async function prepare(work: Work, contract: Contract): Promise<void> {
 
 /** A proof that passes already can show nothing, so the implementer is not paid for it. */
 async function rejectProof(work: Work, contract: Contract, passed: readonly RecordedRun[]): Promise<void> {
-  await putTests(work, contract, `tests:${contract.round}:back`, contract.plan.tests, contract.preparedTests);
+  await takeTestsBack(work, contract);
   tell(
     work,
     'warning',
@@ -97,14 +98,35 @@ async function rejectProof(work: Work, contract: Contract, passed: readonly Reco
   record(work, { type: 'turn_ended' });
 }
 
-/** False where no planner has worked on this run, or it has had its tries. */
+/** A proof that cannot reach its tests goes back once. The planner may stand by it, as when the change brings the runner. */
+async function returnedUnstarted(work: Work, contract: Contract, runs: readonly RecordedRun[]): Promise<boolean> {
+  const run = runs.find(didNotStart);
+  const planner = plannerToReturnTo(work, 1);
+  if (!run || !contract.plan.tests || planner === undefined) return false;
+  const audience = new Audience(work.drive, (await modelOf(work, planner)).local);
+  const brief = `The proof ran none of the plan's tests, so they were taken back. Submit the plan again with a proof that runs them, or as it is if the change itself makes this one run.\n${failureText(audience, run)}`;
+  await takeTestsBack(work, contract);
+  tell(work, 'warning', t('The proof could not run the plan’s tests, so they were taken back.'));
+  propose(work, planner, 'route', { brief, private: contract.approval.private || audience.tainted || undefined });
+  return true;
+}
+
+function takeTestsBack(work: Work, contract: Contract): Promise<void> {
+  return putTests(work, contract, `tests:${contract.round}:back`, contract.plan.tests, contract.preparedTests);
+}
+
 function returnedToPlanner(work: Work, contract: Contract, brief: string): boolean {
+  const planner = plannerToReturnTo(work, MAX_RETURNS_TO_PLANNER);
+  if (planner !== undefined) propose(work, planner, 'route', { brief, private: contract.approval.private });
+  return planner !== undefined;
+}
+
+/** Undefined where no planner has worked on this run, or a plan has gone back to it that often. */
+function plannerToReturnTo(work: Work, times: number): string | undefined {
   const { task, drive } = work;
   const spoke = (step: string): boolean =>
     task.history.some((entry) => entry.step === step && entry.event.type === 'reply');
   const planner = Object.keys(task.chain.steps).find((step) => plans(agentOf(work, step)) && spoke(step));
   const returns = task.handoffs.filter(({ to, via }) => to === planner && via === 'route').length;
-  if (planner === undefined || drive.withoutPlanner || returns >= MAX_RETURNS_TO_PLANNER) return false;
-  propose(work, planner, 'route', { brief, private: contract.approval.private });
-  return true;
+  return drive.withoutPlanner || returns >= times ? undefined : planner;
 }
