@@ -39,7 +39,7 @@ export async function revert(
       isInOpenFolder(workspace.roots, path) && currentHash(workspace, path) === histories.get(path)?.[0]?.before;
     if (!isAsBefore && !left.has(path)) left.set(path, { path, reason: 'unknown' });
   }
-  for (const { path, reason } of [...left.values()])
+  for (const { path, reason } of left.values())
     if (reason !== 'only_copy' && isLitter(histories.get(path) ?? [])) left.delete(path);
   for (const path of strandedFolders(workspace.roots, steps)) left.set(path, { path, reason: 'unwatched' });
 
