@@ -198,6 +198,16 @@ describe('undo', () => {
       await release(run);
     });
 
+    posixOnly("does not take another run's command for its own just because its plan has the file", async () => {
+      const run = await gated({}, shell(GATE));
+      const other = await settled(await otherRun(shell('echo theirs >> a.ts')));
+      await release(run);
+      assert.deepEqual(
+        [outside(other), reasons(await run.undo()), rig.read('a.ts')],
+        [['a.ts'], ['a.ts unknown'], `${A}theirs\n`],
+      );
+    });
+
     posixOnly('gives back lines that the user added to a file which the run made and then deleted', async () => {
       rig.script({
         planner: [calls(plan({ files: ANYTHING }))],

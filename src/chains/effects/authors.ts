@@ -52,7 +52,7 @@ export function attribute(
   const { services, state, workspace } = drive;
   const isPlanned = covering(plannedPaths(drive));
   // In this order, as a watch notes its changes before it ends.
-  const rivals = rivalsOf(drive, found, writes, isPlanned);
+  const rivals = rivalsOf(drive, found, { began, writes }, isPlanned);
   const noted = byPath(services.watches.noted(state.id));
 
   const authorOf = (change: FoundChange): Author => {
@@ -117,7 +117,7 @@ function byKnownWrites(change: FoundChange, noted: ReadonlyMap<string, KnownWrit
 function rivalsOf(
   { services, state, workspace }: Drive,
   found: readonly FoundChange[],
-  writes: boolean,
+  { began, writes }: Pick<Watch, 'began' | 'writes'>,
   isPlanned: (path: string) => boolean,
 ): ((change: FoundChange) => Author | undefined)[] {
   const roots = JSON.stringify(realRoots(workspace.roots).map(({ path }) => path));
@@ -133,8 +133,8 @@ function rivalsOf(
       const [mine, theirs] =
         isPlanned(path) === isTheirs(path) ? [writes, rival.writes] : [isPlanned(path), isTheirs(path)];
       if (mine && !theirs) return undefined;
-      // A plan is only a hint, and must not excuse an agent's command from a deletion, or from what a check hardly did.
-      if (writes && (after === null || !rival.writes)) return 'unknown';
+      // A plan is only a hint. It excuses an agent's command only from an edit that came once a later command had begun.
+      if (writes && (after === null || !rival.writes || rival.began < began)) return 'unknown';
       return theirs && !mine && saw.get(path) === before ? 'other' : 'unknown';
     };
   });
