@@ -45,7 +45,11 @@ export async function renderWithPlan(
     await pace();
     const listed = entries.get(path) ?? [];
     const selected = own.flatMap(({ lines }) => parseRange(lines));
-    if (selected.length === 0 && listed.every(({ action }) => action === 'move' || action === 'delete')) continue;
+    if (
+      selected.length === 0 &&
+      listed.every(({ action, lines }) => (action === 'move' && !lines) || action === 'delete')
+    )
+      continue;
     const file = await openText(audience, path);
     if (!file) {
       // The usual rendering says why there is no text.

@@ -80,6 +80,11 @@ describe('the files in a request', () => {
     assert.doesNotMatch(request.text, /<file /);
   });
 
+  it('sends the planned lines of a file that is moved and edited', async () => {
+    const request = await handOver([{ path: 'long.ts', action: 'move', to: 'lib/long.ts', lines: '1-5' }]);
+    assert.match(request.text, /<file path="long.ts"/);
+  });
+
   it('answers a read with only the lines that the conversation lacks, until the file changes', async () => {
     rig.script({
       planner: [calls(plan({ files: [file('long.ts', { lines: '100-200' })] }))],

@@ -38,7 +38,7 @@ describeEditor('the verdict, in the editor', function () {
     writeFiles(chat.folder, FILES);
     await chat.begin('code', script);
     await chat.send('Mend it');
-    await chat.button('Hand off').click();
+    await chat.button('Hand off to implementer').click();
   }
 
   before(async () => {
@@ -115,7 +115,7 @@ describeEditor('the verdict, in the editor', function () {
     assert.equal(await chat.box.getAttribute('placeholder'), 'Describe a new change');
     await chat.screenshot('verdict-next-message');
     await chat.send('Something unrelated');
-    await chat.button('Hand off').waitFor();
+    await chat.button('Hand off to implementer').waitFor();
     assert.doesNotMatch(chat.server.requests.at(-1)!.text, /Why\?/);
     await user.treeRow(/^Something unrelated/).waitFor();
   });

@@ -150,6 +150,6 @@ function refuseSecondEnding({ results }: Acting, name: string): void {
 /** The tick was written before its author knew that its changes would fail. */
 function refuseTickAfterFailure({ results }: Acting): void {
   const writes = [...results.values()].filter(({ name }) => WRITE_TOOLS.includes(name));
-  if (writes.length > 0 && writes.every(({ outcome }) => outcome === 'error'))
+  if (writes.length > 0 && writes.every(({ outcome }) => outcome !== 'ok'))
     throw new BatonError('tool', 'Not ticked, as no file was changed. Make the change first.');
 }
