@@ -6,7 +6,7 @@ import { type Line, rounded, table } from './figures';
 import { installedVersion, installPeers } from './peers';
 import { fsyncCost } from './rows/durability';
 import { activation, packageSize } from './rows/extension';
-import { events, files, tasks } from './rows/growth';
+import { changes, events, files, tasks } from './rows/growth';
 import { launch } from './rows/launch';
 import { chat, dataTable, repository } from './rows/parts';
 import { extendedRequests, fixedPrompt } from './rows/requests';
@@ -26,6 +26,7 @@ const ROWS = new Map<string, (stage: Stage) => Promise<Line[]>>([
   ['chat', chat],
   ['events', events],
   ['files', files],
+  ['changes', changes],
   ['tasks', tasks],
   ['table', dataTable],
 ]);

@@ -46,6 +46,11 @@ export const submitPlan = (...steps: string[]): Reply => ({
   },
 });
 
+export const limitedPlan = (files: { path: string; action: string }[], lines: number): Reply => ({
+  tool: 'submit_plan',
+  input: { ...submitPlan('Change each file.').input, files, max_changed_lines: lines },
+});
+
 /** The main job on `codeFiles`, whose total stands at `from`: look around, plan, edit, run a command. */
 export const codeJob = (from = 0): Reply[] => [
   { tool: 'list_files', input: {} },

@@ -36,7 +36,7 @@ function engineAt({ url, folder, home, inEditor }: Place): Engine {
       remember: async () => {},
       trusted: () => true,
       interactive: false,
-      decide: async ({ kind }) => (kind === 'approval' || kind === 'write' ? { choice: 'yes' } : undefined),
+      decide: async ({ kind }) => (['approval', 'write', 'command'].includes(kind) ? { choice: 'yes' } : undefined),
       log: (message) => console.error(message),
       intelligence: inEditor ? INTELLIGENCE : undefined,
     });
@@ -73,6 +73,17 @@ async function converse(work: Work, watch?: (run: Run) => void) {
 
 const methods = {
   run: (work: Work) => converse(work),
+
+  /** A change that must end clean with this many files. Its time is this process's CPU time, without git's. */
+  async change({ files, ...work }: Work & { files: number }) {
+    const before = process.cpuUsage();
+    const { id } = await converse(work);
+    const { user, system } = process.cpuUsage(before);
+    const { state, changed } = engineAt(work).open(id).state.verdict?.verdict ?? {};
+    if (state !== 'clean' || changed?.length !== files)
+      throw new Error(`The verdict is ${state}, with ${changed?.length} of ${files} files.`);
+    return { ms: (user + system) / 1000 };
+  },
 
   /** Who made each request, and whether its history was compacted just before. */
   async requests(work: Work) {

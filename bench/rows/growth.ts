@@ -1,9 +1,9 @@
 import type { Child } from '../child';
 import type { BatonMethods } from '../contenders/baton';
 import { count, type Line, MB, median, megabytes, rounded, spread, under } from '../figures';
-import { READER, reads, SMALL_MODEL } from '../scenario';
+import { READER, type Reply, reads, SMALL_MODEL } from '../scenario';
 import type { Stage } from '../stage';
-import { agentFile, codeFiles, codeJob, commitAll, readerFiles } from '../workspaces';
+import { agentFile, codeFiles, codeJob, commitAll, limitedPlan, readerFiles } from '../workspaces';
 
 /** Prepares work of a size, and gives the way to time it in a process. */
 type Workload = (size: number) => (baton: Child<BatonMethods>) => Promise<{ ms: number }>;
@@ -96,6 +96,36 @@ export function files(stage: Stage): Promise<Line[]> {
       return (await stage.play(codeJob(total++), () => baton.call('run', work))).value;
     };
   });
+}
+
+/** Changes of many files, each judged against `max_changed_lines`. */
+export async function changes(stage: Stage): Promise<Line[]> {
+  const change = async (baton: Child<BatonMethods>, start: Record<string, string>, files: number, replies: Reply[]) => {
+    const work = { ...stage.place(start), team: 'code', files };
+    commitAll(work.folder, stage.env);
+    return (await stage.play(replies, () => baton.call('change', work))).value;
+  };
+  const made = await grow(stage, 'files that a command makes, by CPU time', stage.size(500, 5), (size) => (baton) => {
+    const script = `const fs = require('node:fs');
+      fs.mkdirSync('made');
+      for (let index = 0; index < ${size}; index++) fs.writeFileSync('made/file' + index + '.js', 'f(' + index + ');\\n');`;
+    return change(baton, { 'make.js': script }, size, [
+      limitedPlan([{ path: 'made/**', action: 'create' }], size),
+      { tool: 'run_command', input: { command: 'node make.js' } },
+    ]);
+  });
+  const edited = await grow(stage, 'files that a plan edits, by CPU time', stage.size(50, 3), (size) => (baton) => {
+    const paths = Array.from({ length: size }, (_, index) => `src/file${index}.js`);
+    const start = Object.fromEntries(paths.map((path, index) => [path, `export const old${index} = 0;\n`]));
+    return change(baton, start, size, [
+      limitedPlan(
+        paths.map((path) => ({ path, action: 'edit' })),
+        size * 2,
+      ),
+      ...paths.map((path) => ({ tool: 'edit_file', input: { path, old_text: 'old', new_text: 'fresh' } })),
+    ]);
+  });
+  return [...made, ...edited];
 }
 
 export async function tasks(stage: Stage): Promise<Line[]> {

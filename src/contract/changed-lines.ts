@@ -32,10 +32,22 @@ const withLf = (text: string | null): string | undefined => text?.replaceAll('\r
 
 /** A file that was deleted in one place and created in another becomes one change, at its new path. */
 export function joinMoves(plan: Plan, changes: readonly TextChange[]): TextChange[] {
-  const deleted = new Map(changes.flatMap((change) => (change.after === null ? [[change.path, change]] : [])));
-  if (deleted.size === 0) return [...changes];
-  const created = changes.filter(({ before }) => before === null);
+  const sources = moveSources(plan, changes);
+  const moved = new Set(sources.values());
+  return changes
+    .filter((change) => !moved.has(change))
+    .map((change) => {
+      const source = sources.get(change);
+      return source ? { ...change, before: source.before } : change;
+    });
+}
+
+/** For each created file that came from a deleted one, that deletion. */
+export function moveSources(plan: Plan, changes: readonly TextChange[]): Map<TextChange, TextChange> {
   const sources = new Map<TextChange, TextChange>();
+  const deleted = new Map(changes.flatMap((change) => (change.after === null ? [[change.path, change]] : [])));
+  if (deleted.size === 0) return sources;
+  const created = changes.filter(({ before }) => before === null);
   const pairBy = (oldKey: (old: TextChange) => unknown, newKey: (now: TextChange) => unknown): void => {
     const candidates = new Map<unknown, TextChange[]>();
     for (const old of deleted.values()) {
@@ -59,12 +71,7 @@ export function joinMoves(plan: Plan, changes: readonly TextChange[]): TextChang
     ({ after }) => after,
   );
   pairBy(nameOf, nameOf);
-  return changes
-    .filter((change) => change.after !== null || deleted.has(change.path))
-    .map((change) => {
-      const source = sources.get(change);
-      return source ? { ...change, before: source.before } : change;
-    });
+  return sources;
 }
 
 function plannedTarget(plan: Plan, file: string): string | undefined {

@@ -1,10 +1,10 @@
 import { lineChanges } from '../checkout/line-diff';
-import type { Plan, PlanFile } from '../core/plan';
+import type { PlanFile } from '../core/plan';
 import type { TestResult } from '../core/test-report';
 import type { Diagnostic, JudgedCheck, Reason, TestAccount, Verdict } from '../core/verdict';
 import { errorKey, weakeningKey } from './accepted';
 import type { TextChange } from './change';
-import { beyondTests, patchesOf } from './changed-lines';
+import { beyondTests, moveSources, patchesOf } from './changed-lines';
 import { fewerTests } from './fewer-tests';
 import {
   type Comparison,
@@ -37,6 +37,8 @@ export interface Evidence extends Comparison {
   required: readonly PlanFile[];
   /** The change that is judged, `## Tests` included. */
   changes: readonly TextChange[];
+  /** Files that nothing but the plan's own checks changed, as a formatter does. */
+  changedByChecks: ReadonlySet<string>;
   /** The paths and globs of `required` for which there is a file now. */
   existing: ReadonlySet<string>;
   /** Lines that were typed by hand between two edits of a file. They are in `changes`, but break no rule. */
@@ -56,15 +58,15 @@ export function judge(evidence: Evidence): Verdict {
   const { plan, changes, differences, accepted, noted } = evidence;
   const work = beyondTests(plan, differences);
   const changed = new Set(changes.map(({ path }) => path));
-  const unchanged =
-    asksForChange(plan) && !work.some(({ path }) => changed.has(path) || entriesFor(plan.files, path).length > 0);
+  const differing = differences.filter(({ path, before, after }) => before !== after || changed.has(path));
+  const unchanged = isUnchanged(evidence, differing, changed);
   const { checks, proofs, tests, shown, unproven } = judgeCommands(evidence);
-  const weakened = weakenings(evidence, work).map((each) =>
+  const weakened = (unchanged && changes.length === 0 ? [] : weakenings(evidence, work)).map((each) =>
     accepted.has(weakeningKey(each)) ? { ...each, accepted: true } : each,
   );
-  const rules = ruleFindings(plan, changes, evidence.typedLines, accepted);
+  const rules = judgeRules(evidence, changed);
   const unfinished = unfinishedFiles(evidence);
-  const newErrors: Verdict['newErrors'] = errorsSince(evidence.errors).map((error) =>
+  const newErrors: Verdict['newErrors'] = errorsSince(evidence).map((error) =>
     accepted.has(errorKey(error)) ? { ...error, accepted: true } : error,
   );
 
@@ -82,7 +84,7 @@ export function judge(evidence: Evidence): Verdict {
   const outcomes = [...proofs, ...checks].map(({ outcome }) => outcome);
   const verified = !outcomes.includes('refused') && outcomes.some((outcome) => outcome !== 'empty');
   const state = reasons.length > 0 ? 'failed' : verified ? 'clean' : 'unverified';
-  const planned = new Set(differences.flatMap(({ path }) => entriesFor(plan.files, path)));
+  const planned = new Set(differing.flatMap(({ path }) => entriesFor(plan.files, path)));
   return {
     ...noted,
     state,
@@ -105,9 +107,30 @@ export function judge(evidence: Evidence): Verdict {
   };
 }
 
-/** A plan that only adds tests is carried out by its `## Tests`. */
-function asksForChange(plan: Plan): boolean {
-  return plan.files.some(({ path, action }) => action !== 'read' && !(patchesOf(plan).has(path) && isTestFile(path)));
+function isUnchanged(
+  { plan, changedByChecks }: Evidence,
+  differing: readonly TextChange[],
+  changed: ReadonlySet<string>,
+): boolean {
+  const patches = patchesOf(plan);
+  // A plan that only adds tests is carried out by its `## Tests`.
+  if (plan.files.every(({ path, action }) => action === 'read' || (patches.has(path) && isTestFile(path))))
+    return patches.size > 0 && !differing.some(({ path }) => patches.has(path));
+  return !beyondTests(plan, differing).some(
+    ({ path }) => !changedByChecks.has(path) && (changed.has(path) || entriesFor(plan.files, path).length > 0),
+  );
+}
+
+/** A hand edit breaks no rule, but it can mend one that the run broke. */
+function judgeRules(
+  { plan, changes, differences, typedLines, accepted }: Evidence,
+  changed: ReadonlySet<string>,
+): Verdict['rules'] {
+  const recorded = ruleFindings(plan, changes, typedLines, accepted);
+  if (recorded.every(({ held }) => held)) return recorded;
+  const onDisk = differences.filter(({ path }) => changed.has(path));
+  const now = ruleFindings(plan, onDisk, typedLines, accepted);
+  return recorded.map((finding, index) => (!finding.held && now[index]?.held ? now[index] : finding));
 }
 
 interface CommandFindings extends Pick<Verdict, 'checks' | 'proofs' | 'tests' | 'unproven'> {
@@ -120,25 +143,26 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const { baseline, withTests, copy, after } = results;
   const without = runsWithoutChange(evidence, results);
   const fresh = newOrAlteredTests(evidence, baseline);
-  const earlier = [withTests, baseline];
+  const late = failingAlike(results.lateBaseline ?? [], after);
+  const earlier = [withTests, baseline, late];
   const beforeTests = testsWereAltered(evidence) || copy ? [] : baseline;
   const tests = accountForTests({ earlier, without, beforeTests, after, isNewOrAltered: fresh.includes });
-  const judged = (commands: readonly string[], excused: ReadonlySet<string>): JudgedCheck[] =>
+  const judged = (commands: readonly string[], excusesOld: boolean): JudgedCheck[] =>
     commands.flatMap((command) => {
       const before = [without, ...earlier].map((runs) => runsOf(runs, command)).find((runs) => runs.length > 0);
       const check = judgeCommand(
         after.filter((run) => run.command === command),
-        excused,
+        excusesOld ? oldFailures(command, [...baseline, ...late], tests) : new Set(),
       );
       return check ? { ...check, failedBefore: before?.every(hasFailed) } : [];
     });
 
-  const proofs = judged(plan.proof ?? [], new Set());
+  const proofs = judged(plan.proof ?? [], false);
   const passesWithout = (command: string): boolean => runsOf(without, command).some(hasPassed);
   // Only a proof says which failure the plan was meant to mend, and so which ones it was not.
   const proofHolds =
     proofs.length > 0 && proofs.every(({ command, outcome }) => outcome === 'passed' && !passesWithout(command));
-  const checks = judged(plan.checks, proofHolds ? oldFailures(baseline, tests) : new Set());
+  const checks = judged(plan.checks, proofHolds);
   const passesAnyway = (plan.proof ?? []).some(passesWithout) || passesByOtherMeans(results, tests, fresh.includes);
   const shown =
     !passesAnyway &&
@@ -163,9 +187,22 @@ function passesByOtherMeans(
 }
 
 /** Tests that failed by name before the change, and that nothing since has shown passing without it. */
-function oldFailures(baseline: readonly CheckRun[], tests: TestAccount | undefined): Set<string> {
+function oldFailures(command: string, baseline: readonly CheckRun[], tests: TestAccount | undefined): Set<string> {
   const broken = new Set(tests?.broken);
-  return new Set(baseline.flatMap(failedTests).flatMap(({ name }) => (broken.has(name) ? [] : name)));
+  // Two checks may run one test with other settings, and only one of them may have seen it fail.
+  const own = tally(runsOf(baseline, command));
+  const names = baseline.flatMap(failedTests).map(({ name }) => name);
+  return new Set(names.filter((name) => !broken.has(name) && own.get(name)?.failed !== 0));
+}
+
+/** A copy can cause failures of its own, so only those are kept that read as the real ones do, numbers aside. */
+function failingAlike(inCopy: readonly CheckRun[], after: readonly CheckRun[]): CheckRun[] {
+  const keyOf = ({ name, message = '' }: TestResult): string => `${name}\n${message.replace(/\d+/g, '')}`;
+  return inCopy.flatMap((run) => {
+    const real = new Set(runsOf(after, run.command).flatMap(failedTests).map(keyOf));
+    const tests = failedTests(run).filter((test) => real.has(keyOf(test)));
+    return run.report && tests.length > 0 ? { ...run, report: { ...run.report, tests } } : [];
+  });
 }
 
 /** `runs` has a second entry when a new failure was run again, to tell it from a flaky test. */
@@ -191,14 +228,15 @@ function weakenings(
   { plan, changes, results, testCommands }: Evidence,
   work: readonly TextChange[],
 ): Verdict['weakened'] {
-  if (changes.length === 0) return [];
   const patches = patchesOf(plan);
   const judged = new Set([...changes.map(({ path }) => path), ...patches.keys()]);
+  // A file that is gone may have been renamed by hand, and its tests are then in a file that the run never touched.
+  const isGone = work.some(({ path, after }) => judged.has(path) && after === null);
   const inSource = findWeakenings(
-    work.filter(({ path }) => judged.has(path)),
+    work.filter(({ path, before }) => judged.has(path) || (isGone && before === null)),
     testCommands,
   );
-  return [...inSource, ...fewerTests(results, [...patches.values()])];
+  return [...inSource, ...(changes.length > 0 ? fewerTests(results, [...patches.values()]) : [])];
 }
 
 /** A glob allows and does not demand, but a folder that was to be deleted or moved must be gone. */
@@ -216,10 +254,14 @@ function unfinishedFiles({ plan, required, existing }: Evidence): string[] {
   return required.filter(isUnfinished).map(({ path }) => path);
 }
 
-/** Edits move lines, so errors are told apart by file and message, and counted. */
-function errorsSince({ before, now }: Evidence['errors']): Diagnostic[] {
+/** Edits move lines, so errors are told apart by file and message, and counted. Old ones move with their file. */
+function errorsSince({ plan, changes, errors: { before, now } }: Evidence): Diagnostic[] {
+  const movedTo = new Map([...moveSources(plan, changes)].map(([to, from]) => [from.path, to.path]));
   const old = new Map<string, number>();
-  for (const error of before) old.set(errorKey(error), (old.get(errorKey(error)) ?? 0) + 1);
+  for (const error of before) {
+    const key = errorKey({ ...error, path: movedTo.get(error.path) ?? error.path });
+    old.set(key, (old.get(key) ?? 0) + 1);
+  }
   return now.filter((error) => {
     const left = old.get(errorKey(error)) ?? 0;
     old.set(errorKey(error), left - 1);

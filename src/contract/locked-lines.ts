@@ -1,4 +1,7 @@
+import type { TextChange } from './change';
 import type { TestPatch } from './plan-tests';
+import { languageOf } from './weakening/paths';
+import { tokenize } from './weakening/tokens';
 
 /** Indentation and blank lines aside, so that wrapping the tests in a module or formatting the file is no offence. */
 const plain = (lines: readonly string[]): string =>
@@ -16,4 +19,15 @@ export function breaksLock({ patch }: TestPatch, beforeText: string, afterText: 
   }
   const [before, after] = [plain(beforeText.split('\n')), plain(afterText.split('\n'))];
   return runs.map(plain).some((run) => run.trim() !== '' && before.includes(run) && !after.includes(run));
+}
+
+const PUNCTUATION = new Set(['(', ')', ',', ';']);
+
+/** Whether the code differs in nothing but what formatters change: layout, quotes and optional punctuation. */
+export function isOnlyFormatted({ path, before, after }: TextChange): boolean {
+  const language = languageOf(path);
+  if (!language || !before || !after) return false;
+  const code = (text: string): string =>
+    JSON.stringify(tokenize(text, language).flatMap((token) => (PUNCTUATION.has(token.text) ? [] : token.text)));
+  return code(before) === code(after);
 }

@@ -24,6 +24,8 @@ export interface Results {
   withTests: readonly CheckRun[];
   /** In one scratch copy that has the final tests: first without the change, then with it. */
   copy?: { without: readonly CheckRun[]; with: readonly CheckRun[] };
+  /** In a scratch copy of the files before any change, for checks that have no baseline. */
+  lateBaseline?: readonly CheckRun[];
   /** On the files as they finally are. */
   after: readonly CheckRun[];
 }

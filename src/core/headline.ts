@@ -47,6 +47,7 @@ function findings(verdict: Verdict, grade: Grade): Clause[] {
     shown,
     tests ? grade === 'proven' && t('none broken') : t('judged by exit code'),
     counted(old, t('1 was failing already'), t('{0} were failing already', old)),
+    verdict.checks.some((check) => outcomeOf(check) === 'empty') && t('a check found no test'),
     verdict.weakened.length > 0 && t('you accepted weakened tests'),
     verdict.rules.some((rule) => rule.waived) && t('you waived a rule'),
     verdict.newErrors.length > 0 && t('you accepted new errors'),
@@ -56,7 +57,7 @@ function findings(verdict: Verdict, grade: Grade): Clause[] {
 function failures(verdict: Verdict): Clause[] {
   const has = (reason: Reason): boolean => verdict.reasons.includes(reason);
   const [broken, still] = [verdict.tests?.broken.length ?? 0, verdict.tests?.still_failing.length ?? 0];
-  const proofFails = verdict.proofs.some((proof) => outcomeOf(proof) !== 'passed');
+  const proofFails = verdict.proofs.some((proof) => ['failed', 'empty'].includes(outcomeOf(proof)));
   const checkFails = verdict.checks.some((check) => outcomeOf(check) === 'failed');
   const byTest = [
     counted(broken, t('1 test broke'), t('{0} tests broke', broken)),

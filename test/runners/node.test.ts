@@ -94,8 +94,8 @@ describe('results of Jest, Vitest and Mocha', () => {
       assert.match(result.test('a.test.js > cart > fails').message, /wrong total/);
       assert.match(result.output, /wrong total/);
       assert.ok(!existsSync(join(cwd, '__snapshots__')));
-      const none = await run(`${runner} nothing --passWithNoTests`);
-      assert.deepEqual([none.exitCode, none.report], [0, { runners: [runner], tests: [], errors: [] }]);
+      const none = await run(`${runner} nothing`);
+      assert.deepEqual([none.exitCode, none.report], [1, { runners: [runner], tests: [], errors: [] }]);
     });
   }
 

@@ -42,7 +42,9 @@ def test_nested(): subprocess.run([sys.executable, "inner.py"], check=True)
   it('tells no tests from a conftest.py that fails', async () => {
     const { run, write } = project();
     const none = await run('python3 -m pytest');
-    assert.deepEqual([none.exitCode, none.report.tests, none.report.errors], [5, [], []]);
+    assert.deepEqual([none.exitCode, none.report.tests, none.report.errors, none.partial], [5, [], [], false]);
+    for (const command of ['python3 -m pytest typo.py', 'python3 -m pytest && ls'])
+      assert.equal((await run(command)).partial, true, command);
     write({ 'conftest.py': 'import missing\n' });
     assert.deepEqual((await run('python3 -m pytest')).errorFiles, ['conftest.py']);
   });

@@ -7,6 +7,9 @@ import { runCommand } from '../../commands/process';
 import { runTests } from '../../commands/run-tests';
 import type { TestReport } from '../../core/test-report';
 import { patchesOf } from '../../contract/changed-lines';
+import { isOnlyFormatted } from '../../contract/locked-lines';
+import { commandsOfPlan } from '../../contract/proof';
+import { blobText } from '../../journal/changes';
 import { gitChange, gitState } from '../../checkout/git-state';
 import { isLinkMode } from '../../checkout/file-bytes';
 import { attribute, beginWatch, plannedPaths } from './authors';
@@ -184,9 +187,16 @@ export async function changesDuring(
     tell(work, 'warning', t('Content that is not in git was deleted or overwritten while a command ran: {0}', names));
   }
   const rules = rulesOf(drive);
+  // A formatter among the approved checks may tidy the locked tests.
+  const isCheck = state.contract !== undefined && commandsOfPlan(state.contract.plan).includes(nameOf(intent));
+  const breaksScope = (path: string, before: string | null, after: string | null): boolean =>
+    isCheck && rules.isLocked(path)
+      ? !isOnlyFormatted({ path, before: blobText(blobs, before), after: blobText(blobs, after) })
+      : rules.judgeScope(path, before !== null, after !== null) !== undefined;
   // A broken `forbid` or `max_changed_lines` is for the verdict to name as that rule.
   const isOutside = ({ path, before, after, afterMode, destroyed: isLoss }: Change): boolean =>
-    (rules.judgeProtection(path) ?? rules.judgeScope(path, before !== null, after !== null)) !== undefined ||
+    rules.judgeProtection(path) !== undefined ||
+    breaksScope(path, before, after) ||
     (state.contract !== undefined && (isLoss === true || isLinkMode(afterMode)));
   return changes.map((change) => ({
     ...change,

@@ -120,6 +120,8 @@ export class LiveRun implements Run {
       const verdict = currentVerdict(state);
       // What a failed check found may have been mended outside the files, as by an install.
       if (!verdict || verdict.state === 'failed') return this.startVerifying(verdict !== undefined);
+      // A verdict in a journal of version 1 does not say which files it was of.
+      if (state.verdict?.files === undefined) return this.startVerifying(false);
     }
     this.runner.start();
   }

@@ -76,7 +76,13 @@ async function mayRun(work: Work, { approval }: Contract, command: string): Prom
   const isPrivate = approval.private ?? false;
   if (!approval.quick || (!isPrivate && (await isPreallowed(work.drive.services, command)))) return true;
   const prefix = isPrivate ? undefined : suggestPrefix(command);
-  return agreed(
-    await ask(work, `check:${approval.seq}:${command}`, { kind: 'command', command, prefix, private: isPrivate }),
-  );
+  const { answers, events } = work.drive.state;
+  // A yes stands. A no does until the user wants the change checked again.
+  const first = `check:${approval.seq}:${command}`;
+  const keys = [
+    first,
+    ...events.flatMap((event) => (event.type === 'verifying' && event.anew ? `${event.seq}:${first}` : [])),
+  ];
+  if (keys.flatMap((key) => answers.get(key) ?? []).some(agreed)) return true;
+  return agreed(await ask(work, keys.at(-1) ?? first, { kind: 'command', command, prefix, private: isPrivate }));
 }

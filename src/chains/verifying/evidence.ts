@@ -2,9 +2,10 @@ import { lineChanges } from '../../checkout/line-diff';
 import { currentHash } from '../../checkout/revert';
 import { ruleKeys } from '../../contract/accepted';
 import type { Evidence } from '../../contract/judge';
-import { namesMany } from '../../contract/scope';
+import { entriesFor, namesMany } from '../../contract/scope';
+import { checkStageOf, isCheckEffect, isTestsEffect } from '../../core/effect-ids';
 import { t } from '../../core/l10n';
-import type { PlanFile } from '../../core/plan';
+import type { Plan, PlanFile } from '../../core/plan';
 import type { Contract } from '../../core/state';
 import { blobText, type NetChange } from '../../journal/changes';
 import { type Drive, rulesOf, tell, type Work } from '../work';
@@ -45,6 +46,7 @@ export async function gatherEvidence(
     changes: rules.texts().filter(({ path }) => differs.has(path)),
     differences: files,
     testCommands,
+    changedByChecks: changedByChecks(plan, changes, files),
     existing: await existingEntries(drive, required),
     typedLines: new Set(plan.forbid.length > 0 ? changes.flatMap((change) => typedBetween(drive, change)) : []),
     errors: { before: contract.errors, now: errors },
@@ -56,6 +58,19 @@ export async function gatherEvidence(
       steps: plan.steps.map(({ text }, index) => ({ text, ticked: contract.ticks.has(index + 1) })),
     },
   };
+}
+
+function changedByChecks(plan: Plan, changes: readonly NetChange[], files: Differences['files']): Set<string> {
+  const onDisk = new Map(files.map(({ path, stored }) => [path, stored.after]));
+  const byChecksAlone = ({ path, after, steps }: NetChange): boolean =>
+    onDisk.get(path) === after &&
+    steps.every(({ effect = '', before }, index) => {
+      if (!isCheckEffect(effect) && !isTestsEffect(effect)) return false;
+      if (index > 0) return before === steps[index - 1]?.after;
+      // A planned file that the first checks left alone has been edited by hand since.
+      return checkStageOf(effect) !== 'check' || entriesFor(plan.files, path).length === 0;
+    });
+  return new Set(changes.filter(byChecksAlone).map(({ path }) => path));
 }
 
 async function existingEntries({ workspace, signal }: Drive, entries: readonly PlanFile[]): Promise<Set<string>> {

@@ -1,10 +1,11 @@
 import { copyWorkspace, type ScratchCopy } from '../../checkout/copy';
-import { provingCommands } from '../../contract/proof';
+import { commandsOfPlan, provingCommands } from '../../contract/proof';
 import { hasPassed, runsOf } from '../../contract/test-results';
 import { withoutTheChange } from '../../contract/weakening/test-files';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { Contract } from '../../core/state';
+import type { Blobs } from '../../core/workspace';
 import { tell, type Work } from '../work';
 import { type RecordedRun, runAndConfirm, runCheck } from './checks';
 import type { Differences } from './differences';
@@ -24,25 +25,18 @@ export async function proveInCopy(
   { files, testCommands, blobs }: Differences,
   { thenWithChange }: { thenWithChange: boolean },
 ): Promise<CopyRuns> {
-  const { workspace, services, signal, state } = work.drive;
+  const { signal, state } = work.drive;
   const runs: CopyRuns = { without: [], with: [] };
   const commands = provingCommands(contract.plan);
   const changed = files
     .map((file) => ({ ...file, without: withoutTheChange(file, testCommands) }))
     .filter(({ without, after, stored }) => without !== after || stored.beforeMode !== stored.afterMode);
   if (changed.length === 0) return runs;
-  const bytesOf = (path: string, hash: string | null): Buffer | null => {
-    const bytes = hash === null ? null : blobs.get(hash);
-    if (bytes === undefined) throw new BatonError('disk', t('{0} was too large to keep.', path));
-    return bytes;
-  };
   // Runs in two copies say nothing of each other, so none is taken from the journal after a crash.
   const id = `copy:${state.events.length}`;
-  let copy: ScratchCopy | undefined;
-  try {
-    copy = await copyWorkspace(workspace, { folder: services.copiesFolder, signal });
+  await inCopy(work, async (copy) => {
     for (const { path, before, after, without, stored } of changed) {
-      if (without === before) await copy.put(path, bytesOf(path, stored.before), stored.beforeMode);
+      if (without === before) await copy.put(path, bytesOf(blobs, path, stored.before), stored.beforeMode);
       else if (without !== after)
         await copy.put(path, without === null ? null : Buffer.from(without), stored.afterMode);
     }
@@ -50,17 +44,49 @@ export async function proveInCopy(
       runs.without.push(
         ...(await runAndConfirm(work, contract, { id: `${id}:without:${index}`, command, signal, copy })),
       );
-    if (!thenWithChange) return runs;
-    for (const { path, stored } of changed) await copy.put(path, bytesOf(path, stored.after), stored.afterMode);
+    if (!thenWithChange) return;
+    for (const { path, stored } of changed) await copy.put(path, bytesOf(blobs, path, stored.after), stored.afterMode);
     for (const [index, command] of commands.entries()) {
       if (!runsOf(runs.without, command).some(hasPassed))
         runs.with.push(await runCheck(work, contract, { id: `${id}:with:${index}`, command, signal, copy }));
     }
+  });
+  return runs;
+}
+
+/** Runs all of the plan's commands in a copy of the files from before any change, since one may build for the next. */
+export async function baselineInCopy(
+  work: Work,
+  contract: Contract,
+  { files, blobs }: Differences,
+): Promise<RecordedRun[]> {
+  const { signal, state } = work.drive;
+  const id = `copy:${state.events.length}:baseline`;
+  const runs: RecordedRun[] = [];
+  await inCopy(work, async (copy) => {
+    for (const { path, stored } of files) await copy.put(path, bytesOf(blobs, path, stored.before), stored.beforeMode);
+    for (const [index, command] of commandsOfPlan(contract.plan).entries())
+      runs.push(await runCheck(work, contract, { id: `${id}:${index}`, command, signal, copy }));
+  });
+  return runs;
+}
+
+function bytesOf(blobs: Blobs, path: string, hash: string | null): Buffer | null {
+  const bytes = hash === null ? null : blobs.get(hash);
+  if (bytes === undefined) throw new BatonError('disk', t('{0} was too large to keep.', path));
+  return bytes;
+}
+
+async function inCopy(work: Work, use: (copy: ScratchCopy) => Promise<void>): Promise<void> {
+  const { workspace, services, signal } = work.drive;
+  let copy: ScratchCopy | undefined;
+  try {
+    copy = await copyWorkspace(workspace, { folder: services.copiesFolder, signal });
+    await use(copy);
   } catch (error) {
     if (!(error instanceof BatonError) || signal.aborted) throw error;
     tell(work, 'warning', t('The tests could not be run without the change. {0}', error.message));
   } finally {
     await copy?.remove();
   }
-  return runs;
 }

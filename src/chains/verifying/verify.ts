@@ -1,6 +1,6 @@
 import { judge } from '../../contract/judge';
-import { commandsOfPlan, testsWereAltered } from '../../contract/proof';
-import { failedTests, tally } from '../../contract/test-results';
+import { commandsOfPlan, provingCommands, type Results, testsWereAltered } from '../../contract/proof';
+import { failedTests, hasPassed, runsOf, tally } from '../../contract/test-results';
 import { isCheckEffect } from '../../core/effect-ids';
 import type { RunEvent } from '../../core/events';
 import type { Contract, Phase } from '../../core/state';
@@ -11,7 +11,7 @@ import { type Drive, record, type Work } from '../work';
 import { type RecordedRun, recordedRuns, runCheck } from './checks';
 import { type Differences, differencesOnDisk } from './differences';
 import { gatherEvidence } from './evidence';
-import { type CopyRuns, proveInCopy } from './scratch-proof';
+import { baselineInCopy, type CopyRuns, proveInCopy } from './scratch-proof';
 
 type Verifying = Extract<Phase, { kind: 'verifying' }>;
 
@@ -36,10 +36,13 @@ export async function verify(work: Work, phase: Verifying): Promise<void> {
   const evidence = await gatherEvidence(work, contract, differences);
 
   let copy = reused?.files === files ? reused.copy : undefined;
-  let verdict = judge({ ...evidence, results: { baseline, withTests, after, copy } });
-  if (!copy && needsCopy(drive, contract, verdict, differences)) {
+  const results: Results = { baseline, withTests, after };
+  if (needsLateBaseline(drive, contract, results))
+    results.lateBaseline = await baselineInCopy(work, contract, differences);
+  let verdict = judge({ ...evidence, results: { ...results, copy } });
+  if (!copy && needsCopy(drive, contract, verdict, differences, results)) {
     copy = await proveInCopy(work, contract, differences, { thenWithChange: true });
-    verdict = judge({ ...evidence, results: { baseline, withTests, after, copy } });
+    verdict = judge({ ...evidence, results: { ...results, copy } });
   }
   drive.signal.throwIfAborted();
   const runs = { after: idsOf(after), ...(copy && { copy: { without: idsOf(copy.without), with: idsOf(copy.with) } }) };
@@ -149,17 +152,29 @@ async function revertRepeatedOutput(work: Work, command: string): Promise<void> 
     await work.drive.exclusive(() => revert(work, (change) => isOutput(change) && reverted.has(change.path)));
 }
 
+/** Whether tests fail in a check that did not run before the change, such as one that joined the plan later. */
+function needsLateBaseline({ state }: Drive, { plan, since }: Contract, { baseline, after }: Results): boolean {
+  // A copy has what such a command installed or built, so a test that this broke would look like an old failure.
+  if (agentRanCommand(state.events.slice(since), commandsOfPlan(plan))) return false;
+  const proofPasses = plan.proof?.length && plan.proof.every((command) => runsOf(after, command).every(hasPassed));
+  const isUnexplained = (command: string): boolean =>
+    runsOf(baseline, command).length === 0 && runsOf(after, command).some((run) => failedTests(run).length > 0);
+  return Boolean(proofPasses) && plan.checks.some(isUnexplained);
+}
+
 /** Whether the failure that was seen before the change, if any, is no longer enough. */
 function needsCopy(
   { state }: Drive,
   contract: Contract,
   verdict: Verdict,
   { files, testCommands, othersChanged }: Differences,
+  { withTests }: Results,
 ): boolean {
   const { plan } = contract;
   if (verdict.state !== 'clean') return false;
   if (testsWereAltered({ plan, differences: files, testCommands })) return true;
-  if (!verdict.proven) return Boolean(plan.tests || plan.proof?.length) && contract.withTests.length === 0;
+  const isUntried = (command: string): boolean => runsOf(withTests, command).length === 0;
+  if (!verdict.proven) return Boolean(plan.tests || plan.proof?.length) && provingCommands(plan).some(isUntried);
   // The failure may have been mended by something that is no part of the change.
   return othersChanged || agentRanCommand(state.events.slice(contract.since), commandsOfPlan(plan));
 }

@@ -10,4 +10,9 @@ export const node: Runner = {
     JEST_WORKER_ID: undefined,
     MOCHA_WORKER_ID: undefined,
   }),
+  // Mocha exits over this before it has a run to report.
+  read: ({ output, runs }) =>
+    runs.length === 0 && /^Error: No test files found/m.test(output)
+      ? [{ runner: 'mocha', tests: [], errors: [] }]
+      : [],
 };

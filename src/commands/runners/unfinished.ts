@@ -13,6 +13,7 @@ const COVERAGE_GATE = /\b(?:c8|nyc)\b.* --(?:check-coverage|100)\b/;
 const COVERAGE_MISSED =
   /coverage threshold .*not met|[Cc]overage .*does not meet .*threshold|Required test coverage .* not reached|Coverage failure:/;
 const CHECKS_NOTHING = /^[\s(){}]*(?:exit|echo|printf|false|fi|esac)\b/;
+const NO_TEST = /No tests found|No test files found|no tests ran in|\d+ deselected in|NO TESTS RAN/;
 const RUNS_TESTS = /test|spec|\b(?:mvnw?|gradlew?|tape?|prove|bats|jest|mocha|ava)\b/i;
 
 interface Failure {
@@ -27,7 +28,7 @@ interface Failure {
 
 /** For a command that failed: whether there is a sign of another cause than its tests, or of a step that never ran. */
 export function isUnfinished({ command, root, output, runs, failedScripts, failedSteps }: Failure): boolean {
-  const failing = runs.filter(hasFailure);
+  const failing = foundNoTest(runs, output) ? runs : runs.filter(hasFailure);
   if (failing.length === 0 || COVERAGE_MISSED.test(output) || failedScripts.some(({ hasSequel }) => hasSequel))
     return true;
   // One step can hold many runs, such as the files of `node --test`.
@@ -39,6 +40,12 @@ export function isUnfinished({ command, root, output, runs, failedScripts, faile
   }
   const pids = new Set(chains.flat().map(({ pid }) => pid));
   return failedScripts.some(({ pid }) => !pids.has(pid)) || leftStepsOut(chains, root);
+}
+
+/** Several runners take that for a failure. One that could not start reports no test either, but says something else. */
+function foundNoTest(runs: readonly Run[], output: string): boolean {
+  const isEmpty = runs.every(({ tests, errors }) => tests.length + errors.length === 0);
+  return isEmpty && NO_TEST.test(output) && !/^ERROR: /m.test(output);
 }
 
 const checkingSteps = (script: string): Step[] => stepsOf(script).filter(({ text }) => !CHECKS_NOTHING.test(text));

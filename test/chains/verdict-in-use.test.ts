@@ -1,0 +1,206 @@
+import assert from 'node:assert/strict';
+import { cpSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Run } from '../../src/core/engine';
+import { gradeOf, headline } from '../../src/core/headline';
+import { currentVerdict } from '../../src/core/state-facts';
+import { workspaceHome } from '../../src/checkout/home';
+import { call, type ScriptedCall } from '../support/script';
+import { calls, edit, events, handoff, NO, plan, type Rig, resume, settled, shell, useRig, when, YES } from './rig';
+
+/** Prints TAP. Each line of a test file has a test's name, a file, and a word that the file must hold. */
+const RUNNER = `n=0; code=0
+for tests in \${*:-test/*.txt}; do
+  while read name file word; do
+    n=$((n+1))
+    if grep -q "$(echo $word | tr -d '\\r')" $file; then echo "ok $n - $name"; else echo "not ok $n - $name"; code=1; fi
+  done < $tests
+done
+echo 1..$n; exit $code
+`;
+const SUITE = 'sh run-tests.sh';
+const NEW = 'test/new.txt';
+const PROOF = { tests: [{ path: NEW, content: 'two a.ts 2\n' }], proof: [`${SUITE} ${NEW}`] };
+const PROVEN = 'Proven: 1 test failed before and passes now; none broken.';
+const done = { text: 'Done.' };
+const fix = edit('a.ts', '1', '2');
+const edits = (...paths: string[]) => ({ files: paths.map((path) => ({ path, action: 'edit' })) });
+
+describe('the verdict in ordinary use', () => {
+  let rig: Rig;
+  useRig((fresh) => {
+    rig = fresh;
+    rig.write({ 'run-tests.sh': RUNNER, 'test/old.txt': 'one b.ts 1\n' });
+    rig.answers.command = YES;
+  });
+
+  const script = (fields: Record<string, unknown>, ...list: ScriptedCall[]) =>
+    rig.script({ planner: [calls(plan(fields))], implementer: list.length > 0 ? [calls(...list), done] : [done] });
+  const implement = (fields: Record<string, unknown>, ...list: ScriptedCall[]) => {
+    script(fields, ...list);
+    return rig.run('Go');
+  };
+  const verdictOf = (run: Run) => currentVerdict(run.state)!;
+  const checkedAgain = async (run: Run) => {
+    await run.checkAgain();
+    return verdictOf(await settled(run));
+  };
+
+  it('fails after Undo, though the old tests pass, and is proven again after Redo', async () => {
+    const run = await implement({ ...edits('a.ts', 'test/**'), ...PROOF, proof: [SUITE] }, fix);
+    await run.undo();
+    assert.deepEqual((await checkedAgain(run)).reasons, ['unchanged']);
+    await run.redo();
+    assert.equal(headline(await checkedAgain(run)), PROVEN);
+  });
+
+  it('misses the approved tests after Undo and a hand edit', async () => {
+    const run = await implement({ ...PROOF, proof: [SUITE] }, fix);
+    await run.undo();
+    rig.write({ 'a.ts': 'still wrong\n' });
+    assert.deepEqual((await checkedAgain(run)).reasons, ['tests']);
+  });
+
+  it('fails a plan that only adds tests once they are undone', async () => {
+    const tests = [{ path: 'test/old.txt', old_text: 'one', new_text: 'exports a.ts export\none' }];
+    const run = await implement({ ...edits('test/old.txt'), tests, checks: [SUITE] });
+    assert.equal(verdictOf(run).state, 'clean');
+    await run.undo();
+    assert.deepEqual((await checkedAgain(run)).reasons, ['unchanged']);
+  });
+
+  it('does not take what a formatter did for the change, but does take a hand edit', async () => {
+    const run = await implement({ checks: ['text=$(tr -d ";" < a.ts); echo "$text" > a.ts'] });
+    assert.deepEqual(verdictOf(run).reasons, ['unchanged']);
+    rig.write({ 'a.ts': 'export const a = 2;\n' });
+    assert.equal((await checkedAgain(run)).state, 'clean');
+  });
+
+  for (const [change, grade] of [
+    [`tr '"' "'"`, 'proven'],
+    ['tr x y', 'failed'],
+  ]) {
+    it(`is ${grade} when a check runs ${change} on a locked test`, async () => {
+      const path = 'test/a.test.js';
+      const checks = [`test ! -e ${path} || { text=$(${change} < ${path}); echo "$text" > ${path}; }`];
+      const tests = [{ path, content: 'run("x");\n' }];
+      assert.equal(gradeOf(verdictOf(await implement({ tests, proof: ['grep -q 2 a.ts'], checks }, fix))), grade);
+    });
+  }
+
+  it('follows an approved test that was renamed by hand', async () => {
+    const tests = [{ path: 'test/a.test.js', content: "test('two', () => {\n  assert.equal(a, 2);\n});\n" }];
+    const run = await implement({ tests, proof: ['grep -q 2 a.ts'] }, fix);
+    renameSync(join(rig.folder, 'test/a.test.js'), join(rig.folder, 'test/b.test.js'));
+    assert.equal(gradeOf(await checkedAgain(run)), 'proven');
+  });
+
+  it('sees that a broken rule was mended by hand', async () => {
+    const run = await implement(
+      { forbid: ['TODO'], max_changed_lines: 2, checks: ['true'] },
+      fix,
+      shell('echo TODO >> a.ts'),
+    );
+    assert.deepEqual(verdictOf(run).reasons, ['rule']);
+    rig.write({ 'a.ts': 'export const a = 2;\n' });
+    assert.equal((await checkedAgain(run)).state, 'clean');
+  });
+
+  it('lets an old editor error move with its file', async () => {
+    const none = async () => [];
+    const errors = async () => [
+      { path: join(rig.folder, rig.read('a.ts') ? 'a.ts' : 'c.ts'), line: 1, message: 'OLD' },
+    ];
+    rig.host.intelligence = { symbols: none, definitions: none, usages: none, errors };
+    const move = { path: 'a.ts', to: 'c.ts' };
+    const run = await implement({ files: [{ ...move, action: 'move' }], checks: ['true'] }, call('move_file', move));
+    assert.equal(verdictOf(run).state, 'clean');
+  });
+
+  it('does not excuse a failure in one check by the same test failing in another', async () => {
+    const inFolder = (name: string) => `cd ${name} && sh ../run-tests.sh ../both.txt`;
+    rig.write({ 'both.txt': 'works c.ts good\n', 'x/c.ts': 'good\n', 'y/c.ts': 'bad\n' });
+    const fields = { ...edits('a.ts', 'x/c.ts'), ...PROOF, checks: [inFolder('x'), inFolder('y')] };
+    assert.deepEqual(verdictOf(await implement(fields, fix, edit('x/c.ts', 'good', 'bad'))).reasons, ['check']);
+  });
+
+  describe('with a check that joins the plan on a suite that is already red', () => {
+    const widen = call('request_scope', { why: 'To be sure.', checks: [SUITE] });
+    beforeEach(() => {
+      rig.write({ 'test/red.txt': 'red b.ts never\n' });
+      rig.answers.scope = YES;
+    });
+
+    it('knows the old failure', async () => {
+      const run = await implement(PROOF, fix, widen);
+      assert.equal(headline(verdictOf(run)), PROVEN.replace('.', '; 1 was failing already.'));
+    });
+
+    it('tells a broken test from it', async () => {
+      const run = await implement({ ...edits('a.ts', 'b.ts'), ...PROOF }, fix, edit('b.ts', '1', '3'), widen);
+      assert.equal(headline(verdictOf(run)), 'Failed: 1 test broke; 1 test still fails.');
+    });
+
+    it('does not excuse what a command broke in an ignored folder', async () => {
+      rig.write({ '.gitignore': 'deps\n', 'deps/d': 'good\n', 'test/red.txt': 'dependency deps/d good\n' });
+      assert.ok(verdictOf(await implement(PROOF, fix, shell('echo bad > deps/d'), widen)).reasons.includes('check'));
+    });
+  });
+
+  it('takes a runner that fails for finding no test to verify nothing, and says so', async () => {
+    const mocha = `node ${require.resolve('mocha/bin/mocha.js')} nothing.js`;
+    const run = await implement({ checks: ['true', mocha] }, fix);
+    assert.match(headline(verdictOf(run)), /^Clean: .*; a check found no test\.$/);
+  });
+
+  it('asks again, on Check again, about a check that was refused', async () => {
+    rig.answers.command = NO;
+    script({ checks: ['grep -q 2 a.ts'] }, fix);
+    const run = await rig.run({ text: 'Go', quick: true });
+    assert.equal(verdictOf(run).state, 'unverified');
+    rig.answers.command = YES;
+    assert.equal((await checkedAgain(run)).state, 'clean');
+  });
+
+  it('checks a verdict of format 1 again on resume', async () => {
+    const fixture = join(__dirname, '../fixtures/journal-1');
+    const home = workspaceHome(rig.home, [{ name: 'project', path: rig.folder }]);
+    cpSync(join(fixture, 'run'), join(home, 'runs/stored'), { recursive: true });
+    const run = rig.engine.open('stored');
+    assert.equal(verdictOf(run).state, 'clean');
+    assert.ok(verdictOf(await resume(run)).reasons.includes('unchanged'));
+  });
+
+  it('proves tests that go into a file with a BOM and CRLF', async () => {
+    rig.write({ 'test/old.txt': '\uFEFFone b.ts 1\r\nlast b.ts b\r\n' });
+    const tests = [{ path: 'test/old.txt', old_text: 'last', new_text: 'two a.ts 2\nlast' }];
+    assert.equal(headline(verdictOf(await implement({ tests, proof: [SUITE] }, fix))), PROVEN);
+    assert.equal(rig.read('test/old.txt'), '\uFEFFone b.ts 1\r\ntwo a.ts 2\r\nlast b.ts b\r\n');
+  });
+
+  it('proves a retry on another model', async () => {
+    const first = await implement({ ...PROOF, checks: [SUITE] }, fix);
+    rig.script({ a: [calls(fix), done] });
+    const run = await settled(await first.retry(events(first, 'handoff')[0].seq, 'chat/a'));
+    assert.equal(headline(verdictOf(run)), PROVEN);
+  });
+
+  for (const stage of ['baseline', 'proof', 'check', 'copy']) {
+    it(`is proven after Stop and resume in the stage "${stage}"`, async () => {
+      script({ ...PROOF, checks: [SUITE] }, fix, shell('true'));
+      const run = await rig.start('Go');
+      await when(run, (event) => event.type === 'process_started' && event.id.startsWith(stage));
+      await run.stop();
+      assert.equal(headline(verdictOf(await resume(await rig.reopen(run)))), PROVEN);
+    });
+  }
+
+  it('proves by a check that a revision brought', async () => {
+    const { tests } = PROOF;
+    rig.script({
+      planner: [calls(plan({ tests, checks: ['true'] })), calls(plan({ tests, checks: [SUITE] }))],
+      implementer: [calls(fix, handoff('planner')), done],
+    });
+    assert.equal(headline(verdictOf(await rig.run('Go'))), PROVEN);
+  });
+});
