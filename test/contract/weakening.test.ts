@@ -302,6 +302,121 @@ const HARMLESS: Record<string, Edit[]> = {
   'one more test file in a script': [['package.json', 'cart.test.js', 'cart.test.js test/tax.test.js']],
 };
 
+/** An assertion, another that says as much or more, and a near miss that does not. */
+const RESTATED: [path: string, old: string, harmless: string, weaker: string][] = [
+  [PY, 'self.assertLess(f(), 5)', 'assert 5 > f()', 'assert 5 >= f()'],
+  [PY, 'self.assertGreaterEqual(f(), 5)', 'assert f() > 5', 'assert f() > 5 or True'],
+  [PY, 'assert f() >= 0', 'assert f() == 3', 'assert f() == -3'],
+  [PY, 'assert f() < 5', 'assert f() == 4', 'assert f() == 5'],
+  [PY, 'self.assertIsNotNone(f())', 'assert f() is not None', 'assert g() is not None'],
+  [PY, 'self.assertIsInstance(f(), int)', 'assert isinstance(f(), int)', 'assert isinstance(f(), object)'],
+  [PY, 'self.assertNotIn("a", f())', 'assert "a" not in f()', 'assert "a" in f()'],
+  [PY, 'assert "due" in f()', 'assert f() == "3 due"', 'assert f() == "3 paid"'],
+  [PY, 'assert all(f(x) for x in [1, 2])', 'assert all(f(x) for x in [1, 2, 3])', 'assert all(f(x) for x in [1, 3])'],
+  [PY, 'assert any(f(x) for x in [a])', 'assert any(f(x) for x in [a,])', 'assert any(f(x) for x in [a, b])'],
+  [JS, "assert.ok(f().includes('a'))", "expect(f()).toContain('a')", "expect('a').toContain(f())"],
+  [JS, 'expect(f().length).toBe(2)', 'expect(f()).toHaveLength(2)', 'expect(f()).toHaveLength(3)'],
+  [JS, 'expect(f()).to.be.true', 'expect(f()).toBe(true)', 'expect(f()).to.be.false'],
+  [JS, 't.true(f())', 'assert.ok(f())', 't.false(f())'],
+  [GO, 'assert.False(t, f())', 'if f() { t.Fail() }', 'assert.True(t, f())'],
+  [JS, 'assert.ok(f())', 'assert.strictEqual(f(), 2)', 'assert.strictEqual(f(), f())'],
+  [
+    JS,
+    'expect(f().head.size).toBe(2)',
+    'const head = f().head; expect(head.size).toBe(2)',
+    'const head = g().head; expect(head.size).toBe(2)',
+  ],
+  [GO, 'require.Equal(t, 2, len(f()))', 'require.Len(t, f(), 2)', 'require.Len(t, f(), 1)'],
+  [
+    GO,
+    'if !strings.Contains(f(), "a") { t.Fail() }',
+    'assert.Contains(t, f(), "a")',
+    'assert.NotContains(t, f(), "a")',
+  ],
+  [GO, 'if f() == nil { t.Fail() }', 'require.Error(t, f())', 'require.NoError(t, f())'],
+  [GO, 'require.Error(t, f(1))', 'require.NotNil(t, f(1))', 'require.Error(t, f(2))'],
+  [GO, 'require.Error(t, f())', 'require.ErrorIs(t, f(), ErrGone)', 'require.ErrorIs(t, f(), nil)'],
+  [GO, 'require.True(t, errors.Is(f(), ErrGone))', 'require.ErrorIs(t, f(), ErrGone)', 'require.Error(t, f())'],
+  [JAVA, 'assertTrue(f() instanceof Cart);', 'assertInstanceOf(Cart.class, f());', 'assertNotNull(f());'],
+  [JAVA, 'assertTrue(f() != null);', 'assertNotNull(f());', 'assertNull(f());'],
+];
+
+const AROUND: Record<string, (code: string) => string> = {
+  [PY]: (code) => `def test_it(self):\n    ${code}\n`,
+  [JS]: (code) => `it('works', () => { ${code} });\n`,
+  [GO]: (code) => `package cart\nfunc TestIt(t *testing.T) {\n\t${code}\n}\n`,
+  [JAVA]: (code) => `class CartTest { @Test void works() { ${code} } }\n`,
+};
+
+describe('restated assertions', () => {
+  for (const [path, old, harmless, weaker] of RESTATED)
+    it(`allows ${harmless} for ${old}, but not ${weaker}`, () => {
+      const kinds = (now: string) =>
+        findWeakenings([{ path, before: AROUND[path](old), after: AROUND[path](now) }], []).map(({ kind }) => kind);
+      assert.deepEqual([kinds(harmless), kinds(weaker)], [[], ['expectation_changed']]);
+    });
+});
+
+describe("Python's doctests", () => {
+  const before = `class Cart:
+    def total(self, prices):
+        """Adds the prices.
+
+        >>> prices = [1, 2]
+        >>> Cart().total(prices)
+        3
+        >>> Cart().total(None)
+        Traceback (most recent call last):
+          ...
+        TypeError: no prices
+        """
+        assert prices != []
+        return sum(prices)
+`;
+  const found = (old: string | RegExp, text: string, path = 'cart.py', commands = ['pytest']) => {
+    const after = before.replace(old, text);
+    assert.notEqual(after, before);
+    return findWeakenings([{ path, before, after }], commands);
+  };
+  const cases: [name: string, old: string | RegExp, text: string, kind?: Weakening['kind']][] = [
+    ['another error', 'TypeError', 'ValueError', 'expectation_changed'],
+    ['another input', '[1, 2]', '[0, 3]', 'expectation_changed'],
+    ['a looser comparison', 'total(None)', 'total(None)  # doctest: +IGNORE_EXCEPTION_DETAIL', 'expectation_changed'],
+    ['an example removed', />>> Cart.*\n +3/, '', 'assertion_removed'],
+    ['an example skipped', 'total(prices)', 'total(prices)  # doctest: +SKIP', 'assertion_removed'],
+    ['every example removed', />>>[^"]*/, '', 'test_removed'],
+    ['a string that is no longer the docstring', '"""Adds', 'pass\n        """Adds', 'test_removed'],
+    ['a new example', '3\n', '3\n        >>> Cart().total([4])\n        4\n'],
+    ['other prose', 'Adds the prices.', 'Sums them.\n\n        For example:'],
+    ['another stack', '  ...', '  File "cart.py", line 1'],
+    ['another format', '[1, 2]', '[\n        ...     1, 2,\n        ... ]'],
+    ['a rename', /total/g, 'sum_of'],
+    ['a change to the code', 'assert prices != []', 'pass'],
+  ];
+  for (const [name, old, text, kind] of cases)
+    it(`${kind ? 'finds' : 'allows'} ${name}`, () =>
+      assert.deepEqual(
+        found(old, text).map((each) => each.kind),
+        kind ? [kind] : [],
+      ));
+
+  it('shows an example with its old and its new output', () => {
+    const [removed, added] = [3, 4].map((sum) => ['        >>> Cart().total(prices)', `        ${sum}`]);
+    assert.deepEqual(found('3', '4'), [{ path: 'cart.py', kind: 'expectation_changed', line: 6, removed, added }]);
+  });
+
+  it('leaves a module that doctest runs as source', () =>
+    assert.deepEqual(found('!= []', 'is not None', 'cart.py', ['python -m doctest cart.py']), []));
+
+  it('reads a manual only when a command runs it', () => {
+    const commands = ['python -m doctest README.md', 'pytest --doctest-glob=*.md', 'pytest --doctest-modules'];
+    assert.deepEqual(
+      commands.map((command) => found('3', '4', 'README.md', [command]).length),
+      [1, 1, 0],
+    );
+  });
+});
+
 describe('weakened tests', () => {
   for (const [kind, cases] of Object.entries(WEAKER))
     for (const [name, edits] of Object.entries(cases))

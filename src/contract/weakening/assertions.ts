@@ -55,7 +55,7 @@ export function claimKey({ relation, operands }: Claim): string {
 export function fails(tokens: readonly Token[], underCondition: boolean): boolean {
   const code = codeOf(tokens.slice(0, 8));
   return (
-    (FAILS.test(code) && !/^(?:return )?(?:fmt|errors|err|http|log)\./.test(code)) ||
+    (FAILS.test(code) && !/^(?:return )?(?:fmt|errors|err|http|log)\.|^(?:assert|require)\.Error/.test(code)) ||
     (underCondition && FAILS_IF.test(code))
   );
 }

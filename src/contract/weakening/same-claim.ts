@@ -1,11 +1,15 @@
 import type { Reads } from './definitions';
+import { implies } from './implications';
 import type { Assertion } from './outline';
+import { languageOf } from './paths';
 import type { Renames } from './renames';
 import { closing, codeOf, essence, isCall, isFunction, keyOf, type Token } from './tokens';
 
 /** What a changed type or signature asks of a caller, and which leaves the value as it is. */
 const CONVERSION =
   /^(?:[&?.]|::|mut|new|as|any|unwrap|clone|into|to_string|to_owned|to_vec|as_str|as_ref|as_slice|vec|iter|collect|list|tuple|valueOf|self|this)$/;
+
+const BUILT_IN_TYPE = /^(?:object|int|float|bool|str|bytes|dict|set)$/;
 
 interface Side {
   tokens: Token[];
@@ -36,6 +40,8 @@ export function saysTheSame(
       old.operands[0]?.[0]?.text === now.operands[0]?.[0]?.text &&
       oneHoldsOther(old.operands.flatMap(literalsOf), now.operands.flatMap(literalsOf))
     );
+  const language = languageOf(old.unit.file.path);
+  if (language && implies(now, old, language, (a, b) => sameOperand(side(old, a), side(now, b), renames))) return true;
   if (old.relation !== now.relation)
     return isTightened(old, now) && [now.operands, now.operands.toReversed()].some(match);
   // An error that is also matched by its message says more.
@@ -87,6 +93,7 @@ function isTightened(old: Assertion, now: Assertion): boolean {
     now.relation === 'null' ||
     now.operands.some(([first, second]) => !second && /^(?:false|False|0|"|undefined)$/.test(first?.text ?? ''));
   if (now.relation !== 'equal' && now.relation !== 'null') return false;
+  if (new Set(now.operands.map(keyOf)).size < now.operands.length) return false;
   return isNothing ? old.relation === 'false' : /^(?:true|notnull|notnil|isnotnone|bedefined)$/.test(old.relation);
 }
 
@@ -101,7 +108,7 @@ function sameOperand(old: Side, now: Side, renames: Renames): boolean {
 /** Puts their values in place of the variables that the other side does not name. */
 function expanded(side: Side, other: Side): Side {
   if (side.tokens.length > 300) return side;
-  const shared = new Set(other.tokens.map(({ text }) => text));
+  const shared = new Set(other.tokens.flatMap(({ text }, at) => (other.tokens[at - 1]?.text === '.' ? [] : text)));
   const reads = new Map(side.reads);
   const tokens = side.tokens.flatMap((token, at) => {
     const definition =
@@ -117,10 +124,14 @@ function aligns(old: Side, now: Side, renames: Renames): boolean {
   const [before, after] = [withoutArguments(old.tokens, renames), withoutArguments(now.tokens, renames)];
   if (!oneHoldsOther(before.passed, after.passed)) return false;
   const [a, b] = [before.rest, after.rest];
+  const called = new Set(
+    [old, now].flatMap(({ tokens }) => tokens.flatMap(({ text }, at) => (isCall(tokens, at) ? text : []))),
+  );
   const isLocal = (tokens: Token[], at: number, side: Side, other: Side): boolean => {
     const { kind, text } = tokens[at] ?? { kind: 'sign', text: '' };
     const defined = side.reads.get(text)?.kind;
-    const isVariable = defined === 'value' || defined === 'table' || (!defined && /^[a-z]/.test(text));
+    const mayBeParameter = /^[a-z]/.test(text) && !BUILT_IN_TYPE.test(text) && !called.has(text);
+    const isVariable = defined === 'value' || defined === 'table' || (!defined && mayBeParameter);
     return kind === 'word' && isVariable && tokens[at - 1]?.text !== '.' && !other.words.has(text);
   };
   const isQualifier = (tokens: Token[], at: number, side: Side, wanted = '', other: Side): boolean =>

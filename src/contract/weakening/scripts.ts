@@ -118,7 +118,7 @@ export function isCheckScript({ path, before, after }: TextChange, commands: rea
         const ahead = words.slice(0, Math.max(at, 0)).map(baseName);
         if (
           at < 0 ||
-          ahead.some((word) => /^(?:--check|-n|py_compile|--cov.*|mypy|ruff|flake8|pylint|black)$/.test(word))
+          ahead.some((word) => /^(?:--check|-n|py_compile|doctest|--cov.*|mypy|ruff|flake8|pylint|black)$/.test(word))
         )
           return false;
         if (ahead.some((word) => RUNNER.test(word)) && !PRODUCT.test(path) && !/doctest/.test(part)) return true;

@@ -52,7 +52,7 @@ export function tokenize(text: string, language: Language): Token[] {
     if ((raw = read(language === 'python' ? HASH_COMMENT : SLASH_COMMENT))) take(raw);
     else if ((raw = language === 'js' && text[at] === '`' ? template(text, at) : read(STRINGS[language])))
       take(raw, 'literal', `"${content(raw)}`);
-    else if ((raw = read(WORD))) take(raw, CONSTANT.test(raw) ? 'literal' : 'word');
+    else if ((raw = read(WORD))) take(raw, CONSTANT.test(raw) && tokens.at(-1)?.text !== '.' ? 'literal' : 'word');
     else if ((raw = read(NUMBER))) take(raw, 'literal', number(raw));
     else if (
       language === 'js' &&

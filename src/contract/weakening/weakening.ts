@@ -3,9 +3,9 @@ import type { TextChange } from '../change';
 import { lazy } from './collections';
 import { compareCode } from './compare-code';
 import { changedLines, compareData } from './compare-data';
-
 import type { Outline } from './outline';
 import { isTestData, isTestPath, languageOf } from './paths';
+import { mayHoldDoctests, pythonDoctestsIn } from './python-doctests';
 import { Renames } from './renames';
 import { commandsBehind, isCheckScript } from './scripts';
 import { changesScript, changesSettings, holdsSettings } from './settings';
@@ -38,8 +38,11 @@ export function findWeakenings(files: readonly TextChange[], commands: readonly 
     } else if (isTestData(path)) data.push(change);
     else if (isTest || languageOf(path) === 'rust') code.push(change);
   }
-  const outlines = (side: 'before' | 'after'): Outline[] =>
-    code.flatMap((change) => testsIn(change.path, change[side]));
+  const documented = changes.filter(({ path }) => !isTestData(path) && mayHoldDoctests(path, behind));
+  const outlines = (side: 'before' | 'after'): Outline[] => [
+    ...code.flatMap((change) => testsIn(change.path, change[side])),
+    ...documented.flatMap((change) => pythonDoctestsIn(change.path, change[side])),
+  ];
   return [
     ...compareCode(outlines('before'), outlines('after'), renames),
     ...compareData(data, renames),

@@ -1,0 +1,121 @@
+import type { Claim } from './assertions';
+import type { Language } from './paths';
+import { closing, codeOf, isString, keyOf, split, type Token, tokenize } from './tokens';
+
+type Operands = Token[][];
+type Form = [relation: string, operands: Operands];
+
+/** The library's name for a relation, the operator for it, and whether the library takes its operands the other way round. */
+const NAMED: [name: RegExp, relation: string, reversed?: true][] = [
+  [/^(?:notnull|notnil|isnotnone|isnotnull)$/, 'notnull'],
+  [/^(?:contains?|includes?)$/, 'in', true],
+  [/^(?:notcontains?|notincludes?|doesnotcontain)$/, 'notin', true],
+  [/^(?:isinstance|isinstanceof|beinstanceof)$/, 'instanceof'],
+  [/^(?:be|is)?less(?:than)?$/, '<'],
+  [/^(?:be|is)?less(?:than)?(?:or)?equal(?:to)?$/, '<='],
+  [/^(?:be|is)?greater(?:than)?$/, '<', true],
+  [/^(?:be|is)?greater(?:than)?(?:or)?equal(?:to)?$/, '<=', true],
+];
+
+const isNull = (tokens: Token[] = []): boolean => /^(?:null|nil|None)$/.test(codeOf(tokens));
+const numberIn = (tokens: Token[] = []): number => (tokens.length === 1 ? Number(tokens[0]?.text) : Number.NaN);
+
+/** Whether `old` holds whenever `now` does, though they are written with other matchers or operators. */
+export function implies(
+  now: Claim,
+  old: Claim,
+  language: Language,
+  same: (old: Token[], now: Token[]) => boolean,
+): boolean {
+  const [[was, before], [is, after]] = [formOf(old, language), formOf(now, language)];
+  const keeps = (operands: Operands): boolean => before.every((operand, at) => same(operand, operands[at] ?? []));
+  if (was === is && old.relation === now.relation) return was === 'true' && coversMore(before[0], after[0]);
+  if (was === is || (was === '<=' && is === '<'))
+    return (
+      now.strictness >= old.strictness &&
+      before.length === after.length &&
+      (keeps(after) || (is === 'equal' && keeps(after.toReversed())))
+    );
+  if (was === 'notnull')
+    return /^(?:instanceof|erroris|erroras|errorcontains|equalerror)$/.test(is) && !isNull(after[1]) && keeps(after);
+  if (is !== 'equal' || now.strictness === 0 || before.length !== 2 || after.length !== 2) return false;
+  const [left = [], right = []] = before;
+  return [after, after.toReversed()].some(([result = [], value = []]) => {
+    if (was === 'in') return holdsText(value, left) && same(right, result);
+    const isBelow = (a: Token[], b: Token[]): boolean =>
+      was === '<' ? numberIn(a) < numberIn(b) : was === '<=' && numberIn(a) <= numberIn(b);
+    return (isBelow(value, right) && same(left, result)) || (isBelow(left, value) && same(right, result));
+  });
+}
+
+const holdsText = (whole: Token[], part: Token[]): boolean =>
+  [whole, part].every((tokens) => tokens.length === 1 && isString(tokens[0])) &&
+  keyOf(whole).slice(1).includes(keyOf(part).slice(1));
+
+/** `all(ok(x) for x in [a, b])` may gain items. */
+function coversMore(old: Token[] = [], now: Token[] = []): boolean {
+  const parts = (tokens: Token[]): string[] => {
+    const open = tokens.findLastIndex(({ text }, at) => text === '[' && tokens[at - 1]?.text === 'in');
+    const isAll = codeOf(tokens.slice(0, 2)) === 'all(' && closing(tokens, 1) === tokens.length - 1;
+    if (!isAll || open < 0 || closing(tokens, open) !== tokens.length - 2) return [];
+    const loop = split(tokens.slice(2, open), 'for');
+    if (loop.length !== 2 || split(loop[1] ?? [], 'if').length > 1) return [];
+    return [tokens.slice(0, open), ...split(tokens.slice(open + 1, -2), ',')].map(keyOf);
+  };
+  const [before, after] = [parts(old), new Set(parts(now))];
+  return before.length > 0 && before.every((part) => after.has(part));
+}
+
+function formOf({ relation, operands }: Claim, language: Language): Form {
+  const [first = [], second = []] = operands;
+  const code = (text: string): Token[] => tokenize(text, language);
+  if (relation === 'true' || relation === 'false')
+    return ofCondition(first, relation === 'true') ?? [relation, operands];
+  // In JavaScript, undefined is not null either.
+  if (relation === 'notequal' && language !== 'js' && operands.length === 2 && operands.some(isNull))
+    return ['notnull', [isNull(first) ? second : first]];
+  if (language === 'go' && relation === 'error') return ['notnull', operands];
+  if (language === 'go' && relation === 'len') return ['equal', [[...code('len('), ...first, ...code(')')], second]];
+  if (/^be(?:true|false)$/.test(relation)) return ['equal', [first, code(relation.slice(2))]];
+  if (relation === 'havelength') return ['equal', [[...first, ...code('.length')], second]];
+  if (language === 'java' && /^(?:is)?instanceof$/.test(relation)) {
+    const [value, type] = relation === 'instanceof' ? [second, first] : [first, second];
+    if (type.at(-1)?.text === 'class') return ['instanceof', [value, type.slice(0, -2)]];
+  }
+  const [, plain = relation, reversed] = NAMED.find(([name]) => name.test(relation)) ?? [];
+  return [plain, reversed ? operands.toReversed() : operands];
+}
+
+function ofCondition(tokens: Token[], holds: boolean): Form | undefined {
+  if (split(tokens, '||', '&&', 'or', 'and', '?', '??', 'if', '==', '!=', '===', '!==').length > 1) return undefined;
+  const around = (operator: string): Operands | undefined => {
+    const sides = split(tokens, operator);
+    return sides.length === 2 && sides.flat().length === tokens.length - 1 ? sides : undefined;
+  };
+  // Only a comparison that holds says something of NaN.
+  if (holds) {
+    for (const operator of ['<', '<=', '>', '>=', 'instanceof']) {
+      const sides = around(operator);
+      if (sides) return [operator.replace('>', '<'), operator.startsWith('>') ? sides.toReversed() : sides];
+    }
+    if (codeOf(tokens.slice(-3)) === 'is not None') return ['notnull', [tokens.slice(0, -3)]];
+    const [member = [], container = []] = around('in') ?? [];
+    if (member.at(-1)?.text === 'not') return ['notin', [member.slice(0, -1), container]];
+  }
+  const open = tokens.length - 1 - closingFromEnd(tokens);
+  if (tokens[open]?.text !== '(') return undefined;
+  const callee = codeOf(tokens.slice(0, open));
+  const given = split(tokens.slice(open + 1, -1), ',');
+  const membership = holds ? 'in' : 'notin';
+  if (/^(?:strings|slices)\.Contains$/.test(callee)) return [membership, given.toReversed()];
+  if (/\.(?:contains|includes)$/.test(callee) && given.length === 1)
+    return [membership, [...given, tokens.slice(0, open - 2)]];
+  if (callee === 'errors.Is') return [holds ? 'erroris' : 'noterroris', given];
+  return holds && callee === 'isinstance' ? ['instanceof', given] : undefined;
+}
+
+/** How far back the bracket is that the last token closes. */
+function closingFromEnd(tokens: readonly Token[]): number {
+  let depth = 0;
+  return tokens.toReversed().findIndex(({ text }) => (depth += Number(text === ')') - Number(text === '(')) === 0);
+}
