@@ -98,14 +98,14 @@ export function files(stage: Stage): Promise<Line[]> {
   });
 }
 
-/** Changes of many files, each judged against `max_changed_lines`. */
+/** Changes of many files, each judged against `max_changed_lines`. The times are CPU time. */
 export async function changes(stage: Stage): Promise<Line[]> {
   const change = async (baton: Child<BatonMethods>, start: Record<string, string>, files: number, replies: Reply[]) => {
     const work = { ...stage.place(start), team: 'code', files };
     commitAll(work.folder, stage.env);
     return (await stage.play(replies, () => baton.call('change', work))).value;
   };
-  const made = await grow(stage, 'files that a command makes, by CPU time', stage.size(500, 5), (size) => (baton) => {
+  const made = await grow(stage, 'files that a command makes', stage.size(500, 5), (size) => (baton) => {
     const script = `const fs = require('node:fs');
       fs.mkdirSync('made');
       for (let index = 0; index < ${size}; index++) fs.writeFileSync('made/file' + index + '.js', 'f(' + index + ');\\n');`;
@@ -114,7 +114,7 @@ export async function changes(stage: Stage): Promise<Line[]> {
       { tool: 'run_command', input: { command: 'node make.js' } },
     ]);
   });
-  const edited = await grow(stage, 'files that a plan edits, by CPU time', stage.size(50, 3), (size) => (baton) => {
+  const edited = await grow(stage, 'files that a plan edits', stage.size(50, 3), (size) => (baton) => {
     const paths = Array.from({ length: size }, (_, index) => `src/file${index}.js`);
     const start = Object.fromEntries(paths.map((path, index) => [path, `export const old${index} = 0;\n`]));
     return change(baton, start, size, [

@@ -63,7 +63,7 @@ export interface Observations {
   /** Runs from before the plan's tests were applied. They speak for the tests that those left as they were. */
   beforeTests: readonly CheckRun[];
   after: readonly CheckRun[];
-  isNewOrAltered(test: TestResult): boolean;
+  isNewOrAltered: (test: TestResult) => boolean;
 }
 
 /** Sorts the tests by what became of them. Undefined where no runner's output is understood. */

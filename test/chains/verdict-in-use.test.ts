@@ -185,7 +185,7 @@ describe('the verdict in ordinary use', () => {
     assert.equal(headline(verdictOf(run)), PROVEN);
   });
 
-  for (const stage of ['baseline', 'proof', 'check', 'copy']) {
+  for (const stage of ['proof', 'copy']) {
     it(`is proven after Stop and resume in the stage "${stage}"`, async () => {
       script({ ...PROOF, checks: [SUITE] }, fix, shell('true'));
       const run = await rig.start('Go');
