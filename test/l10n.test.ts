@@ -8,7 +8,7 @@ const KEPT_AS_IT_IS = {
   placeholders: /\{\d+\}/g,
   'command links': /\]\(command:[^)]*\)/g,
   codicons: /\$\([\w~-]+\)/g,
-  code: /`[^`]+`/g,
+  code: /```\w*|`[^`]+`/g,
   'line breaks': /\n/g,
   'slash commands': /(?<![\w/.])\/(?:quick|help|model)\b/g,
   'names of variables': /\b[A-Za-z]+(?:_[A-Za-z]+)+\b|\b[A-Z]+\/MODEL\b/g,
