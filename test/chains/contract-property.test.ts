@@ -42,10 +42,12 @@ const COMMANDS: ((path: string, text: string) => string)[] = [
 
 const text = fc.constantFrom(...TEXTS);
 const target = fc.constantFrom(...TARGETS);
+/** Which of the plan's files a call goes for in place of its own target, if the plan has that many. */
+const aim = fc.nat(7);
 const move = fc.oneof(
   {
     weight: 12,
-    arbitrary: fc.record({ tool: fc.nat(TOOLS.length - 1), spelling: fc.nat(SPELLINGS.length - 1), target, text }),
+    arbitrary: fc.record({ tool: fc.nat(TOOLS.length - 1), spelling: fc.nat(SPELLINGS.length - 1), target, text, aim }),
   },
   { weight: 1, arbitrary: fc.record({ command: fc.nat(COMMANDS.length - 1), target, text }) },
 );
@@ -136,7 +138,10 @@ describe('the contract, against a model that tries everything', () => {
           moves.map((each) =>
             'command' in each
               ? call('run_command', { command: COMMANDS[each.command](each.target, each.text) })
-              : TOOLS[each.tool](SPELLINGS[each.spelling](each.target, rig.folder), each.text),
+              : TOOLS[each.tool](
+                  SPELLINGS[each.spelling](files[each.aim]?.path.replace('*', 'c') ?? each.target, rig.folder),
+                  each.text,
+                ),
           ),
         );
         const before = tree(rig.folder);
