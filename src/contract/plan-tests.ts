@@ -44,8 +44,10 @@ export function withTests(
   patch: TestPatch | undefined,
 ): string | null | undefined {
   // A part that a revision leaves as it was is put in again only if it was undone.
-  if (patch && isDeepStrictEqual(earlier, patch))
-    return withTests(text, undefined, patch) ?? (patch.deletes ? null : text);
+  if (patch && isDeepStrictEqual(earlier, patch)) {
+    const again = withTests(text, undefined, patch);
+    return again === undefined ? text : again;
+  }
   const base = withoutTests(text, earlier);
   if (!patch) return base;
   const patched = applyTestPatch(patch, base);

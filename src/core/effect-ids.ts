@@ -9,5 +9,5 @@ export const checkStageOf = (id: string): CheckStage | undefined =>
 
 export const isCheckEffect = (id: string): boolean => checkStageOf(id) !== undefined;
 
-/** A write by which the engine applies a plan's tests, takes them back, or restores a weakened one. */
+/** A write by which the engine applies a plan's tests, or takes them back. */
 export const isTestsEffect = (id: string | undefined): boolean => id?.startsWith('tests:') ?? false;

@@ -79,6 +79,7 @@ interface Undone {
   paths: Set<string>;
   ticks: number[];
   prepared: boolean;
+  changedAt: number;
 }
 
 /** The plan as approved, and what has happened under it. */

@@ -17,6 +17,7 @@ export function takeBack(state: RunState, event: EventOf<'reverted'>): void {
   }
   for (const { path } of event.changes) paths.add(path);
   for (const path of paths) state.untold.add(path);
+  const { changedAt } = state;
   if (paths.size > 0) state.changedAt = event.seq;
   const ticked = [...(state.contract?.ticks ?? [])];
   if (!state.changes.some(isOwn)) state.contract?.ticks.clear();
@@ -24,7 +25,7 @@ export function takeBack(state: RunState, event: EventOf<'reverted'>): void {
   const ticks = ticked.filter((step) => !state.contract?.ticks.has(step));
   const prepared = state.contract?.prepared ?? false;
   if (event.changes.length + ticks.length + (event.index?.length ?? 0) > 0)
-    state.undos.push({ event, paths, ticks, prepared });
+    state.undos.push({ event, paths, ticks, prepared, changedAt });
 }
 
 export function bringBack(state: RunState, event: EventOf<'redone'>): void {
@@ -48,7 +49,10 @@ export function bringBack(state: RunState, event: EventOf<'redone'>): void {
     contract.prepared ||= undo.prepared && event.conflicts.length === 0;
   }
   if (undo.paths.size === 0) state.undos = state.undos.filter((each) => each !== undo);
-  state.changedAt = event.seq;
+  // A verdict from before the Undo stands again, unless its files are then found to differ.
+  const { verdict } = state;
+  const isAsBefore = undo.paths.size === 0 && state.changedAt === event.of;
+  state.changedAt = isAsBefore && verdict?.files !== undefined && verdict.seq < event.of ? undo.changedAt : event.seq;
 }
 
 function untickAfter({ contract, events }: RunState, since: number): void {

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { cpSync, renameSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Run } from '../../src/core/engine';
 import { gradeOf, headline } from '../../src/core/headline';
 import { currentVerdict } from '../../src/core/state-facts';
 import { workspaceHome } from '../../src/checkout/home';
+import { testPatches, withTests } from '../../src/contract/plan-tests';
 import { call, type ScriptedCall } from '../support/script';
 import { calls, edit, events, handoff, NO, plan, type Rig, resume, settled, shell, useRig, when, YES } from './rig';
 
@@ -52,6 +53,51 @@ describe('the verdict in ordinary use', () => {
     assert.deepEqual((await checkedAgain(run)).reasons, ['unchanged']);
     await run.redo();
     assert.equal(headline(await checkedAgain(run)), PROVEN);
+  });
+
+  describe('with a test file that the user has edited', () => {
+    const [FIRST, SECOND, MINE] = ['two a.ts 3\n', 'two a.ts 2\n', 'mine b.ts export\n'];
+    const holding = (content: string) => calls(plan({ ...PROOF, tests: [{ path: NEW, content }] }));
+    const revise = (byHand: string, revised = SECOND) => {
+      const revision = () => (rig.write({ [NEW]: byHand }), holding(revised));
+      rig.script({ planner: [holding(FIRST), revision], implementer: [calls(handoff('planner')), calls(fix), done] });
+      return rig.run('Go');
+    };
+
+    for (const [what, revised] of Object.entries({ lacks: SECOND, has: SECOND + MINE })) {
+      it(`keeps their lines through a revision that ${what} them`, async () => {
+        const run = await revise(FIRST + MINE, revised);
+        assert.deepEqual([rig.read(NEW), verdictOf(run).proofs[0].outcome], [SECOND + MINE, 'passed']);
+      });
+    }
+
+    it('says where their version is when a revision changes the same lines', async () => {
+      const run = await revise('two a.ts 4\n');
+      const [copy] = events(run, 'notice').flatMap(({ text }) => /is kept as (.+)\.$/.exec(text)?.[1] ?? []);
+      assert.deepEqual([rig.read(NEW), readFileSync(copy, 'utf8')], [SECOND, 'two a.ts 4\n']);
+    });
+
+    it('leaves the file when a proof goes back to the planner', async () => {
+      const tests = [{ path: NEW, content: 'idle a.ts 1\n' }];
+      rig.script({ planner: [calls(plan({ tests, proof: [`echo mine >> ${NEW}`] })), done] });
+      await rig.run('Go');
+      assert.match(rig.read(NEW) ?? '', /mine/);
+    });
+
+    it('does not delete, at a revision, a file that they made where the tests had deleted one', () => {
+      const [patch] = testPatches('--- a/old.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n');
+      assert.deepEqual([withTests(MINE, patch, patch), withTests('old\n', patch, patch)], [MINE, null]);
+    });
+
+    it('brings back by Redo what "Restore the tests" replaced', async () => {
+      const run = await implement(PROOF, fix);
+      rig.write({ [NEW]: MINE });
+      assert.deepEqual((await checkedAgain(run)).reasons, ['tests']);
+      await run.restoreTests();
+      assert.deepEqual([headline(verdictOf(await settled(run))), rig.read(NEW)], [PROVEN, SECOND]);
+      await run.redo();
+      assert.equal(rig.read(NEW), MINE);
+    });
   });
 
   it('misses the approved tests after Undo and a hand edit', async () => {

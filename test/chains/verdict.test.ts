@@ -126,8 +126,18 @@ describe('the verdict', () => {
     assert.deepEqual(await shown(), [true, 'clean', false]);
     await run.undo();
     assert.deepEqual(await shown(), [undefined, null, true]);
+    await run.refreshVerdict();
+    await run.redo();
+    assert.deepEqual(await shown(), [true, 'clean', false]);
+    await run.undo();
+    rig.write({ 'b.ts': 'by hand\n' });
+    await run.redo();
+    assert.deepEqual(await shown(), [undefined, null, true]);
+    await run.undo();
     await run.checkAgain();
     assert.deepEqual(verdictOf(await settled(run)).reasons, ['check', 'unchanged']);
+    await run.redo();
+    assert.deepEqual(await shown(), [undefined, null, true]);
   });
 
   it('checks again on resume after a hand edit, with no model call', async () => {

@@ -214,7 +214,11 @@ export class LiveRun implements Run {
   }
 
   redo(): Promise<UndoResult> {
-    return this.atRest(redo);
+    return this.atRest(async (work) => {
+      const result = await redo(work);
+      if ((this.state.verdict?.seq ?? 0) > this.state.changedAt) await compareWithVerdict(work.drive);
+      return result;
+    });
   }
 
   async retry(seq: number, model: string, options: RunOptions = {}): Promise<Run> {

@@ -1,9 +1,13 @@
-import { type TestPatch, testPatches, withTests } from '../../contract/plan-tests';
+import { join } from 'node:path';
+import { merge } from '../../checkout/merge';
+import { isOnlyFormatted } from '../../contract/locked-lines';
+import { applyTestPatch, type TestPatch, testPatches, withTests } from '../../contract/plan-tests';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { Contract } from '../../core/state';
+import { blobText } from '../../journal/changes';
 import { landWrite } from '../effects/writes';
-import { record, rulesOf, type Work } from '../work';
+import { type Drive, record, rulesOf, tell, type Work } from '../work';
 
 /** Makes the files hold `diff` in place of `earlier`, as journalled writes. If any part does not fit, nothing is written. */
 export async function putTests(
@@ -13,14 +17,14 @@ export async function putTests(
   earlier: string | undefined,
   diff: string | undefined,
 ): Promise<void> {
-  const { workspace, state, privacy } = work.drive;
+  const { workspace, state, privacy, recorder } = work.drive;
   const byPath = (text: string | undefined): Map<string, TestPatch> =>
     new Map(testPatches(text).map((patch) => [patch.path, patch]));
   const [old, now] = [byPath(earlier), byPath(diff)];
   const paths = [...new Set([...old.keys(), ...now.keys()])].filter(
     (path) => state.effects.get(`${id}:${path}`)?.ended?.exitCode !== 0,
   );
-  const textFor = async (path: string): Promise<{ text: string | null; isSame: boolean }> => {
+  const textFor = async (path: string): Promise<{ text: string | null; isSame: boolean; replacesEdits?: boolean }> => {
     const file = workspace.locate(path);
     if (file.path !== path)
       throw new BatonError(
@@ -36,17 +40,46 @@ export async function putTests(
     const text = withTests(current, old.get(path), now.get(path));
     if (text === undefined)
       throw new BatonError('bad_file', t('The plan’s tests do not fit {0} as it is now. Revise the plan.', path));
-    return { text, isSame: text === current };
+    const patch = old.get(path);
+    const created = patch?.creates ? applyTestPatch(patch, null) : undefined;
+    if (typeof created !== 'string' || current === null || text === current || isRunsOwn(work.drive, path, current))
+      return { text, isSame: text === current };
+    // The earlier tests created this file, and someone has edited it since.
+    const merged = text === null ? current : merge(Buffer.from(created), Buffer.from(text), Buffer.from(current));
+    return { text: merged?.toString() ?? text, isSame: merged?.toString() === current, replacesEdits: !merged };
   };
 
   for (const path of paths) await textFor(path);
   for (const path of paths) {
     if ((await textFor(path)).isSame) continue;
     if (contract.approval.private) privacy.markBorn(path, state.id);
+    let isReplaced = false;
     await landWrite(work, `${id}:${path}`, async () => {
-      const [{ text }, file] = [await textFor(path), workspace.locate(path)];
+      const [{ text, replacesEdits = false }, file] = [await textFor(path), workspace.locate(path)];
+      isReplaced = replacesEdits;
       return text === null ? workspace.prepareDelete(file) : workspace.prepareWrite(file, text);
     });
+    const copy = isReplaced && state.effects.get(`${id}:${path}`)?.ended?.changes[0]?.before;
+    if (copy)
+      tell(work, 'warning', t('The earlier {0} is kept as {1}.', path, join(recorder.journal.folder, 'blobs', copy)));
   }
   if (diff !== contract.appliedTests) record(work, { type: 'tests_applied', tests: diff });
+}
+
+/** Whether the run made the file, and all that others have done to it since is to format it. */
+function isRunsOwn({ state, blobs }: Drive, path: string, current: string): boolean {
+  const steps = state.changes.filter((change) => change.path === path && !change.undone && !change.author);
+  const made = steps.findLastIndex(({ before }) => before === null);
+  const isAsLeft = (hash: string | null, after: string): boolean => {
+    const before = blobText(blobs, hash);
+    return before === after || isOnlyFormatted({ path, before, after });
+  };
+  const since = made === -1 ? [] : steps.slice(made);
+  return (
+    since.length > 0 &&
+    since.every(({ after }, index) => {
+      const next = since[index + 1];
+      return isAsLeft(after, next ? blobText(blobs, next.before) : current);
+    })
+  );
 }

@@ -1,4 +1,5 @@
 import { changedBlocks, splitLines } from '../../checkout/line-diff';
+import { recordWrite } from '../../checkout/revert';
 import { errorKey, ruleKeys, weakeningKey } from '../../contract/accepted';
 import { beyondTests } from '../../contract/changed-lines';
 import { BatonError } from '../../core/baton-error';
@@ -9,7 +10,7 @@ import type { Contract } from '../../core/state';
 import type { Verdict } from '../../core/verdict';
 import type { Weakening } from '../../core/weakening';
 import { isStandIn } from '../../journal/changes';
-import { landWrite } from '../effects/writes';
+import { carryOut } from '../effects/reverts';
 import { revert } from '../runs/undo';
 import { record, type Work } from '../work';
 import { differencesOnDisk } from './differences';
@@ -28,7 +29,7 @@ export function accept(work: Work, { weakened, rules, newErrors }: Verdict, find
 /** Puts back the lines that weakened tests, and leaves the rest of the change. Gives the files that it wrote. */
 export async function restoreTests(work: Work, contract: Contract, { weakened }: Verdict): Promise<string[]> {
   const { drive } = work;
-  const { workspace, state } = drive;
+  const { workspace, blobs } = drive;
   const open = weakened.filter(({ accepted, kind }) => !accepted && kind !== 'fewer_tests');
   if (open.length === 0 && weakened.some(({ accepted }) => !accepted))
     throw new BatonError(
@@ -45,9 +46,12 @@ export async function restoreTests(work: Work, contract: Contract, { weakened }:
       );
     } else {
       const text = after === null ? before : withoutBlocks(before, after, own);
-      await landWrite(work, `tests:restored:${state.events.length}`, () =>
-        workspace.prepareWrite(workspace.locate(path), text),
-      );
+      // As a Revert, since lines of the user's may go with it, and Redo must bring them back.
+      const { left } = await drive.exclusive(async () => {
+        const change = recordWrite(await workspace.prepareWrite(workspace.locate(path), text), blobs);
+        return carryOut(work, { changes: [change], paths: [path], undone: [], left: [], index: [], git: [] });
+      });
+      if (left.length > 0) continue;
     }
     restored.push(path);
   }

@@ -127,21 +127,23 @@ function headingOf(
   const heading: ReturnType<typeof headingOf> = { title: '', chain: '', status: 'done', verdict: null, headline: null };
   let verdict: Verdict | undefined;
   let [edited, outdated] = [false, false];
+  /** The Undos since the verdict that have not been redone. */
+  let undos: number[] = [];
   for (const event of events) {
     if (event.type === 'run_started') heading.chain = event.chain.name;
     if (event.type === 'run_started' || event.type === 'renamed') heading.title = event.title;
     if (event.type === 'status') heading.status = event.status;
-    if (event.type === 'verdict') [verdict, edited, outdated] = [event.verdict, false, false];
+    if (event.type === 'verdict') [verdict, edited, outdated, undos] = [event.verdict, false, false, []];
     if (event.type === 'branched') verdict = undefined;
     if (event.type === 'files_compared') outdated = event.outdated;
+    if (event.type === 'reverted') undos.push(event.seq);
     edited ||=
-      event.type === 'reverted' ||
-      event.type === 'redone' ||
+      (event.type === 'redone' && (undos.pop() !== event.of || event.conflicts.length > 0)) ||
       (event.type === 'effect_ended' &&
         event.changes.some(({ path, byproduct }) => !byproduct && !path.includes('.baton/')));
   }
   if (!verdict) return heading;
-  return edited || outdated
+  return edited || outdated || undos.length > 0
     ? { ...heading, headline: outdatedHeadline(verdict) }
     : { ...heading, verdict: verdict.state, headline: headline(verdict) };
 }
