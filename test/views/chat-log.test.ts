@@ -178,9 +178,10 @@ describe('the chat log', () => {
         assert.equal(shown(wrote('b.js'), undo)[2], ticked);
       });
 
-    it('loses its ticks once everything is undone', () => {
+    it('loses its ticks once everything is undone, until Redo', () => {
       const undo: Draft = { type: 'reverted', changes: [], paths: ['a.js'], undone: [3], conflicts: [] };
       assert.deepEqual(shown(undo), ['undone', true, false]);
+      assert.equal(shown(undo, { type: 'redone', of: 6, changes: [], paths: ['a.js'], conflicts: [] })[2], true);
     });
   });
 

@@ -113,7 +113,7 @@ export class ChatLog {
     const offered = plan?.state === 'draft' && state.status !== 'running' && state.questions.size === 0;
     if (offered !== plan?.offered) window.change(plan, { offered });
     const ticks = state.contract?.ticks;
-    if (ticks && approved?.plan.steps.some(({ done }, index) => done && !ticks.has(index + 1))) {
+    if (ticks && approved?.plan.steps.some(({ done }, index) => done !== ticks.has(index + 1))) {
       const steps = approved.plan.steps.map((step, index) => ({ ...step, done: ticks.has(index + 1) }));
       window.change(approved, { plan: { ...approved.plan, steps } });
     }
