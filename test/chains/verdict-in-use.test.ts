@@ -75,6 +75,8 @@ describe('the verdict in ordinary use', () => {
       const run = await revise('two a.ts 4\n');
       const [copy] = events(run, 'notice').flatMap(({ text }) => /is kept as (.+)\.$/.exec(text)?.[1] ?? []);
       assert.deepEqual([rig.read(NEW), readFileSync(copy, 'utf8')], [SECOND, 'two a.ts 4\n']);
+      const saved = await rig.engine.delete(run.state.id);
+      assert.equal(readFileSync(join(saved!, NEW), 'utf8'), 'two a.ts 4\n');
     });
 
     it('leaves the file when a proof goes back to the planner', async () => {

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isTestsEffect } from '../../core/effect-ids';
 import type { RunState } from '../../core/state';
 import type { Blobs, FileChange, Workspace } from '../../core/workspace';
 import { writeAtomic } from '../../checkout/atomic';
@@ -6,13 +7,15 @@ import { isInOpenFolder } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
 
 /**
- * Writes into `folder` what may be the user's own, and would go with the run: files that a command destroyed, and
- * changes of unknown author that were taken back. False if there is nothing of the kind.
+ * Writes into `folder` what may be the user's own, and would go with the run: files that a command destroyed,
+ * changes of unknown author that were taken back, and hand edits that a plan's revised tests replaced.
+ * False if there is nothing of the kind.
  */
 export function rescue(state: RunState, blobs: Blobs, workspace: Workspace, folder: string): boolean {
   const unknown = new Set(state.changes.flatMap(({ author, undoneBy, path }) => (author ? `${undoneBy} ${path}` : [])));
   const lost: FileChange[] = [
     ...state.changes.filter(({ destroyed, undone, path }) => destroyed && !undone && !state.kept.has(path)),
+    ...editedTests(state),
     ...state.undos.flatMap(({ event }) => event.changes.filter(({ path }) => unknown.has(`${event.seq} ${path}`))),
   ];
   const versions = new Map<string, number>();
@@ -26,4 +29,14 @@ export function rescue(state: RunState, blobs: Blobs, workspace: Workspace, fold
     writeAtomic(join(folder, count > 1 ? `${name}.${count}` : name), bytes, 0o600);
   }
   return versions.size > 0;
+}
+
+/** Writes of a plan's tests over a version that the run had not left there. */
+function editedTests({ changes }: RunState): FileChange[] {
+  const left = new Map<string, string | null>();
+  return changes.filter(({ path, before, after, effect, undone }) => {
+    const isEdited = left.has(path) && left.get(path) !== before;
+    if (!undone) left.set(path, after);
+    return isEdited && !undone && isTestsEffect(effect);
+  });
 }
