@@ -10,18 +10,21 @@ import { printJson } from './terminal';
 const LAG_MS = 10;
 
 /** Prints events in order, each after the guard has seen it. */
-function jsonPrinter({ guard }: Context, run: Run): { add(event: RunEvent): void; flushed(): Promise<void> } {
+function jsonPrinter({ guard, engine }: Context, run: Run): { add(event: RunEvent): void; flushed(): Promise<void> } {
   let tainted = hasReadPrivate(run.state);
   let printed = Promise.resolve();
   return {
     add(event) {
       tainted ||= isPrivateEvent(event);
       const line = { type: event.type, run: run.state.id, ...publicEvent(event, run.state, tainted) };
+      const intent = event.type === 'effect_ended' ? run.state.effects.get(event.id)?.started.intent : undefined;
       const due = sleep(LAG_MS);
       printed = printed.then(async () => {
         await due;
         if (event.type === 'effect_ended' || event.type === 'answered') await guard.refresh();
-        printJson(await masked(line, guard));
+        // A command that names a private file can print it in a form that the guard does not know.
+        const named = intent?.kind === 'command' && (await engine.privacy.namedIn(intent.command)) !== undefined;
+        printJson(await masked(named ? { ...line, output: undefined, private: true } : line, guard));
       });
       // `flushed` reports a failure, once the run has settled.
       printed.catch(() => undefined);

@@ -12,6 +12,8 @@ const FACTS = new Set(
 );
 /** Signed reasoning, attachments and whole prompts, which `baton show` is for. */
 const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content', 'tests']);
+/** Fields that hold what a command printed, in which the guard looks for shorter pieces. */
+const PRINTED = new Set(['output', 'failures', 'fixed', 'broken', 'still_failing', 'flaky']);
 /** They have no `private` mark of their own, yet can quote an agent that has read private text. */
 const QUOTING = new Set<RunEvent['type']>([
   'asked',
@@ -102,16 +104,17 @@ export function publicEvent(event: RunEvent, state: RunState, tainted: boolean):
 
 /** A copy of JSON data with every string passed through the guard. What was masked is added to `hits`. */
 export async function masked<Data>(data: Data, guard: Guard, hits?: Set<string>): Promise<Data> {
-  async function copy(value: unknown): Promise<unknown> {
+  async function copy(value: unknown, printed: boolean): Promise<unknown> {
     if (typeof value === 'string') {
-      const result = await guard.mask(value);
+      const result = await guard.mask(value, printed ? '' : undefined);
       for (const hit of result.hits) hits?.add(hit);
       return result.text;
     }
     if (typeof value !== 'object' || value === null) return value;
     const entries: [string, unknown][] = [];
-    for (const [key, inner] of Object.entries(value)) entries.push([key, await copy(inner)]);
+    for (const [key, inner] of Object.entries(value))
+      entries.push([key, await copy(inner, printed || PRINTED.has(key))]);
     return Array.isArray(value) ? entries.map(([, inner]) => inner) : Object.fromEntries(entries);
   }
-  return (await copy(data)) as Data;
+  return (await copy(data, false)) as Data;
 }

@@ -8,7 +8,7 @@ const KEY_FILE =
 const LOGIN_FILE =
   /^(?:[._]netrc|\.pgpass|\.git-credentials|\.htpasswd|\.vault-token|\.s3cfg|\.dockercfg|client_secret_.+\.json|secrets\.toml|credentials\.tfrc\.json|application_default_credentials\.json)$/;
 const ENV_FILE = /^\.env[._ -]|\.env$|^\.envrc$|^\.dev\.vars(?:\.|$)|\.tfvars(?:\.json)?$/;
-const TEMPLATE = /[._-](?:example|sample|template)$|^\.?(?:example|sample|template)\.(?:env|tfvars)$/;
+const TEMPLATE = /[._-](?:example|sample|template)$|\.(?:dist|tm?pl)$|^\.?(?:example|sample|template)\.(?:env|tfvars)$/;
 /** What editors and people add to the name of a backup. */
 const BACKUP = /^#(?=.*#$)|^\.(?=.*\.sw[op]$)(?!env)|(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op]))+$/g;
 const LOGIN_PATHS = new Set(['.aws/credentials', '.kube/config', '.docker/config.json', '.cargo/credentials.toml']);

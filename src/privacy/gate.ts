@@ -2,7 +2,8 @@ import type { Block, RunEvent } from '../core/events';
 import type { Guard } from '../core/privacy';
 
 /** Parts of a request that are as good as a command's output: the names of tests, and an attached git diff. */
-const PRINTED = /^(<(?:verdict state=|attachment kind="diff").*?(?:\n<\/(?:verdict|attachment)>$|(?![^])))/ms;
+const PRINTED =
+  /^(<(?:verdict state=|result of=[^\n]*" end="|attachment kind="diff").*?(?:\n<\/(?:verdict|result|attachment)>$|(?![^])))/ms;
 
 /** The command whose output a tool's result is. */
 function commandBehind(result: RunEvent, events: readonly RunEvent[]): string | undefined {

@@ -2,9 +2,10 @@ import type { BigIntStats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
+import { entriesOf } from '../checkout/walk';
 import { BatonError } from '../core/baton-error';
 import { shortHash } from '../core/hash';
-import { isEnvTemplate, isPrivateByDefault } from './defaults';
+import { isEnvFile, isEnvTemplate, isPrivateByDefault } from './defaults';
 import { isWithin, type Paths, upFrom } from './paths';
 import { RecordLog } from './records';
 import { likeness, lineHashes, sketchOf } from './sketch';
@@ -46,6 +47,18 @@ function addTo<Key, Value>(map: Map<Key, Set<Value>>, key: Key, value: Value): v
   const values = map.get(key);
   if (values) values.add(value);
   else map.set(key, new Set([value]));
+}
+
+/** Whether a `.env` file has only lines of a template beside it, which is no fresh copy of that file. */
+function repeatsTemplate(file: string, stats: BigIntStats, hashes: ReadonlySet<number>): boolean {
+  if (!isEnvFile(file) || isEnvTemplate(file)) return false;
+  return entriesOf(dirname(file)).some(({ name }) => {
+    const template = join(dirname(file), name);
+    const its = isEnvTemplate(template) ? targetStatOf(template) : undefined;
+    if (!its) return false;
+    const lines = lineHashes(template, Number(its.size));
+    return [...hashes].every((hash) => lines.has(hash)) && (its.ctimeMs <= stats.ctimeMs || lines.size > hashes.size);
+  });
 }
 
 /**
@@ -112,7 +125,9 @@ export class Tracker {
     const isSame = (trace: FileTrace): boolean =>
       trace.origin === origin && trace.identity === identity && trace.size === size && trace.modified === modified;
     if (this.versions.get(file)?.some((trace) => isSame(trace) && (trace.marked || !marked))) return;
-    const sketch = sketchOf(lineHashes(file, size));
+    const hashes = lineHashes(file, size);
+    // Or the template would be taken for its copy, once it is saved anew.
+    const sketch = sketchOf(repeatsTemplate(file, stats, hashes) ? new Set() : hashes);
     this.write({ kind: 'file', top, file, origin, marked, identity, size, modified, seen: Date.now(), ...sketch });
   }
 
@@ -123,9 +138,9 @@ export class Tracker {
       ? this.formerPathsOfFolder(file)
       : this.formerPathsOfFolder(dirname(file)).map((folder) => join(folder, basename(file)));
     yield* before;
-    // A file that took another's place keeps it, however it is saved.
+    // A file that took another's place keeps it, however it is saved. A copy that is gone is still quoted by diffs.
     for (const path of [file, ...before])
-      for (const { origin } of this.versions.get(path) ?? []) if (!targetStatOf(origin)) yield origin;
+      for (const { origin } of this.versions.get(path) ?? []) if (!stats || !targetStatOf(origin)) yield origin;
   }
 
   formerPathsOfFolder(folder: string): string[] {

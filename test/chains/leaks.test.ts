@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
+import { masked } from '../../src/cli/redact';
 import { createGuard } from '../../src/privacy/guard/guard';
 import { HISTORY_LIMITS } from '../../src/privacy/guard/history';
 import { MARKER } from '../../src/privacy/guard/marker';
@@ -208,6 +209,39 @@ describe('ordinary acts leak nothing', () => {
       assert.doesNotMatch(cloud(), PRIVATE);
     });
 
+    it("masks a value in the name of a proof's test, for the implementer and for --json", async () => {
+      rig.write({ '.env': 'DB_PASS=hunter2\n' });
+      const content = `const value = require('fs').readFileSync('.' + 'env', 'utf8').slice(8, 15);
+        require('node:test')('logs in with ' + value, () => {
+          if (require('fs').readFileSync('a.ts', 'utf8').includes('1')) throw new Error('refused');
+        });\n`;
+      rig.script({
+        planner: [calls(plan({ tests: [{ path: 'login.test.js', content }], proof: ['node --test login.test.js'] }))],
+        implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }],
+      });
+      const { verdict } = events(await rig.run('Go'), 'verdict')[0];
+      assert.match(cloud(), /Fails: [^\\]*logs in with \[withheld/);
+      assert.doesNotMatch(cloud(), PRIVATE);
+      assert.match(verdict.tests!.fixed.join(), PRIVATE);
+      assert.doesNotMatch(JSON.stringify(await masked(verdict, rig.engine.guard)), PRIVATE);
+    });
+
+    it('leaves a public word alone that a .env file has as a development password or a header', async () => {
+      const code = 'from shopfront import app\nHEADER = "Authorization"\n';
+      rig.write({
+        '.env': [
+          'DB_USER=shopfront',
+          'DB_PASSWORD=shopfront',
+          'QUEUE=amqp://warehouse:warehouse@localhost',
+          'TOKEN_HEADER=Authorization',
+        ].join('\n'),
+        'warehouse/main.py': `${code}import warehouse\n`,
+      });
+      await restart();
+      const told = await results(shell('grep -r . warehouse'));
+      assert.match(told[0], /warehouse\/main\.py:from shopfront import app\n.*"Authorization"/);
+    });
+
     it('leaves ordinary output alone, whatever common values are set', async () => {
       Object.assign(process.env, { MAX_TOKENS: '4096', GOPRIVATE: 'example.com/acme', USE_AUTH: 'true' });
       rig.write({
@@ -351,6 +385,51 @@ describe('ordinary acts leak nothing', () => {
     await restart();
     await results(read('people/pay.csv'), read('new/.env'), shell('grep -rh -e PASS -e 0$ . | cut -d= -f2'));
     assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it('keeps a folder private that an agent moves with the folder above it', async () => {
+    rig.agent('a', 'tools: [read_file, list_files, move_file]');
+    rig.write({ 'data/hr/2024/Kowalski.csv': ROWS, 'data/open.txt': 'Open.\n' });
+    rig.engine.privacy.mark('data/hr');
+    await results(call('move_file', { path: 'data', to: 'store' }), call('list_files', {}));
+    rig.write({ 'store/hr/new.txt': 'tr0ub4dor\n' });
+    const told = await results(read('store/hr/new.txt'), read('store/open.txt'));
+    assert.match(told[1], /Open\./);
+    assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it("keeps the path of a private file's copy private once the copy is gone, as diffs still quote it", async () => {
+    rig.write({ 'pay.csv': ROWS });
+    const { privacy } = rig.engine;
+    privacy.mark('pay.csv');
+    rig.write({ 'copy.csv': ROWS });
+    assert.ok(privacy.isPrivate('copy.csv'));
+    rmSync(join(rig.folder, 'copy.csv'));
+    assert.ok(privacy.isPrivate('copy.csv'));
+    rig.write({ 'copy.csv': 'Something else altogether.\n' });
+    assert.ok(!privacy.isPrivate('copy.csv'));
+  });
+
+  it('keeps a fresh copy of .env private under the name of a template', async () => {
+    rig.write({ '.env': 'DB_PASS=hunter2hunter2\n' });
+    assert.ok(rig.engine.privacy.isPrivate('.env'));
+    copyFileSync(join(rig.folder, '.env'), join(rig.folder, '.env.example'));
+    assert.ok(rig.engine.privacy.isPrivate('.env.example'));
+  });
+
+  it('lets a cloud agent add to a template of which .env is still a plain copy', async () => {
+    const text = 'SESSION_SECRET=put-your-secret-here\nMAIL_FROM=shop@example.com\n';
+    rig.agent('a', 'tools: [read_file, edit_file]');
+    rig.write({ '.env.example': text, '.env.dist': text });
+    rig.write({ '.env': text });
+    await restart();
+    const told = await results(
+      edit('.env.example', 'MAIL_FROM', 'RETRIES=3\nMAIL_FROM'),
+      read('.env.example'),
+      read('.env.dist'),
+    );
+    assert.match(told[1], /put-your-secret-here\n.*RETRIES=3/);
+    assert.match(told[2], /put-your-secret-here/);
   });
 
   it('takes the mark of private work back with its text at Undo, and brings both back at Redo', async () => {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { isGlob } from '../../checkout/globs';
 import { currentHash } from '../../checkout/revert';
-import { type Move, movedFiles, resolveMove } from '../../contract/moves';
+import { type Move, movedFiles, resolveMove, splitGlob } from '../../contract/moves';
 import { BatonError } from '../../core/baton-error';
 import { sha256, shortHash } from '../../core/hash';
 import { pace } from '../../core/pace';
@@ -61,6 +61,7 @@ export async function moveFiles(
       throw error;
     }
   }
+  if (move.path.endsWith('/**')) markFolders(work, move, files);
   for (const file of files) {
     await pace();
     if (!isCopied(file))
@@ -89,6 +90,22 @@ export async function moveFiles(
     isGlob(folder) || move.to.startsWith(`${folder}/`) || removeIfEmpty(workspace.locate(folder).absolute);
   const left = emptied ? '' : ` Links and dependency folders are not moved, and are still in ${folder}.`;
   return `Moved ${move.path} to ${move.to}.${left}`;
+}
+
+/** A private folder is private at its new path too, which hides its names and covers the files that come later. */
+function markFolders({ drive: { privacy, workspace } }: Work, move: Move, files: readonly Move[]): void {
+  const [[from], [to]] = [splitGlob(move.path), splitGlob(move.to)];
+  const folders = files.flatMap(({ path }) => {
+    const names = posix.relative(from, path).split('/');
+    return names.map((_, depth) => names.slice(0, depth).join('/'));
+  });
+  const isPrivate = (folder: string): boolean => privacy.isPrivate(posix.join(folder, 'file'));
+  for (const folder of new Set(folders)) {
+    const target = posix.join(to, folder);
+    // One that is there already holds other files, which stay as they are.
+    if (isPrivate(posix.join(from, folder)) && !isPrivate(target) && workspace.locate(target).kind === 'missing')
+      privacy.mark(target);
+  }
 }
 
 function taken({ path, to }: Move): BatonError {

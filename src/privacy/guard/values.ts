@@ -15,6 +15,9 @@ const SECRET_NAME =
 /** Variables of shells and tools whose names only look like a secret's. */
 const HARMLESS_NAME =
   /^(?:PWD|OLDPWD|GOPRIVATE|GIT_CONFIG_KEY_\d+)$|ASKPASS$|TOKENS$|_(?:FILE|PATH|DIR|USER(?:NAME)?|TYPE|TTL)$/i;
+/** Settings that say how a secret is used or where it is, such as `TOKEN_HEADER`. */
+const ABOUT_SECRET = /_(?:FILE|PATH|DIR|TYPE|TTL|HEADER_NAME|PREFIX|FIELD|ALGORITHM)$|(?:TOKEN|KEY)_HEADER$/i;
+const ACCOUNT_NAME = /(?:^|_)(?:USER(?:NAME)?|DB|DATABASE|DB_NAME)$/i;
 const ASSIGNMENT =
   /^[ \t]*(?:#[ \t]*)?(?:export[ \t]+)?(?:\/\/\S*?\/:)?"?([\w.-]+)"?[ \t]*[=:][ \t]*(?:"((?:\\.|[^"\\]){0,20000})"|'([^']{0,20000})'|`([^`]{0,20000})`|(.*))/gm;
 /** A name, as `env`, JSON or a language's own printing puts it before a value. */
@@ -52,10 +55,12 @@ export function isCommon({ value, secret }: Setting): boolean {
   );
 }
 
-/** The password of each URL, or the token that stands in place of a web address's user. */
+/** The password of each URL, or the token that stands in place of a web address's user. `app:app@` is no secret. */
 function loginsIn(text: string): Setting[] {
   return [...text.matchAll(/(https?)?:\/\/([^\s:/@]*)(?::([^\s/@]+))?@/g)].flatMap(([, web, user = '', password]) =>
-    [password ?? [], web && user.length >= 12 ? user : []].flat().map((value) => ({ name: '', value, secret: true })),
+    [password ?? [], web && user.length >= 12 ? user : []]
+      .flat()
+      .map((value) => ({ name: '', value, secret: user !== password })),
   );
 }
 
@@ -65,9 +70,14 @@ export function settingsIn(text: string): Setting[] {
     const value = (double ?? single ?? back ?? bare.replace(/\s#.*/, '')).trim();
     // Some loaders end a bare value at any `#`, and a program may print a token without its scheme.
     const readings = [value, bare.split('#')[0]?.trim() || value, value.replace(/^(?:Bearer|Basic|token) /i, '')];
-    return [...new Set(readings)].map((each) => ({ name, value: each, secret: SECRET_NAME.test(name) }));
+    const secret = SECRET_NAME.test(name) && !ABOUT_SECRET.test(name);
+    return [...new Set(readings)].map((each) => ({ name, value: each, secret }));
   });
-  return [...assigned, ...loginsIn(text)];
+  // In development, the project's name often serves as user, database and password, and is in every path.
+  const accounts = new Set(
+    assigned.flatMap(({ name, value, secret }) => (!secret && ACCOUNT_NAME.test(name) ? value : [])),
+  );
+  return [...assigned, ...loginsIn(text)].map((each) => (accounts.has(each.value) ? { ...each, secret: false } : each));
 }
 
 /** Whether the text is that of a `.env` file, whatever its file is called. */
