@@ -62,6 +62,19 @@ describe("the CLI's output", () => {
     for (const { stdout, stderr } of [first, ...rest]) assert.doesNotMatch(stdout + stderr, /CANARY|PARAPHRASE/);
   });
 
+  it('keeps out of --json what a command makes of a private file that it names', async () => {
+    scene.write('.baton/config.yaml', 'private: [pay.csv]\n');
+    scene.write('pay.csv', 'name,pay\nCANARY,81250\n');
+    scene.write('.baton/agents/reader.md', '---\ndescription: Reads\ntools: [run_command]\n---\nRead.\n');
+    scene.server.script = byModel({
+      model: [{ calls: [call('run_command', { command: 'cut -d, -f1 pay.csv' })] }, { text: 'One row.' }],
+    });
+    const args = ['--chain', 'reader', '--model', 'ollama/model', '--yes', '--allow', 'cut', '--json'];
+    const { stdout, stderr } = await scene.baton('run', 'Look', ...args);
+    assert.match(stdout, /"type":"effect_ended"/);
+    assert.doesNotMatch(stdout + stderr, /CANARY/);
+  });
+
   it('masks a secret that a check prints', async () => {
     scene.write('.env', 'API_TOKEN=CANARY-12345\n');
     scene.write('test/leak.test.js', "throw new Error(require('node:fs').readFileSync('.env', 'utf8'));");
