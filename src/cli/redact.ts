@@ -64,7 +64,14 @@ export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
   if (!hasReadPrivate(state)) {
     const discreet = (check: JudgedCheck): JudgedCheck => (check.private ? quiet(check) : check);
     const hidden = commandsOf(verdict).some((check) => check.private) && withoutNames;
-    return { ...verdict, ...hidden, checks: verdict.checks.map(discreet), proofs: verdict.proofs.map(discreet) };
+    const weakened = verdict.weakened.map((each) => (each.private ? { ...each, removed: [], added: [] } : each));
+    return {
+      ...verdict,
+      weakened,
+      ...hidden,
+      checks: verdict.checks.map(discreet),
+      proofs: verdict.proofs.map(discreet),
+    };
   }
   const word = (text: string): string => (state.contract?.approval.private ? '(private)' : text);
   return {

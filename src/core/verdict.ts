@@ -59,7 +59,9 @@ export const Verdict = z.object({
   /** Agents whose delegated task failed and was not done again. */
   failedTasks: z.array(z.string()).default([]),
   outside: z.array(z.object({ path: z.string(), command: z.string() })),
-  weakened: z.array(Weakening.extend({ accepted: z.boolean().optional() })).default([]),
+  weakened: z
+    .array(Weakening.extend({ accepted: z.boolean().optional(), private: z.boolean().optional() }))
+    .default([]),
   rules: z.array(
     z.object({
       rule: z.string(),

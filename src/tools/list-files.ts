@@ -15,7 +15,10 @@ export const listFiles = defineTool({
     const { privacy } = audience.sources;
     const found = await workspace.list({ glob: glob || undefined, signal });
     const limit = Math.min(MAX_PATHS, Math.ceil(room / 12));
-    const all = audience.local ? found : withFoldersClosed(found, glob || '**', privacy, limit);
+    const closed = withFoldersClosed(found, glob || '**', privacy, limit);
+    // A local model that asks for the names in a private folder gets them, and has then read private text.
+    const opens = Boolean(glob) && audience.local && audience.admits(found.some((path, at) => path !== closed[at]));
+    const all = opens ? found : closed;
     const shown = all.slice(0, limit);
     const lines = shown
       .filter((path) => audience.admitsName(path))

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
-import { masked } from '../../src/cli/redact';
+import { masked, publicVerdict } from '../../src/cli/redact';
 import { createGuard } from '../../src/privacy/guard/guard';
 import { HISTORY_LIMITS } from '../../src/privacy/guard/history';
 import { MARKER } from '../../src/privacy/guard/marker';
@@ -329,6 +329,30 @@ describe('ordinary acts leak nothing', () => {
     assert.match(told[0], /^hr\/ \(private\)$.*^pay\.csv \(private\)$/ms);
     assert.doesNotMatch(told[1], /hr\/ \(private/);
     assert.doesNotMatch(cloud(), PRIVATE);
+  });
+
+  it('takes the names in a private folder for private text when a local model lists them', async () => {
+    rig.write({ 'hr/Ngata.txt': 'y' });
+    rig.engine.privacy.mark('hr');
+    rig.agent('a', 'model: ollama/a\ntools: [list_files]');
+    rig.script({ a: [calls(call('list_files', {})), calls(call('list_files', { glob: 'hr' })), { text: 'Ok.' }] });
+    const listings = events(await rig.run('Go', { chain: 'a' }), 'tool_result');
+    assert.deepEqual(
+      listings.map((each) => [PRIVATE.test(each.text), each.private]),
+      [
+        [false, undefined],
+        [true, true],
+      ],
+    );
+  });
+
+  it('prints no lines of a private fixture that a command rewrote', async () => {
+    rig.write({ 'test/fixtures/pay.csv': ROWS, 'regen.sh': 'echo none > test/fixtures/pay.csv\n' });
+    rig.engine.privacy.mark('test/fixtures/pay.csv');
+    rig.script({ planner: [calls(plan())], implementer: [calls(shell('sh regen.sh')), { text: 'Done.' }] });
+    const { state } = await rig.run('Go');
+    assert.match(JSON.stringify(state.verdict!.verdict.weakened), PRIVATE);
+    assert.doesNotMatch(JSON.stringify(publicVerdict(state.verdict!.verdict, state)) + cloud(), PRIVATE);
   });
 
   it('refuses well-known secret files', async () => {

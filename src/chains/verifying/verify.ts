@@ -46,7 +46,10 @@ export async function verify(work: Work, phase: Verifying): Promise<void> {
   }
   drive.signal.throwIfAborted();
   const runs = { after: idsOf(after), ...(copy && { copy: { without: idsOf(copy.without), with: idsOf(copy.with) } }) };
-  record(work, { type: 'verdict', verdict, files, runs });
+  const weakened = verdict.weakened.map((each) =>
+    each.path && drive.privacy.isPrivate(each.path) ? { ...each, private: true } : each,
+  );
+  record(work, { type: 'verdict', verdict: { ...verdict, weakened }, files, runs });
 }
 
 async function fingerprint(drive: Drive): Promise<string> {
