@@ -77,7 +77,7 @@ for (const language of LANGUAGES) {
       await button(say('Hand off to {0}', 'implementer')).click();
       await editor
         .chat()
-        .getByRole('group', { name: say('Proven: {0}.').split('{0}')[0] })
+        .getByRole('group', { name: messages['Proven: {0}.'].split('{0}')[0] })
         .waitFor();
       await editor.screenshot(`${language}-verdict`);
       assert.deepEqual(await overflowing(), []);
