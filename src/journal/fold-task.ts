@@ -149,7 +149,7 @@ function isSummaryWithTicks(
   if (reply.text.trim() === '' || results.some(({ outcome }) => outcome !== 'ok')) return false;
   const others = results.filter(({ name }) => name !== 'complete_step');
   if (results.some(({ finished }) => finished))
-    return others.every(({ name }) => /^(?:edit|write|delete|move)_file$/.test(name));
+    return others.every(({ name }) => /^(?:(?:edit|write|delete|move)_file|run_command)$/.test(name));
   return others.length === 0 && contract?.ticks.size === contract?.plan.steps.length;
 }
 

@@ -10,7 +10,7 @@ export const completeStep = defineTool({
     finished: z
       .boolean()
       .optional()
-      .describe('this reply holds your closing summary: if its edits land, your turn ends'),
+      .describe('this reply holds your closing summary: if its edits and commands succeed, your turn ends'),
   }),
   nature: 'changes',
   effect: noEffect,

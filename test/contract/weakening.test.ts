@@ -534,3 +534,26 @@ describe('the tests without the change', () => {
     assert.deepEqual(alteredTestTitles(change([JAVA, '7.0', '8'])), ['adds']);
   });
 });
+
+describe('tests that follow a module into another package', () => {
+  const test = (module: string, name: string) => `import sql
+
+@pytest.mark.parametrize('kind', [${module}.Name])
+def test_kind(kind):
+    expected = ${module}.Keyword
+    assert sql.parse('a').kind == expected
+    assert sql.parse('b').kind == ${module}.${name}
+`;
+  const found = (name: string) =>
+    findWeakenings(
+      [
+        { path: 'sql/tokens.py', before: 'Name = Keyword = Other = 1\n', after: null },
+        { path: 'sql/lexing/tokens.py', before: null, after: 'Name = Keyword = Other = 1\n' },
+        { path: 'tests/test_kind.py', before: test('sql.tokens', 'Name'), after: test('sql.lexing.tokens', name) },
+      ],
+      ['pytest'],
+    ).map(({ kind }) => kind);
+
+  it('are not weakened', () => assert.deepEqual(found('Name'), []));
+  it('are, if they also expect something else', () => assert.deepEqual(found('Other'), ['expectation_changed']));
+});

@@ -1,9 +1,11 @@
 import type { TextChange } from '../change';
 import { declarationOf } from './declarations';
-import { isTestPath, type Language, languageOf } from './paths';
+import { baseName, isTestPath, type Language, languageOf } from './paths';
 import { isTestItem } from './rust-inline';
 import { allTokens, descend, parse } from './statements';
-import { keyOf } from './tokens';
+import { keyOf, type Token } from './tokens';
+
+const MAX_FOLDERS = 8;
 
 interface Names {
   words: Set<string>;
@@ -16,8 +18,11 @@ export class Renames {
   private readonly gone = new Set<string>();
   private readonly come = new Set<string>();
   private readonly redeclared = new Set<string>();
+  /** For the name of each source file that moved, the folders that its path has gained or lost. */
+  private readonly moved: Map<string, Set<string>>;
 
   constructor(changes: readonly TextChange[]) {
+    this.moved = movedModules(changes);
     for (const { path, before, after } of changes) {
       const language = languageOf(path);
       if (!language) continue;
@@ -40,19 +45,55 @@ export class Renames {
     return this.redeclared.has(name);
   }
 
+  /** Whether this word is a folder that a moved module has gained or lost, as `lexing` is in `sql.lexing.tokens`. */
+  isMovedFolder(tokens: readonly Pick<Token, 'text'>[], at: number): boolean {
+    for (let next = at + 2; /^(?:\.|::)$/.test(tokens[next - 1]?.text ?? '') && next <= at + MAX_FOLDERS * 2; next += 2)
+      if (this.moved.get(tokens[next]?.text ?? '')?.has(tokens[at]?.text ?? '')) return true;
+    return false;
+  }
+
   /** Equal for texts that `sameText` might accept, so that candidates can be looked up. */
   masked(text: string): string {
-    return text.replace(/\w+/g, (word) => (this.gone.has(word) || this.come.has(word) ? '§' : word));
+    return this.withoutMovedFolders(text).replace(/\w+/g, (word) =>
+      this.gone.has(word) || this.come.has(word) ? '§' : word,
+    );
   }
 
   sameText(old: string, now: string): boolean {
     if (old === now) return true;
-    const [before, after] = [old.split(/(\w+)/), now.split(/(\w+)/)];
+    const [before, after] = [
+      this.withoutMovedFolders(old).split(/(\w+)/),
+      this.withoutMovedFolders(now).split(/(\w+)/),
+    ];
     return (
       before.length === after.length &&
       before.every((part, at) => part === after[at] || (this.gone.has(part) && this.come.has(after[at] ?? '')))
     );
   }
+
+  private withoutMovedFolders(text: string): string {
+    if (this.moved.size === 0) return text;
+    return text.replace(/\b\w+(?: ?(?:\.|::) ?\w+)+/g, (dotted) => {
+      const parts = dotted.split(/ ?(\.|::) ?/).map((part) => ({ text: part }));
+      const kept = parts.filter((_, at) => at % 2 === 0 && !this.isMovedFolder(parts, at));
+      return kept.map((part) => part.text).join('.');
+    });
+  }
+}
+
+function movedModules(changes: readonly TextChange[]): Map<string, Set<string>> {
+  const sources = changes.filter(({ path }) => languageOf(path) && !isTestPath(path));
+  const deleted = new Map(
+    sources.flatMap(({ path, after }) => (after === null ? [[baseName(path), path] as const] : [])),
+  );
+  const moved = new Map<string, Set<string>>();
+  for (const { path, before } of sources) {
+    const [old, now] = [deleted.get(baseName(path))?.split('/'), path.split('/')];
+    if (before !== null || !old) continue;
+    const folders = [...old, ...now].filter((name) => !old.includes(name) || !now.includes(name));
+    moved.set(baseName(path).replace(/\..*/, ''), new Set(folders));
+  }
+  return moved;
 }
 
 function addMissing(into: Set<string>, from: Names, other: Names): void {

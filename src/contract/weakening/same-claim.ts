@@ -141,6 +141,7 @@ function aligns(old: Side, now: Side, renames: Renames): boolean {
     (other.reads.get(wanted)?.kind ?? 'import') === 'import';
   const skips = (tokens: Token[], at: number): boolean =>
     CONVERSION.test(tokens[at]?.text ?? '') ||
+    renames.isMovedFolder(tokens, at) ||
     tokens[at - 1]?.text === 'as' ||
     (tokens[at]?.text === '!' && (tokens[at - 1]?.kind === 'word' || tokens[at - 1]?.text === ']'));
   let [i, j] = [0, 0];
