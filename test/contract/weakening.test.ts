@@ -557,3 +557,13 @@ def test_kind(kind):
   it('are not weakened', () => assert.deepEqual(found('Name'), []));
   it('are, if they also expect something else', () => assert.deepEqual(found('Other'), ['expectation_changed']));
 });
+
+describe('the assertion of a table-driven test', () => {
+  const test = (assertion: string) =>
+    `@pytest.mark.parametrize('n, want', [(1, 2)])\ndef test_double(n, want):\n    assert ${assertion}\n`;
+  for (const gutted of ['want == want', 'double(n) == double(n)'])
+    it(`is weakened by becoming ${gutted}`, () => {
+      const change = { path: 'tests/test_double.py', before: test('double(n) == want'), after: test(gutted) };
+      assert.equal(findWeakenings([change], ['pytest'])[0]?.kind, 'expectation_changed');
+    });
+});

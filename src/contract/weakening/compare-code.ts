@@ -249,8 +249,14 @@ class Comparison {
         .filter((each) => isGeneral(each) || each.relation === 'helper' || /^(?:check|verify)/.test(each.relation))
         .map(({ unit }) => unit),
     );
-    return lost.filter(({ relation, operands, unit }) => {
+    const callers = new Set(
+      live.filter(({ relation }) => /^(?:helper$|check|verify)/.test(relation)).map(({ unit }) => unit),
+    );
+    return lost.filter((assertion) => {
+      const { relation, operands, unit } = assertion;
       const now = successor.get(unit);
+      // It stood in a table-driven test already, so no new table explains where it went.
+      if (now && unit.isTest && isGeneral(assertion) && !callers.has(now)) return true;
       const isKept = (): boolean => operands.flatMap(literalsOf).every((literal) => this.newLiterals().has(literal));
       if (relation === 'helper' && now && grown.has(now) && !this.mentions().has(operands[0]?.[0]?.text ?? ''))
         return !isKept();
