@@ -117,7 +117,9 @@ describe('stored runs', () => {
 
   it('refuses a journal from a newer version, untouched', async () => {
     const run = await rig.run('One');
-    const newer = `${lines(run).join('').replace(/"version":\d+/, '"version":99')}{"torn`;
+    const newer = `${lines(run)
+      .join('')
+      .replace(/"version":\d+/, '"version":99')}{"torn`;
     writeFileSync(fileOf(run), newer);
     await assert.rejects(rig.reopen(run), /newer Baton \(format 99\)/);
     assert.match(rig.engine.runs()[0].damage!, /Update Baton/);
