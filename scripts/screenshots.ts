@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Chat, startChat } from '../test/editor/chat-driver';
-import { CART_REQUEST, cartScript } from '../test/support/cart-job';
+import { CART_REQUEST, cartScriptWithTests } from '../test/support/cart-job';
 
 const folder = resolve(__dirname, '../docs/images');
 
@@ -37,7 +37,7 @@ async function main(): Promise<void> {
     await chat.page.setViewportSize({ width: 1500, height: 1110 });
     await chat.resize(540);
     await chat.page.getByRole('button', { name: /Context and runs/i }).click();
-    await chat.begin('code', cartScript);
+    await chat.begin('code', cartScriptWithTests);
     await chat.send(CART_REQUEST);
     await chat.button('Hand off to implementer').waitFor();
     await chat.open('.baton/plans/round-totals-to-cents.md');
