@@ -31,6 +31,7 @@ const leaders = byModel({
       usage,
       calls: [call('delegate', { tasks: FILES.map((path) => ({ to: 'worker', brief: `TASK ${path} ${MARKUP}` })) })],
     },
+    // Said twice, as the verdict fails for the missing note and goes back once.
     { usage, text: 'One note is written.' },
   ],
 });
@@ -109,7 +110,7 @@ describeEditor('the monitor', () => {
     assert.deepEqual(
       handoffs.map(([, from, to, , tokens, , outcome]) => [from, to, outcome.split(':')[0], tokens === '10,000']),
       [
-        ['planner', 'supervisor', 'Success', true],
+        ['planner', 'supervisor', 'Error', true],
         ['supervisor', 'worker (delegate)', 'Success', true],
         ['supervisor', 'worker (delegate)', 'Error', false],
       ],
@@ -119,13 +120,13 @@ describeEditor('the monitor', () => {
 
   it('shows costs that match a sum by hand, and the bottleneck', async () => {
     const costs = (await rows('#run .agents')).map(([agent, , cost]) => `${agent} ${cost}`);
-    assert.deepEqual(costs, ['planner $0.1500', 'supervisor $0.0900', 'worker $0.0300']);
-    await monitor.getByText('dearest model, lab/planner, the same tokens would have cost $0.7500').waitFor();
+    assert.deepEqual(costs, ['planner $0.1500', 'supervisor $0.1350', 'worker $0.0300']);
+    await monitor.getByText('dearest model, lab/planner, the same tokens would have cost $0.9000').waitFor();
     for (const part of ['#run', '#overall']) {
       const figures = monitor.locator(`${part} .headlines dd`);
       await eventually(async () => {
         const [count, rate, , ...rest] = await figures.allInnerTexts();
-        assert.deepEqual([count, rate, ...rest], ['3', '66%', '55,000', '$0.2700', 'worker']);
+        assert.deepEqual([count, rate, ...rest], ['3', '33%', '66,000', '$0.3150', 'worker']);
       });
     }
   });
@@ -169,7 +170,7 @@ describeEditor('the monitor', () => {
     const report = JSON.parse(await exported('Export JSON', 'report.json'));
     assert.deepEqual(
       [report.bottleneck, report.cost, report.handoffs.length, report.dearest, report.overall.runs],
-      ['worker', 0.27, 3, { model: 'lab/planner', cost: 0.75 }, 1],
+      ['worker', 0.315, 3, { model: 'lab/planner', cost: 0.9 }, 1],
     );
     assert.match(await exported('Export Markdown', 'report.md'), /\| worker \| lab\/worker \| \$0\.0300 \|/);
   });

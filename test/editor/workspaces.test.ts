@@ -48,6 +48,8 @@ describeEditor('kinds of workspace', () => {
     await editor.open('note.txt');
     await editor.command('Baton: Add to Baton context');
     await user.treeRow(/^note.txt.*tokens/).waitFor();
+    await editor.command('Baton: Open chat');
+    await user.chatButton('Follow up').click();
     await user.say('And the note?');
     await eventually(() => assert.match(server.requests.at(-1)!.text, /docs\/note\.txt[^]*NOTE-3/));
     assert.equal(server.requests.at(-1)!.model, 'implementer');
@@ -110,7 +112,7 @@ describeEditor('kinds of workspace', () => {
     const user = await start({ program: oldCodeServer, copyOf: join(PROJECT, 'examples/cart') });
     await user.plan(CART_REQUEST);
     await editor.command('Baton: Hand off to implementer');
-    await user.verdict('clean');
+    await user.verdict('proven');
     await editor.command('Baton: Review changes');
     await editor.page.locator('.multiDiffEditor').getByText('round').first().waitFor();
     await editor.screenshot('oldest-editor');
