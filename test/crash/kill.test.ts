@@ -103,7 +103,10 @@ describe('kill -9 at any point', () => {
         numRuns: 1,
       });
       await pLimit(2).map(chosen, async (dieAt) => {
-        const again = await play(chain, dieAt);
+        let again = await play(chain, dieAt);
+        // Snapshots read a file again if it has only just changed, so a run may have fewer steps and end before this one.
+        for (let at = dieAt; !again.killed && again.steps < at; again = await play(chain, at))
+          at = again.steps - (steps - dieAt);
         assert.ok(again.killed && again.paidTwice <= 0, `step ${dieAt} of ${steps}: ${JSON.stringify(again)}`);
         assert.deepEqual({ dieAt, ...again.end }, { dieAt, ...end });
       });
