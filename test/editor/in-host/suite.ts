@@ -49,7 +49,9 @@ describe('in the extension host', () => {
       const { path, type } = await openFile('unsaved.txt', 'a\n');
       await type('typed\n');
       assert.deepEqual(documents.get(path), { text: 'typed\na\n', unsaved: true });
-      assert.deepEqual(documents.unsavedPaths(), [path]);
+      // As it starts, the workbench may be rewriting the user's settings.
+      const unsaved = documents.unsavedPaths().filter((each) => each.startsWith(folder));
+      assert.deepEqual(unsaved, [path]);
       await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
     });
 
