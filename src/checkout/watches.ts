@@ -29,7 +29,13 @@ export type Watch = z.infer<typeof Watch>;
 const Hash = z.string().nullable().optional();
 
 /** A side that is absent is not known. With no content `after`, it also holds for all below `path`. */
-const KnownWrite = z.object({ path: z.string(), before: Hash, after: Hash, unsure: z.boolean().optional() });
+const KnownWrite = z.object({
+  path: z.string(),
+  before: Hash,
+  after: Hash,
+  unsure: z.boolean().optional(),
+  moved: z.boolean().optional(),
+});
 export type KnownWrite = z.infer<typeof KnownWrite>;
 
 export const realRoots = (roots: readonly Root[]): Root[] =>

@@ -52,7 +52,7 @@ export function registerUserWrites(session: Session): vscode.Disposable {
     ),
     workspace.onDidRenameFiles(({ files }) =>
       note(({ gone, arrived }) =>
-        files.flatMap(({ oldUri, newUri }) => [gone(oldUri.fsPath), ...arrived(newUri.fsPath)]),
+        files.flatMap(({ oldUri, newUri }) => [{ ...gone(oldUri.fsPath), moved: true }, ...arrived(newUri.fsPath)]),
       ),
     ),
   );

@@ -154,7 +154,7 @@ class World {
       if (!from) return;
       fs.mkdirSync(dirname(at(to)), { recursive: true });
       fs.renameSync(at(from), at(to));
-      noted.push({ path: at(from), after: null });
+      noted.push({ path: at(from), after: null, moved: true });
       for (const path of Object.keys(this.tree()))
         if (`${path}/`.startsWith(`${to}/`)) noted.push({ path: at(path), after: hash(path) });
     }

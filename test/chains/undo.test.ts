@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSnapshots } from '../../src/checkout/snapshots/snapshots';
 import { workspaceHome } from '../../src/checkout/home';
+import { arrived, gone } from '../../src/checkout/user-acts';
+import { Watches } from '../../src/checkout/watches';
 import { commitAll, contents, git, memoryBlobs, open, posixOnly } from '../checkout/project';
 import { call } from '../support/script';
 import { calls, edit, events, notices, plan, read, Rig, resume, settled, shell, useRig, when, write, YES } from './rig';
@@ -58,6 +60,18 @@ describe('undo', () => {
   const AFTER_EDIT = `grep -q 1 a.ts || { ${GATE}; }`;
 
   describe('of moves', () => {
+    posixOnly('gives back what a command deleted from a folder that the user then renamed', async () => {
+      rig.write({ 'app/lost.txt': 'only copy\n', 'app/stays.txt': 'moved along\n' });
+      const run = await gated({ files: ANYTHING }, shell(`rm app/lost.txt; ${GATE}`));
+      fs.renameSync(at('app'), at('lib'));
+      new Watches(rig.home).note(() => [{ ...gone(at('app')), moved: true }, ...arrived(at('lib'))]);
+      await release(run);
+      await run.undo(0, { unknown: true });
+      assert.equal(rig.read('app/lost.txt'), 'only copy\n');
+      assert.equal(rig.read('lib/stays.txt'), 'moved along\n');
+      assert.ok(!fs.existsSync(at('app/stays.txt')));
+    });
+
     posixOnly('moves ignored and oversized files back with their folder, unstages, and redoes all of it', async () => {
       rig.write({ '.gitignore': 'app/data/\n', 'app/main.js': 'main\n', 'app/data/dev.sqlite': 'rows' });
       commitAll(rig.folder);

@@ -53,11 +53,13 @@ export function attribute(
   const isPlanned = covering(plannedPaths(drive));
   // In this order, as a watch notes its changes before it ends.
   const rivals = rivalsOf(drive, found, { began, writes }, isPlanned);
-  const noted = byPath(services.watches.noted(state.id));
+  const known = services.watches.noted(state.id);
+  const noted = byPath(known);
+  const written = new Set(known.flatMap(({ after }) => after ?? []));
 
   const authorOf = (change: FoundChange): Author => {
-    const known = byKnownWrites(change, noted);
-    if (known) return known;
+    const author = byKnownWrites(change, noted, written);
+    if (author) return author;
     const claim = rivals.map((rival) => rival(change)).find(Boolean);
     // What private work may have made must not lose its mark to a guess.
     if (claim) return tainted ? 'unknown' : claim;
@@ -95,7 +97,11 @@ export function attribute(
 }
 
 /** `other` if known writes lead all the way from the old content to the new, and `unknown` if they touch it at all. */
-function byKnownWrites(change: FoundChange, noted: ReadonlyMap<string, KnownWrite[]>): Author | undefined {
+function byKnownWrites(
+  change: FoundChange,
+  noted: ReadonlyMap<string, KnownWrite[]>,
+  written: ReadonlySet<string>,
+): Author | undefined {
   const names = change.path.split('/');
   const writes = names
     .flatMap((_, depth) => noted.get(names.slice(0, depth + 1).join('/')) ?? [])
@@ -104,8 +110,11 @@ function byKnownWrites(change: FoundChange, noted: ReadonlyMap<string, KnownWrit
   const reached = new Set([change.before]);
   for (let count = 0; count < reached.size; ) {
     count = reached.size;
-    for (const { before, after, unsure } of writes)
+    for (const { before, after, unsure, moved } of writes) {
+      // A move explains a missing file only if its content arrived somewhere: the command may have removed it first.
+      if (moved && ![...reached].some((hash) => hash !== null && written.has(hash))) continue;
       if (!unsure && after !== undefined && (before === undefined || reached.has(before))) reached.add(after);
+    }
   }
   return change.after !== change.before && reached.has(change.after) ? 'other' : 'unknown';
 }
