@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSnapshots } from '../../src/checkout/snapshots/snapshots';
 import { workspaceHome } from '../../src/checkout/home';
-import { arrived, gone } from '../../src/checkout/user-acts';
+import { arrived, gone, saved } from '../../src/checkout/user-acts';
 import { Watches } from '../../src/checkout/watches';
 import { commitAll, contents, git, memoryBlobs, open, posixOnly } from '../checkout/project';
 import { call } from '../support/script';
@@ -60,6 +60,15 @@ describe('undo', () => {
   const AFTER_EDIT = `grep -q 1 a.ts || { ${GATE}; }`;
 
   describe('of moves', () => {
+    posixOnly('leaves what the user saved in a file that the command then moved', async () => {
+      const run = await gated({ files: ANYTHING }, shell(`${GATE}; mv a.ts moved.ts`));
+      rig.write({ 'a.ts': `${A}// Mine.\n` });
+      new Watches(rig.home).note(() => [saved(at('a.ts'))]);
+      await release(run);
+      await run.undo(0);
+      assert.equal(rig.read('moved.ts'), `${A}// Mine.\n`);
+    });
+
     posixOnly('gives back what a command deleted from a folder that the user then renamed', async () => {
       rig.write({ 'app/lost.txt': 'only copy\n', 'app/stays.txt': 'moved along\n' });
       const run = await gated({ files: ANYTHING }, shell(`rm app/lost.txt; ${GATE}`));

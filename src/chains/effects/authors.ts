@@ -63,7 +63,9 @@ export function attribute(
     const claim = rivals.map((rival) => rival(change)).find(Boolean);
     // What private work may have made must not lose its mark to a guess.
     if (claim) return tainted ? 'unknown' : claim;
-    return writes ? 'run' : 'unknown';
+    // What someone else wrote meanwhile may have been moved here.
+    const isOthersContent = change.after !== null && written.has(change.after);
+    return writes && !isOthersContent ? 'run' : 'unknown';
   };
   const authors = new Map(found.map((change) => [change.path, authorOf(change)]));
   const changes = found.flatMap(({ from, ...change }): Change[] => {
