@@ -6,7 +6,7 @@ import { workspaceHome } from '../../src/checkout/home';
 import { RunStore } from '../../src/journal/store';
 import { call } from '../support/script';
 import { type Chat, gate, startChat } from './chat-driver';
-import { describeEditor, eventually, writeFiles } from './harness';
+import { describeEditor, eventually, screenshotIfFailed, writeFiles } from './harness';
 import { edit, job, workbench } from './workbench';
 
 const ROUNDS = Array.from({ length: 12 }, (_, index) => index + 1);
@@ -58,7 +58,7 @@ describeEditor('with Auto Save on', () => {
     await chat.resize(420);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await chat.screenshot(`failed-${this.currentTest.title.replace(/\W+/g, '-')}`);
+    await screenshotIfFailed(this, chat);
     assert.deepEqual(chat.server.rejections.splice(0), []);
   });
   after(() => chat?.close());

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { startModelServer } from '../support/model-server';
 import type { ModelServer } from '../support/script';
-import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { describeEditor, type Editor, eventually, screenshotIfFailed, startEditor, writeFiles } from './harness';
 import { edit, job, localModels, workbench } from './workbench';
 
 const handTyped = (path: string) =>
@@ -30,7 +30,7 @@ describeEditor('commands', () => {
     user = workbench(editor);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await editor.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, editor);
     await editor.command('View: Close All Editors');
   });
   after(async () => {

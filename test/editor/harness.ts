@@ -298,3 +298,8 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     throw error;
   }
 }
+
+/** For `afterEach`. `variant` tells apart the pictures of a test that runs more than once. */
+export async function screenshotIfFailed({ currentTest }: Mocha.Context, editor, variant = ''): Promise<void> {
+  if (currentTest?.isFailed()) await editor?.screenshot(`failed ${variant} ${currentTest.title}`.replace(/\W+/g, '-'));
+}

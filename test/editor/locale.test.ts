@@ -5,7 +5,7 @@ import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import type { ModelServer } from '../support/script';
 import { PROJECT } from './code-server';
-import { describeEditor, type Editor, eventually, startEditor } from './harness';
+import { describeEditor, type Editor, eventually, screenshotIfFailed, startEditor } from './harness';
 
 const NARROW = 250;
 
@@ -41,7 +41,7 @@ for (const language of LANGUAGES) {
       });
     });
     afterEach(async function () {
-      if (this.currentTest?.isFailed()) await editor.screenshot(`failed ${language} ${this.currentTest.title}`);
+      await screenshotIfFailed(this, editor, language);
     });
     after(async () => {
       await editor?.close();

@@ -6,7 +6,7 @@ import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { PROJECT } from './code-server';
-import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { describeEditor, type Editor, eventually, screenshotIfFailed, startEditor, writeFiles } from './harness';
 import { searchFiles } from './setup-driver';
 import { workbench } from './workbench';
 
@@ -48,7 +48,7 @@ describeEditor('the main job, in the installed extension', function () {
     assert.equal(examplePasses(), false);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await editor.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, editor);
   });
   after(async () => {
     await editor?.close();

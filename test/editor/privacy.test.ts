@@ -3,7 +3,7 @@ import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { call } from '../support/script';
 import { type Chat, startChat } from './chat-driver';
-import { describeEditor, eventually, writeFiles } from './harness';
+import { describeEditor, eventually, screenshotIfFailed, writeFiles } from './harness';
 import { workbench } from './workbench';
 
 const ROWS = 'name,team,pay\nAnn Kowalski,red,81250\nBo Ngata,red,70100\nCy Okoro,blue,64000\n';
@@ -34,7 +34,7 @@ describeEditor('privacy in the editor, with Auto Save on', () => {
     user = workbench(chat);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await chat.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, chat);
   });
   after(() => chat?.close());
 

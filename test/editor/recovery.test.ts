@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { call, type Script } from '../support/script';
 import { type Chat, gate, startChat } from './chat-driver';
-import { describeEditor, eventually, writeFiles } from './harness';
+import { describeEditor, eventually, screenshotIfFailed, writeFiles } from './harness';
 import { edit, job, workbench } from './workbench';
 
 describeEditor('when a run does not go straight through', () => {
@@ -44,7 +44,7 @@ describeEditor('when a run does not go straight through', () => {
     await chat.resize(420);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await chat.screenshot(`failed-${this.currentTest.title.replace(/\W+/g, '-')}`);
+    await screenshotIfFailed(this, chat);
     assert.deepEqual(chat.server.rejections.splice(0), []);
   });
   after(() => chat?.close());

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
-import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { describeEditor, type Editor, eventually, screenshotIfFailed, startEditor, writeFiles } from './harness';
 import { edit, job, localModels, workbench } from './workbench';
 
 const LINES = `${'one two three four five six seven eight nine ten eleven twelve'.replaceAll(' ', '\n')}\n`;
@@ -28,7 +28,7 @@ describeEditor('changes in the editor', () => {
     user = workbench(editor);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await editor.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, editor);
     await editor.command('View: Close All Editors');
   });
   after(async () => {

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, type Script, type ScriptedCall } from '../support/script';
 import { type Chat, startChat } from './chat-driver';
-import { describeEditor, eventually, writeFiles } from './harness';
+import { describeEditor, eventually, screenshotIfFailed, writeFiles } from './harness';
 import { workbench } from './workbench';
 
 const HEAD =
@@ -50,7 +50,7 @@ describeEditor('the verdict, in the editor', function () {
     user = workbench(chat);
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await chat.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, chat);
   });
   after(() => chat?.close());
 

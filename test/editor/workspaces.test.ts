@@ -5,7 +5,14 @@ import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { oldCodeServer, PROJECT } from './code-server';
-import { describeEditor, type Editor, type EditorOptions, eventually, startEditor } from './harness';
+import {
+  describeEditor,
+  type Editor,
+  type EditorOptions,
+  eventually,
+  screenshotIfFailed,
+  startEditor,
+} from './harness';
 import { edit, job, localModels, workbench } from './workbench';
 
 describeEditor('kinds of workspace', () => {
@@ -20,7 +27,7 @@ describeEditor('kinds of workspace', () => {
     server = await startModelServer();
   });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) await editor?.screenshot(`failed ${this.currentTest.title}`);
+    await screenshotIfFailed(this, editor);
     await editor?.close();
     await server.close();
   });
