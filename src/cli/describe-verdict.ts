@@ -1,4 +1,4 @@
-import { commandsOf, outcomeOf, whyUnproven } from '../core/headline';
+import { commandsOf, doubtAboutOutside, lostTestsInWords, outcomeOf, whyUnproven } from '../core/headline';
 import { needsFor } from '../core/sandbox';
 import { denialInWords } from '../core/sandbox-words';
 import type { JudgedCheck, Verdict } from '../core/verdict';
@@ -50,12 +50,13 @@ function describeWeakening({ path, line, kind, removed, added, accepted }: Verdi
 /** The verdict, without its headline. */
 export function describeVerdict(verdict: Verdict): string {
   const { tests } = verdict;
-  const why = whyUnproven(verdict);
+  const notes = [whyUnproven(verdict) ?? [], lostTestsInWords(verdict)].flat();
   return [
-    ...(why ? [indent(why)] : []),
+    ...notes.map((note) => indent(note)),
     ...section('Failed before, pass now', first(tests?.fixed)),
     ...section('Broken', first(tests?.broken)),
     ...section('Still failing', first(tests?.still_failing)),
+    ...section('Fail without this run’s change too', first(tests?.failing_without)),
     ...section('Flaky', first(tests?.flaky)),
     ...section('Weakened tests', verdict.weakened.map(describeWeakening)),
     ...section('Proof', verdict.proofs.map(describeCheck)),
@@ -72,7 +73,9 @@ export function describeVerdict(verdict: Verdict): string {
     ),
     ...section(
       'Outside the plan',
-      verdict.outside.map(({ path, command }) => (command ? `${path} changed while ${command} ran` : path)),
+      verdict.outside
+        .map(({ path, command }) => (command ? `${path} changed while ${command} ran` : path))
+        .concat(doubtAboutOutside(verdict) ?? []),
     ),
     ...section(
       'Rules',

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { lineChanges } from '../checkout/line-diff';
 import type { PlanFile } from '../core/plan';
 import type { TestResult } from '../core/test-report';
@@ -43,6 +44,8 @@ export interface Evidence extends Comparison {
   existing: ReadonlySet<string>;
   /** Lines that the user typed between two of the run's edits. They may be in `changes`, but break no rule. */
   typedLines: ReadonlySet<string>;
+  /** Locked test files that someone else has renamed or deleted. */
+  lostTests: NonNullable<Verdict['lostTests']>;
   results: Results;
   errors: { before: readonly Diagnostic[]; now: readonly Diagnostic[] };
   /** Keys of the findings that the user has accepted. */
@@ -84,6 +87,7 @@ export function judge(evidence: Evidence): Verdict {
   const outcomes = [...proofs, ...checks].map(({ outcome }) => outcome);
   const verified = !outcomes.includes('refused') && outcomes.some((outcome) => outcome !== 'empty');
   const state = reasons.length > 0 ? 'failed' : verified ? 'clean' : 'unverified';
+  const lostTests = evidence.lostTests.filter(({ path }) => isMissed(path, [...proofs, ...checks], weakened));
   const planned = new Set(differing.flatMap(({ path }) => entriesFor(plan.files, path)));
   return {
     ...noted,
@@ -97,6 +101,7 @@ export function judge(evidence: Evidence): Verdict {
       return { path, added: added.length, removed: removed.length };
     }),
     untouched: plan.files.filter((file) => file.action !== 'read' && !planned.has(file)).map(({ path }) => path),
+    ...(lostTests.length > 0 && { lostTests }),
     unfinished,
     weakened,
     rules,
@@ -105,6 +110,14 @@ export function judge(evidence: Evidence): Verdict {
     newErrors,
     unchecked: plan.constraints,
   };
+}
+
+/** Whether the verdict may have failed for want of this test file. A runner may well find it under its new name. */
+function isMissed(path: string, commands: readonly JudgedCheck[], weakened: Verdict['weakened']): boolean {
+  const { name } = posix.parse(path);
+  const needsIt = ({ command, outcome, failures }: JudgedCheck): boolean =>
+    (outcome === 'failed' || outcome === 'empty') && (!failures || command.includes(name));
+  return commands.some(needsIt) || weakened.some((each) => each.path === path && !each.accepted);
 }
 
 function isUnchanged(
@@ -145,10 +158,12 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const fresh = newOrAlteredTests(evidence, baseline);
   const known = tally(baseline);
   const isNew = ({ name }: TestResult): boolean => !known.has(name);
+  const othersAlone = soundRunsOfOthers(plan.checks, results);
   // A test that someone else has added, and that fails in the same way without the change, is not the run's to pass.
+  // The control has no such test, so it cannot show that an agent's command did not break it.
   const late = [
     ...failingAlike(results.lateBaseline ?? [], after),
-    ...failingAlike(results.othersAlone ?? [], after, isNew),
+    ...failingAlike(results.control ? [] : othersAlone, after, isNew),
   ];
   const earlier = [withTests, baseline, late];
   const beforeTests = testsWereAltered(evidence) || copy ? [] : baseline;
@@ -169,7 +184,7 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const proofHolds =
     proofs.length > 0 && proofs.every(({ command, outcome }) => outcome === 'passed' && !passesWithout(command));
   const checks = judged(plan.checks, proofHolds).map((check) =>
-    check.outcome === 'failed' && othersBroke(check.command, results, proofHolds)
+    check.outcome === 'failed' && othersBroke(check.command, { ...results, othersAlone }, proofHolds)
       ? { ...check, failsWithout: true }
       : check,
   );
@@ -180,7 +195,34 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const tried = copy?.without.map(({ command }) => command) ?? [];
   const copyFailed = copy !== undefined && !copy.with.some(hasPassed) && !copy.without.some(hasPassed);
   const passed = passesAnyway || (tried.length > 0 && tried.every(passesWithout));
-  return { checks, proofs, tests, shown, unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined };
+  const byOthers = failuresByOthers(checks, { ...results, othersAlone });
+  return {
+    checks,
+    proofs,
+    tests: tests && byOthers.length > 0 ? { ...tests, failing_without: byOthers } : tests,
+    shown,
+    unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined,
+  };
+}
+
+/** The checks' runs with only others' changes, except where the control shows that the copy itself makes one fail. */
+function soundRunsOfOthers(checks: readonly string[], { baseline, othersAlone = [], control }: Results): CheckRun[] {
+  const isSound = (command: string): boolean => {
+    if (!control) return true;
+    const old = new Set(failuresOf(baseline, command));
+    return runsOf(control, command).length > 0 && failuresOf(control, command).every((failure) => old.has(failure));
+  };
+  return othersAlone.filter(({ command }) => checks.includes(command) && isSound(command));
+}
+
+/** The tests of failed checks that began to fail after the start, and fail alike with only others' changes. */
+function failuresByOthers(checks: readonly JudgedCheck[], { baseline, othersAlone = [], after }: Results): string[] {
+  const old = new Set(baseline.flatMap(failedTests).map(({ name }) => name));
+  const comparable = checks
+    .filter(({ command, outcome }) => outcome === 'failed' && runsOf(baseline, command).length > 0)
+    .flatMap(({ command }) => runsOf(othersAlone, command));
+  const alike = failingAlike(comparable, after, ({ name }) => !old.has(name));
+  return [...tally(alike).keys()];
 }
 
 /**
@@ -230,18 +272,21 @@ function failingAlike(
 const withoutNumbers = (text: string): string => text.replace(/\d+/g, '');
 const keyOf = ({ name, message = '' }: TestResult): string => `${name}\n${withoutNumbers(message)}`;
 
+/** A key for each failure of a command: a test, an error, or else its whole output. */
+function failuresOf(runs: readonly CheckRun[], command: string): string[] {
+  return runsOf(runs, command)
+    .filter(hasFailed)
+    .flatMap((run) => {
+      const errors = run.report?.errors.map(({ file, message }) => withoutNumbers(`${file}\n${message}`)) ?? [];
+      const named = [...failedTests(run).map(keyOf), ...errors];
+      return named.length > 0 && !run.report?.partial ? named : [...named, withoutNumbers(run.output)];
+    });
+}
+
 /** Whether all that fails in this check began to fail after the start, and fails alike with only others' changes. */
 function othersBroke(command: string, { baseline, othersAlone = [], after }: Results, excusesOld: boolean): boolean {
-  const failuresIn = (runs: readonly CheckRun[]): string[] =>
-    runsOf(runs, command)
-      .filter(hasFailed)
-      .flatMap((run) => {
-        const errors = run.report?.errors.map(({ file, message }) => withoutNumbers(`${file}\n${message}`)) ?? [];
-        const named = [...failedTests(run).map(keyOf), ...errors];
-        return named.length > 0 && !run.report?.partial ? named : [...named, withoutNumbers(run.output)];
-      });
-  const [old, alone] = [new Set(failuresIn(baseline)), new Set(failuresIn(othersAlone))];
-  const now = failuresIn(after);
+  const [old, alone] = [new Set(failuresOf(baseline, command)), new Set(failuresOf(othersAlone, command))];
+  const now = failuresOf(after, command);
   const added = now.filter((failure) => !old.has(failure));
   // Without a proof, an old failure may be the very one that the plan was meant to fix.
   const isComparable = runsOf(baseline, command).length > 0 && (excusesOld || old.size === 0);

@@ -28,6 +28,8 @@ export interface Results {
   lateBaseline?: readonly CheckRun[];
   /** In a scratch copy that has what others changed meanwhile, and neither the change nor the plan's tests. */
   othersAlone?: readonly CheckRun[];
+  /** In the same copy with all files as at the start. Present if an agent's command may have affected the copy. */
+  control?: readonly CheckRun[];
   /** On the files as they finally are. */
   after: readonly CheckRun[];
 }

@@ -23,9 +23,11 @@ function othersFailChecks({ checks }: Verdict): boolean {
   return failed.length > 0 && failed.every(({ failsWithout }) => failsWithout);
 }
 
-/** The reasons that another try of the implementer could remove. */
-export const ownReasons = (verdict: Verdict): Reason[] =>
-  verdict.reasons.filter((reason) => reason !== 'check' || !othersFailChecks(verdict));
+/** The reasons that another try of the implementer could remove. It cannot put back a locked test. */
+export function ownReasons(verdict: Verdict): Reason[] {
+  if (verdict.lostTests) return [];
+  return verdict.reasons.filter((reason) => reason !== 'check' || !othersFailChecks(verdict));
+}
 
 /** The result in one line. It holds counts and no names, so it can be shown wherever private text cannot. */
 export function headline(verdict: Verdict): string {
@@ -78,6 +80,7 @@ function failures(verdict: Verdict): Clause[] {
   ];
   const testsTell = (proofFails || checkFails) && broken + still > 0;
   return [
+    verdict.lostTests !== undefined && t('a test file of the plan was renamed or deleted'),
     has('unchanged') && t('nothing was changed'),
     has('proof') && (proofFails ? t('the proof does not pass') : t('the proof passes without the change')),
     checkFails && !proofFails && broken === 0 && t('a check fails'),
@@ -85,12 +88,27 @@ function failures(verdict: Verdict): Clause[] {
     commandsOf(verdict).some(({ errored }) => errored) &&
       t('there is an error outside any test (such as a failed import)'),
     ...(testsTell ? byTest : []),
-    othersFailChecks(verdict) && t('the same happens without this run’s change'),
+    ...(proofFails || checkFails ? partOfOthers(verdict, proofFails) : []),
     has('unfinished') && t('the plan is not finished'),
     has('tests') && t('tests were weakened'),
     verdict.outside.length > 0 && t('files changed outside the plan'),
     has('rule') && t('a rule is broken'),
     has('errors') && t('there are new errors'),
+  ];
+}
+
+/** What is known of the part that others' changes have in a failure. */
+function partOfOthers(verdict: Verdict, proofFails: boolean): Clause[] {
+  if (!proofFails && othersFailChecks(verdict)) return [t('the same happens without this run’s change')];
+  const alike = verdict.tests?.failing_without?.length ?? 0;
+  const isOpen = verdict.byOthers !== undefined && !verdict.lostTests && (proofFails || alike === 0);
+  return [
+    counted(
+      alike,
+      t('1 fails in the same way without this run’s change'),
+      t('{0} fail in the same way without this run’s change', alike),
+    ),
+    isOpen && t('changes that this run did not make may be the cause'),
   ];
 }
 
@@ -120,6 +138,21 @@ export function whyUnproven({ unproven }: Verdict): string | undefined {
     unproven &&
     t('The tests could not be run in a scratch copy, so it is not known whether they fail without the change.')
   );
+}
+
+/** What to do about each locked test file that is gone. */
+export function lostTestsInWords({ lostTests = [] }: Verdict): string[] {
+  return lostTests.map(({ path, to }) =>
+    to === undefined
+      ? t('The plan’s test {0} is gone. Put it back and check again, or revise the plan.', path)
+      : t('The plan’s test {0} is now {1}. Rename it back and check again, or revise the plan.', path, to),
+  );
+}
+
+/** A change that appeared while a command ran may have come from any program. */
+export function doubtAboutOutside({ outside }: Verdict): string | undefined {
+  if (!outside.some(({ command }) => command)) return undefined;
+  return t('Baton cannot tell a command’s changes from those of another program. Keep any that are yours.');
 }
 
 export function weakeningInWords(kind: Weakening['kind']): string {

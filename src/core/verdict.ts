@@ -38,12 +38,14 @@ export type Diagnostic = z.infer<typeof Diagnostic>;
 export const Reason = z.enum(['check', 'proof', 'unchanged', 'unfinished', 'tests', 'outside', 'rule', 'errors']);
 export type Reason = z.infer<typeof Reason>;
 
-/** Test names, each in one list at most. */
+/** Test names, each in one of the first four lists at most. */
 export const TestSummary = z.object({
   fixed: z.array(z.string()),
   broken: z.array(z.string()),
   still_failing: z.array(z.string()),
   flaky: z.array(z.string()),
+  /** They began to fail after the start, and fail in the same way with only what others have changed. */
+  failing_without: z.array(z.string()).optional(),
   ran: z.number(),
 });
 export type TestSummary = z.infer<typeof TestSummary>;
@@ -67,6 +69,8 @@ export const Verdict = z.object({
   changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
   /** The first of the files that the user, another run or any other program has changed since the start. */
   byOthers: z.array(z.string()).optional(),
+  /** Locked test files that are gone, though the run did not remove them. `to` is where the same text is now. */
+  lostTests: z.array(z.object({ path: z.string(), to: z.string().optional() })).optional(),
   untouched: z.array(z.string()),
   /** Planned files that were not created, moved or deleted. */
   unfinished: z.array(z.string()).default([]),

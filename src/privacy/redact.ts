@@ -61,6 +61,7 @@ export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
       broken: unnamed(tests.broken),
       still_failing: unnamed(tests.still_failing),
       flaky: unnamed(tests.flaky),
+      failing_without: tests.failing_without && unnamed(tests.failing_without),
     },
     weakened: verdict.weakened.map((each) => ({ ...each, removed: [], added: [] })),
   };

@@ -88,9 +88,16 @@ export function verdictText(filter: PrivacyFilter, verdict: Verdict, outputToken
       clip(lines.join('\n'), 200),
     ].join('\n');
   });
+  const othersTests = (quotesOutput && verdict.tests?.failing_without?.slice(0, MAX_ITEMS).join(', ')) || undefined;
   const lines = [
+    ...readable(verdict.lostTests ?? []).map(
+      ({ path }) => `Someone else renamed or deleted the plan's test ${path}; the user will settle that.`,
+    ),
     ...(verdict.reasons.includes('unchanged') ? ['No file has changed.'] : []),
     ...commands.map((check) => checkText(filter, check, room)),
+    ...(othersTests
+      ? [`These tests fail from changes that someone else made meanwhile. Leave them: ${othersTests}`]
+      : []),
     ...weakened,
     ...(verdict.reasons.includes('tests')
       ? ['Restore the weakened tests. If the task needs them changed, leave them and say why: the user decides.']

@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
-import { renameSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { describeVerdict } from '../../src/cli/describe-verdict';
 import type { Run } from '../../src/core/engine';
 import { gradeOf, headline } from '../../src/core/headline';
 import type { Verdict } from '../../src/core/verdict';
 import { commitAll, git } from '../checkout/project';
 import type { ScriptedCall, ScriptedReply } from '../support/script';
-import { calls, edit, events, held, plan, type Rig, settled, useRig } from './rig';
+import { calls, edit, events, held, plan, type Rig, settled, shell, useRig } from './rig';
 
 /** Prints TAP. Each test file has a test's name, a file, and a word that the file must hold. */
 const RUNNER = `n=0; code=0
@@ -122,6 +123,77 @@ describe('a verdict on files that others change during the run', () => {
 
   it('still asks for a repair when the run has broken a test as well', async () => {
     const run = await implement(edit('a.ts', 'kept', 'right'), () => rig.write({ 'b.ts': 'half\n' }));
-    assert.deepEqual([headline(verdictOf(run)), events(run, 'verdict').length], ['Failed: 2 tests broke.', 3]);
+    assert.deepEqual(
+      [headline(verdictOf(run)), events(run, 'verdict').length],
+      ['Failed: 2 tests broke; 1 fails in the same way without this run’s change.', 3],
+    );
   });
+
+  it('tells the user’s broken test from the run’s failing proof, also for the implementer', async () => {
+    const verdict = verdictOf(await implement(idle, () => rig.write({ 'b.ts': 'half\n' })));
+    assert.deepEqual(verdict.tests?.failing_without, ['b']);
+    assert.match(headline(verdict), /; 1 fails in the same way without this run’s change/);
+    assert.match(rig.requests('implementer').at(-1)!.text, /someone else made meanwhile\. Leave them: b$/m);
+  });
+
+  it('does not say whose fault a failing proof is when the user has edited its file', async () => {
+    const run = await implement(fix, () => rig.write({ 'a.ts': SOURCE.replace('wrong', 'mine') }));
+    assert.match(headline(verdictOf(run)), /; changes that this run did not make may be the cause\.$/);
+  });
+
+  it('does not claim that a check made what changed while it ran', async () => {
+    const run = await implement(fix, () => {}, ['grep -q wrong a.ts || echo mine > b.ts']);
+    assert.match(describeVerdict(verdictOf(run)), /b\.ts changed while .*\n.*Keep any that are yours\./);
+  });
+
+  describe('after a command of the agent’s', () => {
+    const install = (command: string, meanwhile: () => void): Promise<Run> => {
+      rig.answers.command = { choice: 'yes' };
+      rig.write({ '.gitignore': 'node_modules\n', 'node_modules/dep/v': 'one\n' });
+      rig.write({ 'test/dep.txt': 'dep node_modules/dep/v one\n' });
+      rig.script({
+        planner: [planFor('new', 'a.ts')],
+        implementer: [calls(fix, shell(command)), () => (meanwhile(), done), done],
+      });
+      return rig.run('Go');
+    };
+
+    it('does not repair what the user broke', async () => {
+      const run = await install('touch node_modules/new', () => rig.write({ 'b.ts': 'half\n' }));
+      assert.deepEqual(
+        [headline(verdictOf(run)), events(run, 'verdict').length],
+        ['Failed: 1 test broke; the same happens without this run’s change.', 1],
+      );
+    });
+
+    it('does not put down to the user what the command broke', async () => {
+      const run = await install('cp b.ts node_modules/dep/v', () => append('b.ts', 'mine\n'));
+      const { tests } = verdictOf(run);
+      assert.deepEqual([tests?.broken, tests?.failing_without, events(run, 'verdict').length], [['dep'], undefined, 3]);
+    });
+
+    it('does not excuse a new test of the user’s, which the command may have broken', async () => {
+      const run = await install('touch node_modules/new', () => rig.write({ 'test/mine.txt': 'mine b.ts absent\n' }));
+      assert.equal(gradeOf(verdictOf(run)), 'failed');
+    });
+  });
+
+  for (const to of ['test/renamed.txt', undefined]) {
+    it(`names the plan’s test that the user ${to ? 'renamed' : 'deleted'}, and asks for no repair`, async () => {
+      rig.settings.escalate = ['chat/a'];
+      const [path, text] = ['test/new.txt', 'new a.ts right\n'];
+      const run = await implement(fix, () => {
+        rmSync(join(rig.folder, path));
+        if (to) rig.write({ [to]: text });
+      });
+      assert.deepEqual([events(run, 'verdict').length, events(run, 'escalated').length], [1, 0]);
+      assert.match(headline(verdictOf(run)), /^Failed: a test file of the plan was renamed or deleted;/);
+      assert.deepEqual(verdictOf(run).lostTests, [to ? { path, to } : { path }]);
+
+      if (to) rmSync(join(rig.folder, to));
+      rig.write({ [path]: text });
+      await run.checkAgain();
+      assert.equal(gradeOf(verdictOf(await settled(run))), 'proven');
+    });
+  }
 });

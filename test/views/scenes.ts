@@ -232,7 +232,13 @@ export const SCENES: Record<string, Scene> = {
       verdict({
         state: 'failed',
         reasons: ['check', 'tests', 'outside', 'rule', 'errors'],
-        tests: { ...tests, fixed: [], broken: [`${TEST} > an empty cart costs nothing`] },
+        tests: {
+          ...tests,
+          fixed: [],
+          broken: [`${TEST} > an empty cart costs nothing`],
+          failing_without: [`${TEST} > tax`],
+        },
+        lostTests: [{ path: TEST, to: 'test/totals.test.js' }],
         checks: [{ command: COMMAND, exitCode: 1, output: 'no', outcome: 'failed', denied: [{ kind: 'network' }] }],
         weakened: [{ path: TEST, line: 4, kind: 'skipped', removed: ["test('a')"], added: ["test.skip('a')"] }],
         outside: [{ path: 'package-lock.json', command: 'npm install' }],

@@ -48,6 +48,7 @@ export async function pullRequestText({ state, boundary, privacy }: RunContext):
     ...list(t('Failed before, pass now'), await names(verdict.tests?.fixed)),
     ...list(t('Broken'), await names(verdict.tests?.broken)),
     ...list(t('Still failing'), await names(verdict.tests?.still_failing)),
+    ...list(t('Fail without this run’s change too'), await names(verdict.tests?.failing_without)),
     ...list(t('Flaky'), await names(verdict.tests?.flaky)),
     ...(verdict.weakened.length > 0 ? [`### ${t('Weakened tests')}`] : []),
     ...verdict.weakened

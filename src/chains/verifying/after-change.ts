@@ -12,7 +12,7 @@ import { mayRepeat, scopeOf } from '../effects/watched';
 import { revert } from '../runs/undo';
 import { type RecordedRun, recordedRuns, runCheck } from './checks';
 import type { Differences } from './differences';
-import { baselineInCopy, type CopyRuns, proveInCopy, withScratchCopy } from './scratch-proof';
+import { baselineInCopy, type CopyRuns, othersAloneInCopy, proveInCopy, withScratchCopy } from './scratch-proof';
 
 type Verifying = PhaseOf<'verifying'>;
 
@@ -65,8 +65,11 @@ export async function runWithoutChange(
   await withScratchCopy(context, async (scratch) => {
     if (needsLateBaseline(run, approvedPlan, results) && differences.files.length > 0)
       results.lateBaseline = await baselineInCopy(scratch, approvedPlan, differences);
-    else if (othersMayBeToBlame(run, approvedPlan, judge({ ...evidence, results }), differences))
-      results.othersAlone = await baselineInCopy(scratch, approvedPlan, alone);
+    else if (othersMayBeToBlame(judge({ ...evidence, results }), differences)) {
+      const { since, plan } = approvedPlan;
+      const withControl = agentRanCommand(run.state.events.slice(since), commandsOfPlan(plan));
+      Object.assign(results, await othersAloneInCopy(scratch, approvedPlan, differences, { withControl }));
+    }
     if (!results.copy && needsCopy(run, approvedPlan, judge({ ...evidence, results }), differences, results))
       results.copy = await proveInCopy(scratch, approvedPlan, alone, { thenWithChange: true });
   });
@@ -212,15 +215,8 @@ function needsLateBaseline(
 }
 
 /** Whether a check fails that someone else's edit, or the test of another run's plan, may have made fail. */
-function othersMayBeToBlame(
-  { state }: RunContext,
-  { plan, since }: ApprovedPlan,
-  { reasons }: Verdict,
-  { byOthers, ofRunAlone }: Differences,
-): boolean {
-  if (byOthers.length === 0 || !ofRunAlone || !reasons.includes('check') || reasons.includes('proof')) return false;
-  // As for a late baseline, the copy would hold what the agent's commands installed or built.
-  return !agentRanCommand(state.events.slice(since), commandsOfPlan(plan));
+function othersMayBeToBlame({ reasons, lostTests }: Verdict, { byOthers, ofRunAlone }: Differences): boolean {
+  return byOthers.length > 0 && ofRunAlone !== undefined && reasons.includes('check') && !lostTests;
 }
 
 /** Whether the proof must run again in a scratch copy, because its run before the change no longer shows enough. */

@@ -16,6 +16,7 @@ import { sha256 } from '../../core/hash';
 import { pace } from '../../core/pace';
 import type { ApprovedPlan } from '../../core/state';
 import { isOwnChange } from '../../core/state-facts';
+import type { Verdict } from '../../core/verdict';
 import type { Blobs, FileChange } from '../../core/workspace';
 import { textOrStandIn } from '../../journal/changes';
 import { type RunContext } from '../context';
@@ -39,6 +40,9 @@ export interface Differences {
   blobs: Blobs;
   /** The files that the user, another run or any other program has changed since the start. */
   byOthers: string[];
+  /** How each watched file differs from the start, whoever changed it. */
+  sinceStart: FileChange[];
+  lostTests: NonNullable<Verdict['lostTests']>;
   /** There are such files, or that could not be found out. */
   othersChanged: boolean;
 }
@@ -111,8 +115,8 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
   const { start } = approvedPlan;
   const found = await (start && checkout.snapshots.changesSince(start.snapshot, start.scope, blobs).catch(ifPruned));
   const firstSeen = new Map(own.map(({ path, before }) => [path, before]));
-  for (const change of found ?? []) {
-    if (change.ignored || isReserved(change.path)) continue;
+  const sinceStart = found?.filter(({ ignored, path }) => !ignored && !isReserved(path)) ?? [];
+  for (const change of sinceStart) {
     // Someone changed it before the run first did.
     if (firstSeen.has(change.path) && firstSeen.get(change.path) !== change.before) byOthers.add(change.path);
     if (ownPaths.has(change.path)) continue;
@@ -145,8 +149,24 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     testCommands,
     blobs,
     byOthers: [...byOthers].sort(),
+    sinceStart,
+    lostTests: lostTests(run, patchesOf(plan).keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,
   };
+}
+
+/** Those of the plan's test files that the run left in place, and that are gone. */
+function lostTests(
+  { state, checkout }: RunContext,
+  paths: Iterable<string>,
+  sinceStart: readonly FileChange[],
+): Differences['lostTests'] {
+  return [...paths].flatMap((path) => {
+    const last = state.changes.findLast((change) => change.path === path && isOwnChange(change));
+    if (!last?.after || currentHash(checkout, path) !== null) return [];
+    const moved = sinceStart.find(({ before, after }) => before === null && after === last.after);
+    return moved ? { path, to: moved.path } : { path };
+  });
 }
 
 function ifPruned(error: unknown): undefined {

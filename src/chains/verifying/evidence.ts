@@ -23,7 +23,7 @@ const MAX_BY_OTHERS = 20;
 export async function gatherEvidence(
   context: TaskContext,
   approvedPlan: ApprovedPlan,
-  { files, testCommands, byOthers }: Differences,
+  { files, testCommands, byOthers, lostTests }: Differences,
 ): Promise<Omit<Evidence, 'results'>> {
   const { run } = context;
   const { state, checkout } = run;
@@ -56,6 +56,9 @@ export async function gatherEvidence(
     changedByChecks: changedByChecks(plan, changes, files),
     existing: await existingEntries(run, required),
     typedLines: new Set(plan.forbid.length > 0 ? changes.flatMap((change) => linesTypedByUser(run, change)) : []),
+    lostTests: lostTests.map(({ path, to }) =>
+      to === undefined || run.privacy.isPrivate(to) ? { path } : { path, to },
+    ),
     errors: { before: approvedPlan.errors, now: errors },
     accepted: new Set([...approvedPlan.accepted, ...kept]),
     noted: {

@@ -1,3 +1,4 @@
+import { reversed } from '../../checkout/apply';
 import { copyWorkspace, type ScratchCopy } from '../../checkout/copy';
 import { commandsOfPlan, provingCommands } from '../../contract/proof';
 import { hasPassed, runsOf } from '../../contract/test-results';
@@ -5,7 +6,7 @@ import { withoutTheChange } from '../../contract/weakening/test-files';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
 import type { ApprovedPlan } from '../../core/state';
-import type { Blobs } from '../../core/workspace';
+import type { Blobs, FileChange } from '../../core/workspace';
 import { notify, type TaskContext } from '../context';
 import { type RecordedRun, runAndConfirm, runCheck } from './checks';
 import type { Differences } from './differences';
@@ -62,18 +63,38 @@ export async function proveInCopy(
 export async function baselineInCopy(
   scratch: Scratch,
   approvedPlan: ApprovedPlan,
-  { files, blobs }: Differences,
+  { files, blobs }: { files: readonly { stored: FileChange }[]; blobs: Blobs },
 ): Promise<RecordedRun[]> {
   const { context } = scratch;
   const { signal, state } = context.run;
   const id = `copy:${state.events.length}:baseline`;
   const runs: RecordedRun[] = [];
   await inCopy(scratch, async (copy) => {
-    for (const { path, stored } of files) await copy.put(path, bytesOf(blobs, path, stored.before), stored.beforeMode);
+    for (const { path, before, beforeMode } of files.map(({ stored }) => stored))
+      await copy.put(path, bytesOf(blobs, path, before), beforeMode);
     for (const [index, command] of commandsOfPlan(approvedPlan.plan).entries())
       runs.push(await runCheck(context, approvedPlan, { id: `${id}:${index}`, command, signal, copy }));
   });
   return runs;
+}
+
+/**
+ * Runs the plan's commands with only what others have changed. The copy holds whatever an agent's commands installed or
+ * built, so `withControl` first runs them with no change at all, to show what fails for that reason.
+ */
+export async function othersAloneInCopy(
+  scratch: Scratch,
+  approvedPlan: ApprovedPlan,
+  { files, ofRunAlone = files, sinceStart, blobs }: Differences,
+  { withControl }: { withControl: boolean },
+): Promise<{ othersAlone?: RecordedRun[]; control?: RecordedRun[] }> {
+  const runOn = (versions: readonly { stored: FileChange }[]): Promise<RecordedRun[]> =>
+    baselineInCopy(scratch, approvedPlan, { files: versions, blobs });
+  if (!withControl) return { othersAlone: await runOn(ofRunAlone) };
+  const control = await runOn([...files, ...sinceStart.map((stored) => ({ stored }))]);
+  if (control.length === 0) return {};
+  const asNow = sinceStart.map((change) => ({ stored: reversed(change) }));
+  return { control, othersAlone: await runOn([...asNow, ...ofRunAlone]) };
 }
 
 function bytesOf(blobs: Blobs, path: string, hash: string | null): Buffer | null {

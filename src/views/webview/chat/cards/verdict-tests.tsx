@@ -91,6 +91,11 @@ export function TestLists({ tests }: Pick<Verdict, 'tests'>): JSX.Element {
       <Names title={t('Broken')} names={tests?.broken} style={['error', 'bad']} />
       <Names title={t('Failed before, pass now')} names={tests?.fixed} style={['pass', 'good']} />
       <Names title={t('Still failing')} names={tests?.still_failing} style={['error', 'muted']} />
+      <Names
+        title={t('Fail without this run’s change too')}
+        names={tests?.failing_without}
+        style={['error', 'muted']}
+      />
       <Names title={t('Flaky')} names={tests?.flaky} style={['warning', 'warn']} />
       {tests && tests.ran > 0 && (
         <p class="meta">

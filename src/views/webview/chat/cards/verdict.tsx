@@ -1,5 +1,13 @@
 import type { JSX } from 'preact';
-import { commandsOf, type Grade, gradeOf, headline, whyUnproven } from '../../../../core/headline';
+import {
+  commandsOf,
+  doubtAboutOutside,
+  type Grade,
+  gradeOf,
+  headline,
+  lostTestsInWords,
+  whyUnproven,
+} from '../../../../core/headline';
 import { t } from '../../../../core/l10n';
 import { needInWords } from '../../../../core/sandbox-words';
 import type { Verdict } from '../../../../core/verdict';
@@ -79,6 +87,11 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
   return (
     <>
       {whyUnproven(verdict) && <p class="muted">{whyUnproven(verdict)}</p>}
+      {lostTestsInWords(verdict).map((text) => (
+        <p key={text}>
+          <Breakable text={text} />
+        </p>
+      ))}
       <Weakened weakened={verdict.weakened} open={open} />
       <Rows title={t('Outside the plan')} of={verdict.outside}>
         {({ path, command }) => (
@@ -105,6 +118,7 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
           </>
         )}
       </Rows>
+      {open && doubtAboutOutside(verdict) && <p class="meta">{doubtAboutOutside(verdict)}</p>}
       {open && verdict.outside.length > 1 && (
         <div class="actions">
           <Button onClick={onIntent({ type: 'keepOrRevertOutside', choice: 'keep' })}>{t('Keep all')}</Button>
