@@ -6,14 +6,14 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { runTests } from '../../src/commands/run-tests';
 
-// Maven ends before the JVM's optimising compiler has paid for itself.
-process.env.MAVEN_OPTS ??= '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC';
-
-// Maven ends before the JVM's optimising compiler has paid for itself.
-process.env.MAVEN_OPTS ??= '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC';
+// Maven ends before the JVM's optimising compiler has paid for itself. Two test files may download the same plugin at
+// once, so they must not share a partial file.
+process.env.MAVEN_OPTS ??= '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Daether.connector.resumeDownloads=false';
 
 const PROBES = {
   node: 'node --version',
+  pnpm: 'command -v pnpm',
+  uv: 'command -v uv',
   make: 'make --version',
   python: 'python3 --version',
   pytest: 'python3 -c "import importlib.util as u; assert u.find_spec(\'pytest\')"',
@@ -22,8 +22,10 @@ const PROBES = {
   maven: 'command -v mvn',
 };
 
+export type Toolchain = keyof typeof PROBES;
+
 /** In a `describe`: skips it loudly without the toolchain, which under CI is a failure. */
-export function needs(toolchain: keyof typeof PROBES): void {
+export function needs(toolchain: Toolchain): void {
   before(function () {
     if (process.platform !== 'win32' && spawnSync(PROBES[toolchain], { shell: true }).status === 0) return;
     assert.ok(!process.env.CI, `${toolchain} is missing. .ci/run installs it.`);

@@ -5,7 +5,7 @@ import { parentsOf, type Policy, realPath, type View } from './policy';
 
 const MAX_PATHS = 5;
 const NO_NETWORK =
-  /\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|UnknownHostException|ConnectionRefusedError|gaierror|fetch failed)\b|connection refused|network is unreachable|(?:could not|couldn't|unable to) (?:resolve (?:host|proxy)|connect to server)|temporary failure (?:in name resolution|resolving)|name or service not known|no such host|dns error|dial (?:tcp|udp)|nodename nor servname|connect EPERM/i;
+  /\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|UnknownHostException|ConnectionRefusedError|gaierror|fetch failed)\b|connection refused|network is unreachable|network (?:connectivity is|was) disabled|(?:could not|couldn't|unable to) (?:resolve (?:host|proxy)|connect to server)|temporary failure (?:in name resolution|resolving)|name or service not known|no such host|dns error|dial (?:tcp|udp)|nodename nor servname|connect EPERM/i;
 const NO_DOCKER = /docker\.sock|docker daemon|valid Docker environment|working container runtime/i;
 const NOT_WRITABLE = /read-only file system|\bEROFS\b|\bEBUSY\b|device or resource busy/i;
 /** macOS gives this one error for all that it denies. */

@@ -152,6 +152,8 @@ async function prepare(
       XDG_RUNTIME_DIR: undefined,
       SSH_AUTH_SOCK: undefined,
       GIT_OPTIONAL_LOCKS: '0',
+      // Otherwise uv fails when it cannot ask the index whether its cache is still fresh.
+      ...(!policy.network && { UV_OFFLINE: env.UV_OFFLINE ?? '1' }),
       ...(dockerSocket && { DOCKER_HOST: `unix://${dockerSocket}` }),
       ...(isReadOnly && buildingIn(inside)),
     },
