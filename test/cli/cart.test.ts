@@ -95,7 +95,8 @@ describe('the cart job in the CLI', () => {
 
   it('only plans, even with --yes, and implements once approved and not stale', async () => {
     assert.equal(ended(await scene.baton('plan', CART_REQUEST, ...MODEL, '--yes'), 0).stdout, `${PLAN}\n`);
-    ended(await scene.baton('check'), 0);
+    scene.write('.cursorrules', 'Be brief.');
+    assert.match(ended(await scene.baton('check'), 0).stdout, /^\.cursorrules:.*does not read.*AGENTS\.md/m);
     ended(await scene.baton('implement', PLAN, ...MODEL, '--json'), 3, { waiting_for: 'approval' });
     scene.write('src/cart.js', scene.read('src/cart.js').replace('customer pays', 'customer owes'));
     ended(await scene.baton('implement', PLAN, ...MODEL, '--yes', '--json'), 3, { waiting_for: 'stale' });

@@ -124,6 +124,18 @@ describe("an agent's commands", function () {
     );
   });
 
+  it('end in the background at the time limit that their agent chose', async () => {
+    const reply = held(calls(shell('sh -c true')));
+    implement([calls(command('sh -c "sleep 600"', { background: true, timeout_seconds: 0.1 })), reply.reply]);
+    const run = await rig.start('Go');
+    await reply.reached;
+    while (run.backgroundCommands().length > 0) await sleep(20);
+    assert.match(events(run, 'effect_ended')[0].output!, /Stopped after 0.1 s/);
+    assert.deepEqual(pids(run).filter(processIdentity), []);
+    reply.release();
+    await settled(run);
+  });
+
   it("keep their changes in the background apart from the agent's edits, as of unknown author", async () => {
     rig.write({
       'watch.sh': 'echo "// made" >> a.ts; until grep -q 2 a.ts; do sleep 0.05; done; echo x > b.ts; sleep 60',

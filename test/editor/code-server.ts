@@ -55,10 +55,11 @@ export interface ServerOptions {
   userData: string;
   env: NodeJS.ProcessEnv;
   trust: boolean;
+  launcher?: string[];
 }
 
 /** Serves the workbench, with the `.vsix` installed, on a free loopback port. */
-export async function serveEditor({ program, userData, trust, ...options }: ServerOptions) {
+export async function serveEditor({ program, userData, trust, launcher = [], ...options }: ServerOptions) {
   const env = {
     NODE_COMPILE_CACHE: sharedFolder('code-server'),
     ...options.env,
@@ -67,7 +68,8 @@ export async function serveEditor({ program, userData, trust, ...options }: Serv
   };
   const folders = ['--user-data-dir', userData, '--extensions-dir', await install(program, env)];
   const flags = ['--auth', 'none', '--bind-addr', '127.0.0.1:0', '--disable-telemetry', '--disable-update-check'];
-  const server = spawn(program, [...folders, ...flags, ...(trust ? ['--disable-workspace-trust'] : [])], {
+  const [first, ...words] = [...launcher, program, ...folders, ...flags];
+  const server = spawn(first, [...words, ...(trust ? ['--disable-workspace-trust'] : [])], {
     env,
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],

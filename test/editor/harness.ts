@@ -29,6 +29,8 @@ export interface EditorOptions {
   locale?: string;
   /** Another code-server than the usual one. */
   program?: string;
+  /** The start of a command line that runs the editor. */
+  launcher?: string[];
   /** Those of `COSTLY_BUILT_INS` that the test needs. */
   builtIns?: string[] | 'all';
   /** For benchmarks, which get a browser with none of the tests' economies. */
@@ -329,7 +331,13 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     await writeSettings(userData, options);
     const machineSettings = JSON.parse(readFileSync(join(userData, MACHINE_SETTINGS), 'utf8'));
 
-    const server = await serveEditor({ program, userData, env, trust: options.trust ?? true });
+    const server = await serveEditor({
+      program,
+      userData,
+      env,
+      trust: options.trust ?? true,
+      launcher: options.launcher,
+    });
     cleanups.push(() => server.stop());
     const browser = await browserFor(server.port, options.browserFlags);
     cleanups.push(() => browser.release());

@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ended, useScene } from '../cli/scene';
-import { CLI, startBaton } from '../support/cli';
+import { baton, startBaton } from '../support/cli';
 import { call } from '../support/script';
-import { needsSandbox, sleepingFor } from './support';
+import { needsSandbox, sleepingFor, WITH_BROKEN_SANDBOX } from './support';
 
 describe('the sandbox in the CLI', () => {
   needsSandbox();
@@ -22,24 +21,16 @@ describe('the sandbox in the CLI', () => {
   it('has doctor say whether there is one, and how to get one that fails its test', async () => {
     assert.match((await scene.baton('doctor')).stdout, /✓ sandbox .*bubblewrap/);
     assert.match((await scene.baton('doctor', '--no-sandbox')).stdout, /- sandbox +none.*\n.*--no-sandbox/);
-    // As on a machine where bubblewrap is installed and cannot start.
-    const broken = [
-      '--dev-bind',
-      '/',
-      '/',
-      '--ro-bind',
-      '/bin/false',
-      '/usr/bin/bwrap',
-      process.execPath,
-      CLI,
-      'doctor',
-    ];
-    const { stdout } = spawnSync('bwrap', broken, {
-      cwd: scene.cwd,
-      env: { PATH: process.env.PATH, ...scene.env },
-      encoding: 'utf8',
-    });
-    assert.match(stdout, /- sandbox +none.*\n.*failed its test.*user namespaces/);
+    const { stdout } = await baton(['doctor'], { ...scene, launcher: WITH_BROKEN_SANDBOX });
+    assert.match(stdout, /- sandbox +none.*\n.*failed its test: bwrap: exit 1\. .*user namespaces/);
+  });
+
+  it('asks before a command where the sandbox fails its test, and says that checks have the user’s rights', async () => {
+    planning("checks: ['test -e a.txt']", call('run_command', { command: 'ls' }));
+    const outcome = await baton([...IMPLEMENT, '--json'], { ...scene, launcher: WITH_BROKEN_SANDBOX });
+    const { events, stderr } = ended(outcome, 0, { verdict: 'clean' });
+    assert.match(events.find(({ type }) => type === 'tool_result')!.text, /not allowed `ls`/);
+    assert.match(stderr, /There is no sandbox, so the checks run with your full rights\..*user namespaces/);
   });
 
   it('grants no need for --widen, and says what a failed check may need', async () => {
@@ -49,6 +40,7 @@ describe('the sandbox in the CLI', () => {
     );
     const { stderr } = ended(await scene.baton(...IMPLEMENT, '--widen', '--json'), 1, { verdict: 'failed' });
     assert.match(stderr, /Refused to go beyond the sandbox \("needs: \[network\]"/);
+    assert.match(stderr, /It may need the network.*\n.*To allow it, put "needs: \[network\]" in the plan/);
     assert.doesNotMatch(scene.read('.baton/plans/p.md'), /needs/);
   });
 

@@ -24,6 +24,9 @@ export function needsSandbox(): () => SandboxSystem {
   return () => found;
 }
 
+/** The start of a command line that runs the rest as on a machine where bubblewrap is installed and cannot start. */
+export const WITH_BROKEN_SANDBOX = ['bwrap', '--dev-bind', '/', '/', '--ro-bind', '/bin/false', '/usr/bin/bwrap'];
+
 export const git = (cwd: string, ...args: string[]): string =>
   execFileSync(
     'git',

@@ -9,6 +9,8 @@ export interface CliOptions {
   /** Must hold `BATON_HOME`. The developer's own keys, service addresses and proxies are never passed on. */
   env: Record<string, string | undefined>;
   input?: string;
+  /** The start of a command line that runs the CLI. */
+  launcher?: string[];
 }
 
 export interface CliResult {
@@ -38,11 +40,12 @@ function jsonLines(text: string): CliResult['events'] {
 /** Starts the built CLI, for tests that signal it or close its pipes. */
 export function startBaton(
   args: string[],
-  { cwd, env, input }: CliOptions,
+  { cwd, env, input, launcher = [] }: CliOptions,
 ): { child: ChildProcessWithoutNullStreams; finished: Promise<CliResult> } {
   if (!env.BATON_HOME) throw new Error('Set BATON_HOME, so that the test leaves the real one alone.');
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PERSONAL.test(name)));
-  const child = spawn(process.execPath, [...NODE_FLAGS, CLI, ...args], {
+  const [program, ...words] = [...launcher, process.execPath, ...NODE_FLAGS, CLI, ...args];
+  const child = spawn(program, words, {
     cwd,
     env: { ...inherited, COMPILED_FOLDER: sharedFolder('cli'), ...env },
   });

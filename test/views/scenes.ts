@@ -132,6 +132,9 @@ export const SCENES: Record<string, Scene> = {
   'welcome with no model': {
     setup: { agents: [{ name: 'planner' }], installed: [{ id: 'claude', label: 'Claude Code' }], trusted: false },
   },
+  'welcome with no sandbox': {
+    setup: { noSandbox: 'The sandbox needs bwrap. Install the packages bubblewrap and util-linux.' },
+  },
   conversation: {
     items: [
       { kind: 'user', text: 'Round the totals.', attachments: [{ kind: 'file', target: PATH }], queued: false },

@@ -23,7 +23,9 @@ export async function holdNamespaces({ privileged }: SandboxSystem): Promise<{ p
   child.stderr.on('data', (chunk: Buffer) => (errors += chunk.toString()));
   const pid = await new Promise<string>((resolve, reject) => {
     child.stdout.once('data', (chunk: Buffer) => resolve(chunk.toString().trim()));
-    child.once('error', reject).once('close', () => reject(new Error(errors.trim())));
+    child
+      .once('error', reject)
+      .once('close', (code, signal) => reject(new Error(errors.trim() || `bwrap: exit ${code ?? signal}`)));
   });
   return { pid, close: () => child.stdin.destroy() };
 }
