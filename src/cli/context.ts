@@ -1,10 +1,11 @@
 import { createEngine } from '../chains/engine';
-import type { Engine, RunSummary } from '../core/engine';
+import type { Engine, Run, RunSummary } from '../core/engine';
 import type { Host } from '../core/host';
 import type { Guard } from '../core/privacy';
 import { type Invocation, usage } from './arguments';
 import { createHost } from './host';
 import { oneOf } from './options';
+import { say } from './terminal';
 
 /** What every command works with. */
 export interface Context extends Invocation {
@@ -30,8 +31,11 @@ export function createContext(invocation: Invocation, interrupted: AbortSignal):
  * The run with this id or id prefix. By default it is this folder's newest run or, for a race, the winner or first
  * attempt.
  */
-export function findRun(engine: Engine, id: string | undefined): RunSummary {
-  const runs = engine.runs();
+export function findRun(
+  engine: Engine,
+  id: string | undefined,
+  runs: readonly RunSummary[] = engine.runs(),
+): RunSummary {
   const newest = runs.find((run) => run.id === runs[0]?.race) ?? runs[0];
   const matching =
     id === undefined ? runs.filter((run) => run === newest) : runs.filter((run) => id !== '' && run.id.startsWith(id));
@@ -41,4 +45,17 @@ export function findRun(engine: Engine, id: string | undefined): RunSummary {
   throw usage(
     `${matching.length > 1 ? 'Several runs match' : 'This folder has no run'} "${id}". baton runs lists them.`,
   );
+}
+
+/** As `findRun`, but by default it passes over runs that only verified, unless one has something for Redo. */
+export function openRunWithChanges({ engine, flags }: Context, { forRedo = false } = {}): Run {
+  const runs = engine.runs();
+  const onlyVerified = ({ id }: RunSummary): boolean => {
+    const { approvedPlan, undos } = engine.open(id).state;
+    return approvedPlan?.approval.base !== undefined && !(forRedo && undos.length > 0);
+  };
+  const passed = flags.run === undefined ? runs.findIndex((run) => !onlyVerified(run)) : 0;
+  const { id } = findRun(engine, flags.run, runs.slice(Math.max(passed, 0)));
+  if (passed > 0) say(`The newest run only verified changes, so this is run ${id}.`, 'dim');
+  return engine.open(id);
 }

@@ -46,3 +46,9 @@ export function readInput(description: string, hidden: boolean): Promise<string 
     return readLine('> ', { hidden });
   });
 }
+
+/** False unless a person at a terminal answers yes. */
+export async function confirms(question: string, signal: AbortSignal): Promise<boolean> {
+  const answer = process.stdin.isTTY && (await readLine(`${question} [y/N] `, { signal }));
+  return /^y(?:es)?$/i.test(answer || '');
+}

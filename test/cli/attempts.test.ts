@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { calls, edit, plan } from '../chains/rig';
+import { commitAll } from '../checkout/project';
 import { scriptedAgent } from '../outside-agents/scripted-agent';
 import { ended, useScene } from './scene';
 
@@ -37,6 +38,23 @@ describe('checkouts and races, in the CLI', () => {
     const flags = ['--acp', `small=${agent.command}`, '--race', 'acp/small'];
     ended(await start({ proof: ['grep -q agent a.txt'] }, ...flags), 0, { verdict: 'clean' });
     assert.equal(scene.read('a.txt'), 'by the agent\n');
+  });
+
+  it('redoes the attempt that an escalation took back only when told to', async () => {
+    ended(await start({ proof: ['grep -q implementer a.txt'] }, '--escalate', 'chat/implementer'), 0);
+    assert.match(ended(await scene.baton('redo'), 3).stderr, /attempt that failed[^]*baton redo --run \S+ --yes/);
+    assert.match(ended(await scene.baton('redo', '--yes'), 1).stdout, /^Left a\.txt/);
+  });
+
+  it('passes over a run that only verified, when no run is named', async () => {
+    commitAll(scene.cwd);
+    const { run } = ended(await start({ checks: ['true'] }), 0).events.at(-1);
+    ended(await scene.baton('verify', '--check', 'true'), 0);
+    const { stdout, stderr } = await scene.baton('diff');
+    assert.match(stdout, /\+by planner/);
+    assert.ok(stderr.includes(run), stderr);
+    ended(await scene.baton('undo', '--json'), 0, { run, restored: ['a.txt'] });
+    ended(await scene.baton('redo', '--json'), 0, { run, restored: ['a.txt'] });
   });
 
   it('escalates a finished run when asked, and applies it with a conflict', async () => {

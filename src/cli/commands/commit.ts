@@ -1,13 +1,14 @@
 import { usage } from '../arguments';
-import { type Context, findRun } from '../context';
+import { type Context, openRunWithChanges } from '../context';
 import { DONE, type Result } from '../outcome';
-import { readLine } from '../read-line';
+import { confirms } from '../read-line';
 import { print, printJson, say } from '../terminal';
 import { masked } from '../../privacy/redact';
 
 /** With `--json`, it prints one object and no result line. */
-export async function diff({ engine, flags, guard }: Context): Promise<undefined> {
-  const run = engine.open(findRun(engine, flags.run).id);
+export async function diff(context: Context): Promise<undefined> {
+  const { engine, flags, guard } = context;
+  const run = openRunWithChanges(context);
   if (flags.json) {
     engine.privacy.refresh();
     const patch = await run.patch((path) => !engine.privacy.isPrivate(path));
@@ -21,15 +22,15 @@ export async function diff({ engine, flags, guard }: Context): Promise<undefined
   else process.stdout.write(patch);
 }
 
-export async function commit({ engine, flags, interrupted }: Context): Promise<Result & { commits?: object[] }> {
-  const run = engine.open(findRun(engine, flags.run).id);
+export async function commit(context: Context): Promise<Result & { commits?: object[] }> {
+  const { flags, interrupted } = context;
+  const run = openRunWithChanges(context);
   const { id } = run.state;
   if (flags.message?.trim() === '') throw usage('--message is empty. Leave it out for a message from the plan.');
   const hooks = flags.trust ? [] : await run.changedHooks();
   if (hooks.length > 0) {
     say(`The run changed files that git may run at a commit, with your full rights: ${hooks.join(', ')}`, 'yellow');
-    const answer = process.stdin.isTTY && (await readLine('Commit all the same? [y/N] ', { signal: interrupted }));
-    if (!/^y(?:es)?$/i.test(answer || '')) {
+    if (!(await confirms('Commit all the same?', interrupted))) {
       say(`Nothing was committed. Read them with baton diff. To go on: baton commit --run ${id} --trust`);
       return { status: 'paused', waiting_for: 'approval', run: id, cost: 0 };
     }

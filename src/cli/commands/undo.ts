@@ -1,12 +1,13 @@
 import { relative, resolve, sep } from 'node:path';
 import { resolveLinks } from '../../checkout/home';
 import type { Engine, UndoResult } from '../../core/engine';
-import { changesFoundGone } from '../../core/state-facts';
+import { changesFoundGone, redoesFailedAttempt } from '../../core/state-facts';
 import { describeLeft } from '../../core/undo-words';
 import { usage } from '../arguments';
-import { type Context, findRun } from '../context';
+import { type Context, openRunWithChanges } from '../context';
 import { ordinal } from '../options';
 import { DONE, type Result } from '../outcome';
+import { confirms } from '../read-line';
 import { print, say } from '../terminal';
 
 export function printUndo({ restored, deleted, left, git }: UndoResult, write: (line: string) => void): void {
@@ -38,7 +39,7 @@ function filesNamed({ workspace }: Engine, changed: readonly string[], operands:
 export async function undo(context: Context): Promise<Result & UndoResult> {
   const { engine, flags, operands } = context;
   const seq = ordinal(flags.to, 'to');
-  const run = engine.open(findRun(engine, flags.run).id);
+  const run = openRunWithChanges(context);
   const { id, changes } = run.state;
   const changed = changes.flatMap(({ undone, path }) => (undone ? [] : path));
   changed.push(...changesFoundGone(run.state).map(({ path }) => path));
@@ -56,7 +57,15 @@ export async function undo(context: Context): Promise<Result & UndoResult> {
   return reported;
 }
 
-export async function redo(context: Context): Promise<Result & UndoResult> {
-  const run = context.engine.open(findRun(context.engine, context.flags.run).id);
-  return report(context, run.state.id, await run.redo(), 'redo');
+export async function redo(context: Context): Promise<Result & Partial<UndoResult>> {
+  const run = openRunWithChanges(context, { forRedo: true });
+  const { id } = run.state;
+  if (redoesFailedAttempt(run.state) && !context.flags.yes) {
+    say('Redo would bring back the attempt that failed, which was taken back when another model took over.', 'yellow');
+    if (!(await confirms('Merge it into the files as they are now?', context.interrupted))) {
+      say(`Nothing was changed. To go on: baton redo --run ${id} --yes`);
+      return { status: 'paused', waiting_for: 'approval', run: id, cost: 0 };
+    }
+  }
+  return report(context, id, await run.redo(), 'redo');
 }
