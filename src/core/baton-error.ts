@@ -11,6 +11,9 @@ export class BatonError extends Error {
   }
 }
 
+/** The user has said no to something that the action needed, so no error need be shown. */
+export class Declined extends BatonError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -103,7 +103,13 @@ const outcome = {
 };
 
 /** `conflicts` are files that got conflict markers. For a file that is `left`, `detail` says where the run's version is. */
-const applied = { changes: z.array(Restoration), conflicts: z.array(z.string()), left: z.array(LeftFile) };
+const applied = {
+  changes: z.array(Restoration),
+  conflicts: z.array(z.string()),
+  left: z.array(LeftFile),
+  /** The files that the user has moved since the copy was made. The other lists have their new paths. */
+  renamed: z.array(z.object({ from: z.string(), path: z.string() })).optional(),
+};
 
 const envelope = {
   seq: z.number(),

@@ -25,6 +25,8 @@ export interface OpenDocument {
 export interface Documents {
   get(absolute: string): OpenDocument | undefined;
   unsavedPaths(): string[];
+  /** Whether the user agrees that Undo, Revert, Redo or Apply saves the unsaved text of these files. */
+  maySave(absolutes: readonly string[]): Promise<boolean>;
   /**
    * Replaces the text `before` with `after` as one undoable edit, and saves without running formatters. Line endings
    * are ignored in the comparison. Returns false, and changes nothing, if the document no longer holds `before`. The

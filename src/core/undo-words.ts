@@ -39,6 +39,16 @@ export function describeConflicts({
 
 const MAX_SENTENCES = 5;
 
+/** Says which files Apply wrote under the new names that the user had given them. */
+export function describeRenames({ renamed = [] }: { renamed?: readonly { from: string; path: string }[] }): string[] {
+  if (renamed.length === 0) return [];
+  const named = renamed.slice(0, MAX_SENTENCES).map(({ from, path }) => `${from} → ${path}`);
+  const list = named.join(', ') + (renamed.length > named.length ? ', …' : '');
+  return [
+    t('Apply followed your renames, but paths inside the files and the plan may still be the old ones: {0}', list),
+  ];
+}
+
 /** A sentence for each file or, if there are many files, one for each reason. */
 export function summariseLeft(left: readonly LeftFile[]): string[] {
   if (left.length <= MAX_SENTENCES) return left.map(describeLeft);

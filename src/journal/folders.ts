@@ -97,6 +97,7 @@ function withPaths(event: RunEvent, rename: Rename): RunEvent {
         ...event,
         changes: event.changes.map(file),
         conflicts: event.conflicts.map(rename),
+        ...(event.renamed && { renamed: event.renamed.map(file) }),
         left: event.left.map(file),
       };
     case 'reverted':

@@ -4,8 +4,9 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Run } from '../../src/core/engine';
 import { currentVerdict, redoesFailedAttempt } from '../../src/core/state-facts';
+import { describeRenames } from '../../src/core/undo-words';
 import { buildReport, reportMarkdown } from '../../src/journal/statistics/report';
-import { commitAll, contents } from '../checkout/project';
+import { commitAll, contents, fakeEditor } from '../checkout/project';
 import { call } from '../support/script';
 import {
   answer,
@@ -119,6 +120,102 @@ describe('attempts at a plan', () => {
       assert.deepEqual(
         [rig.read('a.txt'), rig.read('b.ts'), rig.read('test/a.sh')],
         [mine, 'export const b = 1;\n', 'grep -q mended a.txt\n'],
+      );
+    });
+
+    describe('after the user has renamed', () => {
+      const rename = (from: string, to: string) => fs.renameSync(join(rig.folder, from), join(rig.folder, to));
+      const inFolder = async () => {
+        rig.write({ 'lib/a.txt': LINES, 'lib/deep/c.txt': 'c\n', 'lib/logo.bin': Buffer.from([0, 1]) });
+        const planned = [
+          { path: 'lib/a.txt', action: 'edit' },
+          { path: 'lib/new/d.txt', action: 'create' },
+        ];
+        rig.script({
+          planner: [calls(plan({ files: planned }))],
+          implementer: [calls(edit('lib/a.txt', 'line 2', 'mended'), write('lib/new/d.txt', 'd\n')), DONE],
+        });
+        return isolated();
+      };
+
+      it('a folder, applies the changes there, and loses nothing in a conflict', async () => {
+        const run = await inFolder();
+        fs.writeFileSync(inCopy(run, 'lib/logo.bin'), Buffer.from([0, 2]));
+        rename('lib', 'core');
+        const mine = LINES.replace('line 8', 'mine');
+        rig.write({ 'core/a.txt': mine, 'core/logo.bin': Buffer.from([0, 3]) });
+        const before = files();
+        const { left, renamed } = await run.apply();
+        assert.deepEqual(
+          [rig.read('core/a.txt'), rig.read('core/new/d.txt'), fs.existsSync(join(rig.folder, 'lib'))],
+          [mine.replace('line 2', 'mended'), 'd\n', false],
+        );
+        assert.deepEqual(
+          left.map(({ path, detail }) => [path, fs.readFileSync(detail!, 'utf8')]),
+          [['core/logo.bin', '\0\x02']],
+        );
+        assert.match(describeRenames({ renamed }).join(), /lib\/a\.txt → core\/a\.txt/);
+        await run.undo();
+        assert.deepEqual(files(), before);
+      });
+
+      it('a file, applies the change there', async () => {
+        const run = await inFolder();
+        rename('lib/a.txt', 'lib/z.txt');
+        assert.deepEqual((await run.apply()).left, []);
+        assert.deepEqual(
+          [rig.read('lib/a.txt'), rig.read('lib/z.txt')],
+          [undefined, LINES.replace('line 2', 'mended')],
+        );
+      });
+
+      it('a folder and copied it too, does not guess which is meant', async () => {
+        const run = await inFolder();
+        rename('lib', 'core');
+        fs.cpSync(join(rig.folder, 'core'), join(rig.folder, 'backup'), { recursive: true });
+        const { left } = await run.apply();
+        assert.deepEqual(
+          [left.map(({ path }) => path), rig.read('core/a.txt'), rig.read('backup/a.txt')],
+          [['lib/a.txt'], LINES, LINES],
+        );
+      });
+
+      it('a folder to a protected name, writes nothing there', async () => {
+        rig.settings.protect = ['vendor/**'];
+        const run = await inFolder();
+        rename('lib', 'vendor');
+        await run.apply();
+        assert.deepEqual([rig.read('vendor/a.txt'), rig.read('vendor/new/d.txt')], [LINES, undefined]);
+      });
+    });
+
+    it('saves unsaved text with Apply, Revert, Redo or Undo only if the user agrees', async () => {
+      const { documents, show } = fakeEditor();
+      let agrees = false;
+      rig.host.documents = { ...documents, maySave: async () => agrees };
+      const run = await isolated();
+      const actions = [() => run.apply(), () => run.revert('a.txt'), () => run.redo(), () => run.undo()];
+      for (const [index, act] of actions.entries()) {
+        const before = files();
+        show(join(rig.folder, 'a.txt'), `${rig.read('a.txt')}typed ${index}\n`, true);
+        agrees = false;
+        await assert.rejects(act(), /a\.txt/);
+        assert.deepEqual(files(), before);
+        agrees = true;
+        await act();
+        assert.match(rig.read('a.txt')!, new RegExp(`${index % 2 ? 'line 2' : 'mended'}.*typed ${index}`, 's'));
+      }
+    });
+
+    it('counts no conflict markers among the changed lines once the user has resolved them', async () => {
+      const run = await isolated();
+      rig.write({ 'a.txt': LINES.replace('line 2', 'mine') });
+      await run.apply();
+      rig.write({ 'a.txt': LINES.replace('line 2', 'mended and mine') });
+      await run.checkAgain();
+      assert.deepEqual(
+        currentVerdict((await settled(run)).state)!.changed.find(({ path }) => path === 'a.txt'),
+        { path: 'a.txt', added: 1, removed: 1 },
       );
     });
 

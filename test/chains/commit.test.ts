@@ -94,7 +94,7 @@ describe("a run's changes, on their way to a pull request", () => {
       implementer: [calls(...EDIT, write('new.ts', 'new\n')), { text: 'Done.' }],
     });
     const run = await rig.run('Go.', { isolate: true });
-    inGit('mv', 'long.txt', 'moved.txt');
+    inGit('rm', 'long.txt');
     await run.apply();
     assert.match((await run.commit({}))[0].notes.join('\n'), /which this commit does not have: long.txt$/m);
   });

@@ -126,6 +126,7 @@ describe('the verdict in ordinary use', () => {
       rig.host.documents = {
         get: (path: string) => (path === file && typed ? { text: typed, unsaved: true } : undefined),
         unsavedPaths: () => (typed ? [file] : []),
+        maySave: async () => true,
         async replace(_path, _before, after) {
           typed = undefined;
           rig.write({ [OLD]: after });

@@ -66,6 +66,7 @@ export function fakeEditor() {
   const documents = {
     get: (absolute) => open.get(absolute),
     unsavedPaths: () => [...open].filter(([, { unsaved }]) => unsaved).map(([absolute]) => absolute),
+    maySave: async () => true,
     async replace(absolute, before, after) {
       if (lf(open.get(absolute).text) !== lf(before)) return false;
       open.set(absolute, { text: lf(after), unsaved: false });

@@ -29,7 +29,10 @@ describe('the verdict in the CLI', () => {
     ended(await scene.baton('resume', '--require', 'green', '--json'), 2, { error: 'usage' });
     scene.write('a.txt', 'broken\n');
     assert.match((await scene.baton('runs')).stdout, /done +outdated/);
-    ended(await scene.baton('resume', '--json'), 1, { verdict: 'failed', headline: 'Failed: a check fails.' });
+    ended(await scene.baton('resume', '--json'), 1, {
+      verdict: 'failed',
+      headline: 'Failed: a check fails; changes that this run did not make may be the cause.',
+    });
   });
 
   for (const choice of ['keep', 'revert']) {

@@ -8,6 +8,7 @@ import { literalPath } from '../../checkout/literal-path';
 import { applyChange } from '../../checkout/revert';
 import { realRoots } from '../../checkout/watches';
 import { record, type TaskContext } from '../context';
+import { requireConsentToSave, unsavedAmong } from './unsaved';
 
 type Intent = Omit<EventOf<'reverting'>, 'type' | 'seq' | 'time' | 'task'>;
 
@@ -24,7 +25,9 @@ export function undoResult(changes: readonly Restoration[], left: LeftFile[], gi
 /**
  * Applies an Undo, a Revert or a Redo. The content that it replaces is stored and journalled before any file changes.
  */
-export function applyRevert(context: TaskContext, intent: Intent): Promise<UndoResult> {
+export async function applyRevert(context: TaskContext, intent: Intent): Promise<UndoResult> {
+  const { services, checkout } = context.run;
+  await requireConsentToSave(services, await unsavedAmong(services, checkout, intent.changes));
   return land(context, record(context, { type: 'reverting', ...intent }), false);
 }
 

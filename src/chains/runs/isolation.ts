@@ -5,6 +5,7 @@ import { planApply, reversed } from '../../checkout/apply';
 import type { Checkout } from '../../checkout/checkout';
 import type { Copy } from '../../checkout/checkouts';
 import { literalPath } from '../../checkout/literal-path';
+import { renamedSince } from '../../checkout/renamed';
 import { applyChange, currentHash } from '../../checkout/revert';
 import { prefixOf } from '../../checkout/roots';
 import { currentVersion, changeOf } from '../../checkout/versions';
@@ -20,7 +21,9 @@ import { acquireLock } from '../../journal/lock';
 import type { Recorder } from '../../journal/recorder';
 import { modelOf } from '../calling/model-choice';
 import { agentOf, canSubmitPlan, notify, record, type RunContext, type TaskContext } from '../context';
+import { requireConsentToSave, unsavedAmong } from '../effects/unsaved';
 import { scopeOf } from '../effects/watched';
+import { rulesOf } from '../plan-progress';
 import type { Services } from '../services/services';
 
 const WRITING_TOOLS = ['edit_file', 'write_file', 'delete_file', 'move_file'];
@@ -138,16 +141,30 @@ export async function applyCheckout(context: TaskContext, { unattended = false }
   if (!services.host.trusted())
     throw new BatonError('untrusted', t('Nothing can be edited in Restricted Mode. Trust this workspace, then go on.'));
   const made = await changesIn(copy, state, blobs);
-  const plan = await planApply(services.workspace, blobs, made);
-  if (unattended && plan.conflicts.length + plan.left.length > 0)
+  const renamed = await renamesToFollow(run, copy, made);
+  const pathNow = (path: string): string => renamed.get(path) ?? path;
+  const moved = made.map((change) => ({ ...change, path: pathNow(change.path) }));
+  const plan = await planApply(services.workspace, blobs, moved);
+  const unsaved = await unsavedAmong(services, services.workspace, plan.changes);
+  if (unattended && plan.conflicts.length + plan.left.length + renamed.size + unsaved.length > 0)
     return notify(
       context,
       'warning',
       t('The change was not applied, because it conflicts with your own edits. Review it, then apply it.'),
     );
-  const edited = new Set(editedByHand(state, made).map(({ path }) => path));
+  await requireConsentToSave(services, unsaved);
+  const edited = new Set(editedByHand(state, made).map(({ path }) => pathNow(path)));
   const changes = plan.changes.map((change) => (edited.has(change.path) ? { ...change, byHand: true } : change));
-  await land(context, record(context, { type: 'applying', ...plan, changes }), { afterCrash: false });
+  const moves = renamed.size > 0 ? [...renamed].map(([from, path]) => ({ from, path })) : undefined;
+  await land(context, record(context, { type: 'applying', ...plan, changes, renamed: moves }), { afterCrash: false });
+}
+
+/** A file is private by its path, so a private one must not land under another. */
+async function renamesToFollow(run: RunContext, copy: Copy, made: readonly FileChange[]): Promise<Map<string, string>> {
+  const { workspace, privacy } = run.services;
+  const rules = rulesOf(run);
+  const found = await renamedSince(copy, workspace, made);
+  return new Map([...found].filter(([from, to]) => !privacy.isPrivate(from) && rules.whyProtected(to) === undefined));
 }
 
 async function land(
@@ -175,11 +192,17 @@ async function land(
       if (afterCrash && error.code === 'conflict') changes.push(change);
     }
   }
+  const pathsInCopy = new Map(plan.renamed?.map(({ from, path }) => [path, from]));
   record(context, {
     type: 'applied',
     changes,
+    renamed: plan.renamed,
     conflicts: plan.conflicts.filter((path) => !left.some((each) => each.path === path)),
-    left: left.map(({ path, reason }) => ({ path, reason, detail: copy && keepAside(services, state, copy, path) })),
+    left: left.map(({ path, reason }) => ({
+      path,
+      reason,
+      detail: copy && keepAside(services, state, copy, pathsInCopy.get(path) ?? path),
+    })),
     files: copy && (await fingerprintIfAsJudged(run, copy)),
   });
   for (const { path } of released) run.boundary.release(path);

@@ -1,8 +1,10 @@
 // What the judge is told besides the results of commands: the changes, what lies outside the plan, and new errors.
 import { lineChanges } from '../../checkout/line-diff';
+import { hasMarkers } from '../../checkout/merge';
 import { currentHash } from '../../checkout/revert';
 import { workspacePath } from '../../checkout/locate';
 import { ruleKeys } from '../../contract/accepted';
+import type { TextChange } from '../../contract/change';
 import type { Evidence } from '../../contract/judge';
 import { entriesFor, namesMany } from '../../contract/scope';
 import { isTestsEffect, checkStageOf, isCheckEffect } from '../../core/effect-ids';
@@ -50,7 +52,9 @@ export async function gatherEvidence(
   const evidence = {
     plan,
     required,
-    changes: changedTexts(run).filter(({ path }) => differs.has(path)),
+    changes: changedTexts(run)
+      .filter(({ path }) => differs.has(path))
+      .map((change) => asResolved(change, files)),
     differences: files,
     testCommands,
     changedByChecks: changedByChecks(plan, changes, files),
@@ -73,6 +77,13 @@ export async function gatherEvidence(
     ({ stored }) => stored.before !== stored.after || stored.beforeMode !== stored.afterMode,
   );
   return approvedPlan.approval.base ? asWorkTreeEvidence(run, approvedPlan, evidence, differing) : evidence;
+}
+
+/** Where Apply wrote conflict markers, the change is what the user has put in their place. */
+function asResolved(change: TextChange, files: Differences['files']): TextChange {
+  const isMarked = (text: string | null): boolean => text !== null && hasMarkers(Buffer.from(text));
+  const now = isMarked(change.after) && !isMarked(change.before) && files.find(({ path }) => path === change.path);
+  return now ? { ...change, after: now.after } : change;
 }
 
 function changedByChecks(plan: Plan, changes: readonly NetChange[], files: Differences['files']): Set<string> {

@@ -1,5 +1,5 @@
 import type { LeftFile } from '../../core/undo';
-import { describeConflicts } from '../../core/undo-words';
+import { describeConflicts, describeRenames } from '../../core/undo-words';
 import { usage } from '../arguments';
 import { describeAttempts } from '../attempts';
 import { type Context, findRun } from '../context';
@@ -35,6 +35,7 @@ export async function apply({
     return result;
   }
   for (const line of [...applied.map((path) => `Applied ${path}`), ...problems]) (flags.json ? say : print)(line);
+  for (const line of describeRenames(event)) say(line, 'yellow');
   if (changes.length + left.length === 0) say(`Run ${id} had no change that the workspace lacks.`);
   else if (run.state.verdict && files === undefined)
     say(

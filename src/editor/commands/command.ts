@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { BatonError, messageOf } from '../../core/baton-error';
+import { BatonError, Declined, messageOf } from '../../core/baton-error';
 import type { Run } from '../../core/engine';
 import type { ErrorCode } from '../../core/errors';
 import { t } from '../../core/l10n';
@@ -68,7 +68,7 @@ export function registerCommands(session: Session, handlers: Record<string, Hand
         await session.restored();
         await handler(session, ...args);
       } catch (error) {
-        void showFailure(session, error);
+        if (!(error instanceof Declined)) void showFailure(session, error);
       }
     }),
   );

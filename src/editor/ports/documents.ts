@@ -1,8 +1,11 @@
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withLf } from '../../checkout/encoding';
 import { resolveLinks } from '../../checkout/home';
 import type { Documents, OpenDocument } from '../../core/host';
+import { t } from '../../core/l10n';
+import { confirm } from '../commands/command';
 import { isNewerOnDisk } from '../newer-on-disk';
 
 const SAVE_MS = 10_000;
@@ -67,6 +70,16 @@ export function saveWithoutFormatting(document: vscode.TextDocument): Promise<vo
   return inFront(document, () => save(document));
 }
 
+/** Asks nothing where Auto Save would save the text anyway. */
+export async function maySave(documents: readonly vscode.TextDocument[]): Promise<boolean> {
+  const names = documents
+    .filter((document) => vscode.workspace.getConfiguration('files', document).get('autoSave') === 'off')
+    .map(({ uri }) => basename(uri.fsPath));
+  if (names.length === 0) return true;
+  const detail = t('To go on, Baton must save what you have typed in: {0}', names.join(', '));
+  return confirm(t('Save your unsaved text too?'), detail, t('Save and go on'));
+}
+
 /**
  * Only documents that the user has changed, or may be typing in, count as open. Any other is written on
  * disk, byte for byte, and the editor reloads it as one more step on its undo stack.
@@ -87,6 +100,11 @@ export class EditorDocuments implements Documents {
 
   unsavedPaths(): string[] {
     return onDisk().flatMap((document) => (document.isDirty ? [realPath(document.uri)] : []));
+  }
+
+  maySave(absolutes: readonly string[]): Promise<boolean> {
+    const paths = new Set(absolutes.map((absolute) => resolveLinks(absolute)));
+    return maySave(onDisk().filter((document) => document.isDirty && paths.has(realPath(document.uri))));
   }
 
   /** Edits are queued, because each may need to activate its tab. */

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { pathBelow } from '../../checkout/roots';
 import { t } from '../../core/l10n';
-import { describeConflicts } from '../../core/undo-words';
+import { describeConflicts, describeRenames } from '../../core/undo-words';
 import { fromRow, registerCommands, requireTrust, shownRun, withoutLinks } from '../../editor/commands/command';
 import { uriOf } from '../../editor/paths';
 import type { Session } from '../../editor/session';
@@ -24,14 +24,15 @@ async function apply(session: Session, argument: unknown): Promise<void> {
   const isInCopy = ({ fsPath }: vscode.Uri): boolean =>
     copies.some(({ path }) => pathBelow(path, fsPath) !== undefined);
   // The copies are about to be deleted, and a tab with unsaved text could then be neither saved nor closed quietly.
-  const { saveWithoutFormatting } = await import('../../editor/ports/documents');
-  for (const document of vscode.workspace.textDocuments)
-    if (document.isDirty && isInCopy(document.uri)) await saveWithoutFormatting(document);
+  const { maySave, saveWithoutFormatting } = await import('../../editor/ports/documents');
+  const unsaved = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && isInCopy(uri));
+  if (!(await maySave(unsaved))) return;
+  for (const document of unsaved) await saveWithoutFormatting(document);
 
   const applied = await run.apply();
   const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
   await vscode.window.tabGroups.close(tabs.filter((tab) => filesIn(tab).some(isInCopy)));
-  const problems = describeConflicts(applied);
+  const problems = [...describeConflicts(applied), ...describeRenames(applied)];
   if (problems.length > 0) void vscode.window.showWarningMessage(withoutLinks(problems.join(' ')));
   const [conflict] = applied.conflicts;
   if (conflict !== undefined) await vscode.window.showTextDocument(uriOf(engine.workspace, conflict));
