@@ -17,9 +17,8 @@ const BOMS: Record<string, Buffer> = {
   'utf-16le': Buffer.of(0xff, 0xfe),
   'utf-16be': Buffer.of(0xfe, 0xff),
 };
-const WESTERN = 'windows-1252';
-const LATIN = [WESTERN, 'windows-1250', 'windows-1254'];
-const WINDOWS_NAMES: Record<string, string> = { 'ISO-8859-1': WESTERN, 'ISO-8859-9': 'windows-1254' };
+/** Supersets of what the detector names, which also have `€` and curly quotes. */
+const WINDOWS_NAMES: Record<string, string> = { 'ISO-8859-1': 'windows-1252', 'ISO-8859-9': 'windows-1254' };
 const SAMPLE_BYTES = 32_768;
 const NOT_ASCII = /\P{ASCII}/gu;
 const INVALID = /\ufffd/g;
@@ -63,15 +62,6 @@ function encodingWithoutBom(
 /** The name, if it is a known encoding other than Unicode. Unicode is recognised from the bytes, and needs no setting. */
 export function legacyEncoding(name: string | undefined): string | undefined {
   return name !== undefined && !/^(?:utf|ucs)/i.test(name) && charsets().iconv.encodingExists(name) ? name : undefined;
-}
-
-/** A character of `added` that cannot safely be written: the encoding is a guess, and the likely ones disagree on it. */
-export function doubtfulCharacter({ text, encoding, unsure }: DecodedText, added: string): string | undefined {
-  if (!unsure) return undefined;
-  const present = new Set(text.match(NOT_ASCII));
-  const isSameInAll = (character: string): boolean =>
-    LATIN.includes(encoding) && LATIN.every((other) => decodeAs(encodeAs(character, encoding), other) === character);
-  return [...new Set(added.match(NOT_ASCII))].find((character) => !present.has(character) && !isSameInAll(character));
 }
 
 export function textHash(text: string): string {
@@ -137,16 +127,13 @@ function guessUtf16(bytes: Buffer): string | undefined {
 
 function guessLegacy(sample: Buffer): Pick<DecodedText, 'encoding' | 'unsure'> {
   const { analyse, iconv } = charsets();
-  const latin = sample.toString('latin1');
-  // Accents come singly, and other alphabets in runs. Without a run, only a confident guess beats Windows-1252.
-  const minConfidence = /[\x80-\xff]{4}/.test(latin) ? 20 : 70;
   // The detector ignores fewer than ten multi-byte characters, so a short sample is repeated, and then proves nothing.
-  const isShort = count(latin, NOT_ASCII) < 30;
-  const [best] = analyse(isShort ? Buffer.alloc(sample.length * 10, sample) : sample)
-    .map(({ name, confidence }) => ({ name: WINDOWS_NAMES[name] ?? name.toLowerCase(), confidence }))
-    .filter(({ name, confidence }) => confidence >= minConfidence && !name.startsWith('utf'))
-    .filter(({ name }) => iconv.encodingExists(name) && isClean(decodeAs(sample, name)));
-  return { encoding: best?.name ?? WESTERN, unsure: isShort || best?.confidence !== 100 };
+  const isShort = sample.filter((byte) => byte > 0x7f).length < 30;
+  const best = analyse(isShort ? Buffer.alloc(sample.length * 10, sample) : sample).find(
+    ({ name, confidence }) => confidence > 10 && !name.startsWith('UTF') && iconv.encodingExists(name),
+  );
+  const name = best?.name ?? 'ISO-8859-1';
+  return { encoding: WINDOWS_NAMES[name] ?? name.toLowerCase(), unsure: isShort || best?.confidence !== 100 };
 }
 
 /** A sample of the lines that are not plain ASCII, as only those tell encodings apart. */
@@ -161,8 +148,4 @@ function nonAsciiLines(bytes: Buffer): Buffer {
     at = end;
   }
   return Buffer.from(sample, 'latin1');
-}
-
-function isClean(text: string): boolean {
-  return count(text, INVALID) <= count(text, NOT_ASCII) / 20;
 }

@@ -7,7 +7,7 @@ import type { Located, PendingWrite, Root, TextFile } from '../core/workspace';
 import { writeAtomic } from './atomic';
 import { refuseLineNumbers, refusePlaceholders } from './edit-checks';
 import { type Edit, findReplacements } from './edit-match';
-import { type DecodedText, decodeText, doubtfulCharacter, legacyEncoding, textHash, withLf } from './encoding';
+import { type DecodedText, decodeText, encodeAs, legacyEncoding, textHash, withLf } from './encoding';
 import { MAX_FILE_BYTES, readBytes } from './file-bytes';
 import { DEPENDENCY_FOLDERS } from './folders';
 import { resolveLinks } from './home';
@@ -233,8 +233,11 @@ function withoutBom(text: string): string {
   return text.replace(/^\ufeff/, '');
 }
 
-function refuseIfEncodingUnsure(content: DecodedText, added: string, { path }: Located): void {
-  const character = doubtfulCharacter(content, added);
+/** On a guess, a character outside ASCII is written only if the file has it already, so that it gets the same bytes. */
+function refuseIfEncodingUnsure(content: EncodedText, added: string, { path }: Located): void {
+  if (!content.unsure) return;
+  const present = new Set(encodeAs(content.text, content.encoding).equals(content.bytes) ? content.text : '');
+  const character = added.match(/\P{ASCII}/gu)?.find((each) => !present.has(each));
   if (character === undefined) return;
   throw new BatonError(
     'tool',

@@ -159,8 +159,13 @@ describe('editing', () => {
     });
   }
 
-  it('writes a character on a guess only where every likely encoding agrees', async () => {
-    assert.deepEqual(await edited(latin('ol\xe1 n\xe3o\nx=1\n'), 'x=1', 'x=ãé'), latin('ol\xe1 n\xe3o\nx=\xe3\xe9\n'));
+  it('writes a character on a guess only if the file has it, and with the same bytes', async () => {
+    const western = latin('// ol\xe1, voc\xea n\xe3o est\xe1 em casa\nx=1\n');
+    assert.deepEqual((await edited(western, 'x=1', 'x=ã')).subarray(-4), latin('x=\xe3\n'));
+    await assert.rejects(edited(western, 'x=1', 'x=é'), /files\.encoding/);
+    // Shift JIS has two codes for ≒, and this is not the one that would be written.
+    const japanese = Buffer.concat([iconv.encode('// テスト\nx=1 ', 'shift_jis'), latin('\x87\x90 1\n')]);
+    await assert.rejects(edited(japanese, 'x=1 ≒ 1', 'x=2 ≒ 2'), /files\.encoding/);
   });
 
   it("refuses text that still has read_file's line numbers, but not a table's own", async () => {
