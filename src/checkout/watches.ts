@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { systemCode } from '../core/baton-error';
 import { sha256 } from '../core/hash';
+import { parseJson } from '../core/json';
 import type { Root, Workspace } from '../core/workspace';
 import { MAX_FILE_BYTES } from './file-bytes';
 import { entriesOf } from './folders';
@@ -181,11 +182,5 @@ function readJsonLines<Shape>(file: string, schema: z.ZodType<Shape>): Shape[] {
   } catch (error) {
     if (systemCode(error) !== 'ENOENT') throw error;
   }
-  return text.split('\n').flatMap((line) => {
-    try {
-      return line ? [schema.parse(JSON.parse(line))] : [];
-    } catch {
-      return [];
-    }
-  });
+  return text.split('\n').flatMap((line) => (line && schema.safeParse(parseJson(line)).data) || []);
 }

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import { isRecord, parseJson } from './json';
 import type { ToolCall } from './model';
 
 const SUBJECTS = [
@@ -15,14 +15,10 @@ const SUBJECTS = [
   'to',
   'step',
 ];
-const Arguments = z.record(z.string(), z.unknown());
 
 export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined {
-  try {
-    return Arguments.safeParse(JSON.parse(call.arguments)).data;
-  } catch {
-    return undefined;
-  }
+  const values = parseJson(call.arguments);
+  return isRecord(values) ? values : undefined;
 }
 
 /** The argument that best describes a tool call, such as its path or command, for a one-line summary. */

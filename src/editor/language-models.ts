@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { BatonError, messageOf } from '../core/baton-error';
+import { argumentsOf } from '../core/call-subject';
 import { t } from '../core/l10n';
 import type { CallOptions, Message, ModelReply, ModelRequest, Provider, ToolCall } from '../core/model';
 import { estimateTokens } from '../core/tokens';
@@ -30,14 +31,7 @@ async function findModel(name: string): Promise<vscode.LanguageModelChat> {
 }
 
 /** The editor takes arguments as an object. A malformed call has its error in the result that follows it. */
-function inputOf(call: ToolCall): object {
-  try {
-    const input: unknown = JSON.parse(call.arguments);
-    return typeof input === 'object' && input !== null && !Array.isArray(input) ? input : {};
-  } catch {
-    return {};
-  }
-}
+const inputOf = (call: ToolCall): object => argumentsOf(call) ?? {};
 
 function toEditorMessage(message: Message): vscode.LanguageModelChatMessage {
   switch (message.role) {

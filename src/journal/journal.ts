@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { BatonError, systemCode } from '../core/baton-error';
 import { JOURNAL_VERSION, type RunEvent } from '../core/events';
+import { parseJson } from '../core/json';
 import { t } from '../core/l10n';
 import type { Blobs, Root } from '../core/workspace';
 import { openBlobs } from './blobs';
@@ -119,12 +120,7 @@ export class Journal {
   }
 
   private refuseNewer(line: string): void {
-    let version: number;
-    try {
-      version = Header.parse(JSON.parse(line)).version;
-    } catch {
-      return;
-    }
+    const version = Header.safeParse(parseJson(line)).data?.version ?? 0;
     if (version <= JOURNAL_VERSION) return;
     throw new BatonError(
       'journal',

@@ -1,5 +1,5 @@
+import { isRecord, parseJson } from '../core/json';
 import type { ToolSpec } from '../core/model';
-import { isRecord, parseJson } from './json';
 
 const MAX_REPAIRED_CHARACTERS = 1_000_000;
 

@@ -1,7 +1,7 @@
+import { isRecord, parseJson } from '../core/json';
 import type { Image, Message, ModelRequest, Replay, ToolCall, ToolSpec } from '../core/model';
 import { estimateTokens } from '../core/tokens';
 import { memoize } from './adapters/adapter';
-import { isRecord, parseJson } from './json';
 import type { Quirk } from './quirks';
 import { asPlainText, withToolGuide } from './text-tools';
 import { withPortableSchema } from './tool-schema';

@@ -1,15 +1,3 @@
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** Text that was cut inside an emoji holds half a character, for which services refuse the whole request. */
 function wellFormedJson(value: unknown): string {
   const json = JSON.stringify(value);

@@ -5,11 +5,11 @@ import * as z from 'zod';
 import { writeAtomic } from '../checkout/atomic';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { Settings } from '../core/definitions';
+import { parseJson } from '../core/json';
 import { t } from '../core/l10n';
 import type { ModelInfo, Price, Usage } from '../core/model';
 import { loadAlone } from '../core/pace';
 import { isLoopback } from './http/endpoint';
-import { parseJson } from './json';
 
 type Pricer = (usage: Usage) => number | null;
 

@@ -1,5 +1,5 @@
+import { isRecord } from '../core/json';
 import type { ToolSpec } from '../core/model';
-import { isRecord } from './json';
 
 type Schema = Record<string, unknown>;
 

@@ -2,6 +2,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync, readSync, statSync, writeFil
 import { dirname } from 'node:path';
 import type * as z from 'zod';
 import { BatonError, messageOf } from '../core/baton-error';
+import { parseJson } from '../core/json';
 import { t } from '../core/l10n';
 
 /** An append-only log of JSON lines. Each record is one write, so processes can share it without a lock. */
@@ -18,7 +19,8 @@ export class RecordLog<Entry> {
     const bytes = this.unseenBytes();
     if (bytes.length === 0) return [];
     const lines = bytes.toString().split('\n');
-    const records = lines.map((line) => this.parse(line));
+    // If a crash cut a record short, the write that it announced never happened.
+    const records = lines.map((line) => (line ? this.schema.safeParse(parseJson(line)).data : undefined));
     // Another process may be halfway through the last line.
     this.seenBytes += records.at(-1) === undefined ? Math.max(0, bytes.lastIndexOf('\n')) : bytes.length;
     return records.filter((record) => record !== undefined);
@@ -60,15 +62,6 @@ export class RecordLog<Entry> {
         'disk',
         t('Baton cannot read which files are private ({0}). Make that file readable.', messageOf(error)),
       );
-    }
-  }
-
-  private parse(line: string): Entry | undefined {
-    try {
-      return line ? this.schema.parse(JSON.parse(line)) : undefined;
-    } catch {
-      // A crash cut the record short, so the write that it announced never happened.
-      return undefined;
     }
   }
 }

@@ -1,7 +1,7 @@
-import * as z from 'zod';
+import { argumentsOf } from '../core/call-subject';
 import type { Block, EventOf } from '../core/events';
 import { t } from '../core/l10n';
-import type { ModelInfo } from '../core/model';
+import { type ModelInfo, type ToolCall } from '../core/model';
 import type { Reference } from '../core/reference';
 import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';
@@ -14,7 +14,6 @@ import { imagesOf, pointsAtPath, renderReferences } from './references';
 import { noteRead, withoutRepeats } from './shown-lines';
 
 const TRIMMED_ARGUMENT = 400;
-const Arguments = z.record(z.string(), z.unknown());
 
 /** Turns a task's history, from some entry on, into the messages of its active step. */
 export class BlockWriter {
@@ -118,7 +117,7 @@ export class BlockWriter {
     if (!event.text.trim() && event.calls.length === 0) block.text = '(no reply)';
     if (event.seq <= this.trimmedUpTo && event.calls.some((call) => call.arguments.length > TRIMMED_ARGUMENT)) {
       block.arguments = event.calls.map((call) =>
-        call.name === 'submit_plan' ? call.arguments : shortArguments(call.arguments),
+        call.name === 'submit_plan' ? call.arguments : shortArguments(call),
       );
     }
     this.blocks.push(block);
@@ -162,13 +161,9 @@ export class BlockWriter {
   }
 }
 
-function shortArguments(json: string): string {
-  try {
-    const entries = Object.entries(Arguments.parse(JSON.parse(json)));
-    const shorten = (value: unknown): unknown =>
-      typeof value === 'string' && value.length > TRIMMED_ARGUMENT ? '[dropped to save room]' : value;
-    return JSON.stringify(Object.fromEntries(entries.map(([name, value]) => [name, shorten(value)])));
-  } catch {
-    return '{}';
-  }
+function shortArguments(call: ToolCall): string {
+  const entries = Object.entries(argumentsOf(call) ?? {});
+  const shorten = (value: unknown): unknown =>
+    typeof value === 'string' && value.length > TRIMMED_ARGUMENT ? '[dropped to save room]' : value;
+  return JSON.stringify(Object.fromEntries(entries.map(([name, value]) => [name, shorten(value)])));
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { quote } from 'shell-quote';
 import * as z from 'zod';
+import { parseJson } from '../core/json';
 import { shownName } from './material';
 
 /** A file that says how a project is tested. */
@@ -72,13 +73,8 @@ function above(manifest: Manifest, all: readonly Manifest[]): Manifest[] {
     .flatMap((folder) => all.filter((other) => other.folders[0] === folder && nameOf(other) === nameOf(manifest)));
 }
 
-function parsePackage({ text }: Manifest): z.infer<typeof Package> | undefined {
-  try {
-    return Package.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
+const parsePackage = ({ text }: Manifest): z.infer<typeof Package> | undefined =>
+  Package.safeParse(parseJson(text)).data;
 
 function packageScripts(manifest: Manifest, all: readonly Manifest[]): string[] {
   const own = parsePackage(manifest);

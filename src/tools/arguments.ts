@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { BatonError } from '../core/baton-error';
+import { parseJson } from '../core/json';
 import type { ToolSpec } from '../core/model';
 import type { Tool } from './tool';
 
@@ -40,10 +41,8 @@ export function specOf(tool: Tool): ToolSpec {
 }
 
 export function parseArguments(tool: Tool, json: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(json || '{}');
-  } catch {
+  const value = parseJson(json || '{}');
+  if (value === undefined) {
     throw new BatonError(
       'tool',
       `The arguments of ${tool.name} are cut short or not valid JSON, so nothing ran. Call it again with one whole JSON object.`,
@@ -68,7 +67,7 @@ export function parseArguments(tool: Tool, json: string): unknown {
 /** Models sometimes quote numbers and lists, give one item for a list, and send null for "none". */
 function coerce(value: unknown, shape: Shape): unknown {
   if (shape.type === 'string') return typeof value === 'number' ? String(value) : value;
-  const unquoted = typeof value === 'string' && shape.type !== undefined ? parseOrKeep(value) : value;
+  const unquoted = typeof value === 'string' && shape.type !== undefined ? (parseJson(value) ?? value) : value;
   if (shape.type === 'array')
     return (Array.isArray(unquoted) ? unquoted : [value]).map((item) => coerce(item, shape.items ?? {}));
   if (shape.type !== 'object' || typeof unquoted !== 'object' || unquoted === null) return unquoted;
@@ -76,12 +75,4 @@ function coerce(value: unknown, shape: Shape): unknown {
   return Object.fromEntries(
     given.map(([name, item]) => [name, coerce(item, shape.properties?.[name] ?? { type: 'string' })]),
   );
-}
-
-function parseOrKeep(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

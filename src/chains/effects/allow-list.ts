@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { wholeEntry } from '../../commands/decide';
+import { parseJson } from '../../core/json';
 import { journalFile } from '../../journal/journal';
 import type { Services } from '../services/services';
 
@@ -35,7 +36,7 @@ async function commandsShown(home: string): Promise<Map<string, string[]>> {
     for (const run of await foldersIn(join(workspace, 'runs'))) {
       const journal = await readFile(journalFile(run)).catch(() => undefined);
       if (!journal?.includes('"choice":"always"')) continue;
-      const lines = journal.toString('utf8').split('\n').map(parseOrSkip);
+      const lines = journal.toString('utf8').split('\n').map(parseJson);
       for (const line of lines) {
         const seq = Always.safeParse(line).data?.question;
         const question = seq === undefined ? undefined : Asked.safeParse(lines[seq - 1]).data?.question;
@@ -48,13 +49,4 @@ async function commandsShown(home: string): Promise<Map<string, string[]>> {
 
 async function foldersIn(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
-}
-
-/** A journal's last line may be cut short. */
-function parseOrSkip(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

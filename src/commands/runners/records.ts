@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { parseJson } from '../../core/json';
 import { TestResult } from '../../core/test-report';
 import type { Run } from './runner';
 
@@ -52,10 +53,4 @@ export async function readRecords(folder: string): Promise<{ runs: Run[]; failed
   return { runs, failedScripts };
 }
 
-function parse(line: string): Entry {
-  try {
-    return Entry.parse(JSON.parse(line));
-  } catch {
-    return { type: 'partial' };
-  }
-}
+const parse = (line: string): Entry => Entry.safeParse(parseJson(line)).data ?? { type: 'partial' };

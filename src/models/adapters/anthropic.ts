@@ -1,13 +1,14 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
+import { parseJson } from '../../core/json';
 import type { Effort, Message } from '../../core/model';
 import type { ReplyBuilder } from '../reply-builder';
 import { loadAlone, mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import { transportFetch, sentOver } from '../http/exchange';
 import { endedEarly } from '../http/service-error';
-import { COMMA, jsonBody, jsonItems, parseJson } from '../json';
+import { COMMA, jsonBody, jsonItems } from '../json';
 import { type Adapter, type ListedName, memoize, type ModelTraits, type FittedCall } from './adapter';
 import { setFinishReason } from './finish-reason';
 import { type ReplyOrder, type Part, partsOf } from './reply-order';

@@ -1,7 +1,8 @@
+import { parseJson } from '../../core/json';
 import type { Effort, Message } from '../../core/model';
 import { mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
-import { jsonBody, jsonItems, parseJson, withCommas } from '../json';
+import { jsonBody, jsonItems, withCommas } from '../json';
 import type { Quirk } from '../quirks';
 import { type Adapter, memoize, type FittedCall } from './adapter';
 import { ChatReplay, readChat } from './chat-stream';

@@ -1,11 +1,11 @@
 import type { ChatRequest, Ollama, Message as OllamaMessage } from 'ollama';
 import * as z from 'zod';
+import { parseJson } from '../../core/json';
 import type { Message } from '../../core/model';
 import { mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
 import type { Transport } from '../http/exchange';
 import { endedEarly } from '../http/service-error';
-import { parseJson } from '../json';
 import type { Quirk } from '../quirks';
 import { type Adapter, memoize, type ModelTraits, type FittedCall } from './adapter';
 import { setFinishReason } from './finish-reason';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { parseJson } from '../../core/json';
 import type { Message, ToolCall } from '../../core/model';
-import { parseJson } from '../json';
 
 /**
  * The order of a reply's parts, stored with the reply, because services check that signed reasoning comes back in its place.

@@ -2,7 +2,7 @@ import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text as textOf } from 'node:stream/consumers';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
-import { isRecord, parseJson } from '../json';
+import { isRecord, parseJson } from '../../core/json';
 import { Chunks } from './chunks';
 import { type Address, isLoopback } from './endpoint';
 import { endedEarly, fromSdk, refusalOf, ServiceError } from './service-error';

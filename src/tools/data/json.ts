@@ -1,7 +1,7 @@
 import type { Token } from 'stream-json/core/parser.js';
 import { splitLines } from '../../checkout/line-diff';
 import { messageOf } from '../../core/baton-error';
-import { isRecord } from '../../models/json';
+import { isRecord } from '../../core/json';
 import {
   badFile,
   type Cell,
