@@ -164,11 +164,15 @@ function nameOnDisk(folder: string, name: string): string {
   return listed.find((entry) => fold(entry) === fold(name)) ?? name;
 }
 
-/** Undefined for a file outside the workspace. */
-export function workspacePath(workspace: Workspace, absolute: string): string | undefined {
+/** Undefined for a path that `locate` refuses, such as one outside the workspace. */
+export function tryLocate(workspace: Workspace, spelling: string): Located | undefined {
   try {
-    return workspace.locate(absolute).path;
+    return workspace.locate(spelling);
   } catch {
     return undefined;
   }
 }
+
+/** Undefined for a file outside the workspace. */
+export const workspacePath = (workspace: Workspace, absolute: string): string | undefined =>
+  tryLocate(workspace, absolute)?.path;

@@ -3,6 +3,7 @@ import type { Blobs, FileChange, PendingWrite, Workspace } from '../core/workspa
 import { asBuffer } from './encoding';
 import { contentOf, hashOf, isLinkMode } from './file-bytes';
 import { type LiteralPath, literalPath } from './literal-path';
+import { tryLocate } from './locate';
 import { merge, mergeAround } from './merge';
 
 /** One version of a path. `bytes` is undefined if there is no file, or its content was not kept. */
@@ -23,21 +24,13 @@ export async function currentVersion(
     return { place, version: { hash: null, mode: undefined, bytes: undefined } };
   }
   const onDisk = contentOf(absolute, stats);
+  // A command can create names that file tools refuse or misread, such as one with a backslash.
   const write =
-    onDisk && stats.isFile() && isUsableByTools(workspace, place, path)
+    onDisk && stats.isFile() && tryLocate(workspace, path)?.absolute === absolute
       ? await workspace.prepareDelete({ path, spelled: path, absolute, kind: 'file' })
       : undefined;
   const bytes = write?.before ? asBuffer(write.before) : onDisk;
   return { place, write, version: { hash: bytes ? sha256(bytes) : hashOf(absolute, stats), mode: stats.mode, bytes } };
-}
-
-/** A command can create names that file tools refuse or misread, such as one with a backslash. */
-function isUsableByTools(workspace: Workspace, { absolute }: LiteralPath, path: string): boolean {
-  try {
-    return workspace.locate(path).absolute === absolute;
-  } catch {
-    return false;
-  }
 }
 
 /**

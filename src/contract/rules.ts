@@ -1,5 +1,6 @@
 import { globMatcher } from '../checkout/globs';
 import { lineChanges } from '../checkout/line-diff';
+import { tryLocate } from '../checkout/locate';
 import { merge } from '../checkout/merge';
 import { firstMatch } from '../checkout/patterns';
 import type { FileAction, Plan, PlanFile } from '../core/plan';
@@ -51,15 +52,10 @@ export class Rules {
 
   /** The plan with normalized paths. Symbolic links are not followed, so that a new link cannot widen its scope. */
   normalized(plan: Plan): Plan {
-    const spell = (entry: string): string => {
-      try {
-        return namesMany(entry)
-          ? entry.replace(/^\.\//, '').replace(/\/$/, '/**')
-          : this.workspace.locate(entry).spelled;
-      } catch {
-        return entry;
-      }
-    };
+    const spell = (entry: string): string =>
+      namesMany(entry)
+        ? entry.replace(/^\.\//, '').replace(/\/$/, '/**')
+        : (tryLocate(this.workspace, entry)?.spelled ?? entry);
     const normalized = normalizedPlans.get(plan) ?? {
       ...plan,
       files: plan.files.map((file) => ({ ...file, path: spell(file.path), to: file.to && spell(file.to) })),

@@ -1,10 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { diffArrays } from 'diff';
+import { withLf } from '../checkout/encoding';
+import { tryLocate } from '../checkout/locate';
 import { BatonError } from '../core/baton-error';
 import { sha256 } from '../core/hash';
 import type { PlanFile, StaleFile } from '../core/plan';
-import type { Located, Workspace } from '../core/workspace';
+import type { Workspace } from '../core/workspace';
 import { defined } from '../definitions/field';
 import { writeAtomic } from '../checkout/atomic';
 import { globMatcher, isGlob } from '../checkout/globs';
@@ -102,14 +104,7 @@ export async function targetsInTheWay(
   }
 }
 
-function isFolder(path: string, workspace: Workspace): boolean {
-  try {
-    return workspace.locate(path).kind === 'folder';
-  } catch (error) {
-    if (error instanceof BatonError) return false;
-    throw error;
-  }
-}
+const isFolder = (path: string, workspace: Workspace): boolean => tryLocate(workspace, path)?.kind === 'folder';
 
 /** How one file has changed since the plan was written. Unlike `findStale`, it stores nothing. */
 export async function staleChange(file: PlanFile, workspace: Workspace): Promise<StaleFile['change'] | undefined> {
@@ -124,16 +119,15 @@ function changeOf(file: PlanFile, now: FileVersion | undefined): StaleFile['chan
 
 /** Undefined for whatever is not one file in the workspace: a glob, a folder, nothing. */
 async function currentVersion(file: PlanFile, workspace: Workspace): Promise<FileVersion | undefined> {
-  let located: Located | undefined;
+  const located = tryLocate(workspace, file.path);
+  if (located?.kind !== 'file') return undefined;
   try {
-    located = workspace.locate(file.path);
-    if (located.kind !== 'file') return undefined;
     const { text, hash } = await workspace.readText(located);
-    return { path: located.path, sha: hash, text: text.replaceAll('\r\n', '\n') };
+    return { path: located.path, sha: hash, text: withLf(text) };
   } catch (error) {
     if (!(error instanceof BatonError)) throw error;
-    const sha = located && currentHash(workspace, located.path)?.slice(0, 12);
-    return located && sha ? { path: located.path, sha } : undefined;
+    const sha = currentHash(workspace, located.path)?.slice(0, 12);
+    return sha ? { path: located.path, sha } : undefined;
   }
 }
 

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { tryLocate } from '../checkout/locate';
 import { withUpperCaseDrive } from '../commands/start-folder';
 import { BatonError } from '../core/baton-error';
 import { t } from '../core/l10n';
@@ -19,11 +20,7 @@ export function openRoots(): Root[] {
 
 /** Undefined for anything that is not on disk inside the open folders. */
 export function findUri(workspace: Workspace, uri: vscode.Uri): Located | undefined {
-  try {
-    return uri.scheme === 'file' ? workspace.locate(uri.fsPath) : undefined;
-  } catch {
-    return undefined;
-  }
+  return uri.scheme === 'file' ? tryLocate(workspace, uri.fsPath) : undefined;
 }
 
 export function locateUri(workspace: Workspace, uri: vscode.Uri): Located {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { tryLocate } from '../checkout/locate';
 import { createPrivacy } from '../privacy/privacy';
 import { isPrivateFile } from '../prompt/references';
-import { BatonError } from '../core/baton-error';
 import type { Catalog } from '../core/definitions';
 import type { Located, Root, Workspace } from '../core/workspace';
 import { nameOfFile, parseAgent } from '../definitions/agent-file';
@@ -71,12 +71,7 @@ export class Project {
 
   /** Undefined for a path outside the workspace. */
   locate(path: string): Located | undefined {
-    try {
-      return this.workspace.locate(path);
-    } catch (error) {
-      if (error instanceof BatonError) return undefined;
-      throw error;
-    }
+    return tryLocate(this.workspace, path);
   }
 
   /** While the config is broken, any file may be private. */

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { resolveLinks } from '../checkout/home';
+import { tryLocate } from '../checkout/locate';
 import { pathBelow } from '../checkout/roots';
 import { saved } from '../checkout/user-acts';
 import { Watches } from '../checkout/watches';
@@ -89,13 +90,9 @@ export function createPrivacy({ workspace, home, globs, copies }: PrivacyOptions
   function spellingsOf(path: string): string[] {
     const file = paths.fileOf(path);
     if (isCanonical(file)) return [file];
-    try {
-      const located = workspace.locate(path);
-      return [...new Set([located.path, located.spelled])].map((each) => paths.fileOf(each));
-    } catch {
-      // A link that leads out of the workspace is judged by its name.
-      return [file];
-    }
+    const located = tryLocate(workspace, path);
+    // A link that leads out of the workspace is judged by its name.
+    return located ? [...new Set([located.path, located.spelled])].map((each) => paths.fileOf(each)) : [file];
   }
 
   function why(path: string): Classification['why'] | undefined {

@@ -1,7 +1,7 @@
 // How the user's rules and skills reach a model: general ones in its instructions, the rest with the files they are for.
 import { posix } from 'node:path';
 import { isGlob } from '../checkout/globs';
-import { BatonError } from '../core/baton-error';
+import { tryLocate } from '../checkout/locate';
 import { argumentsOf } from '../core/call-subject';
 import { shortHash } from '../core/hash';
 import type { Plan } from '../core/plan';
@@ -100,13 +100,8 @@ function namesIn(filter: PrivacyFilter, { event }: HistoryEntry): string[] {
 /** Workspace paths, of which a folder's ends in `/`. */
 function located(filter: PrivacyFilter, spellings: readonly string[]): string[] {
   return spellings.flatMap((spelling) => {
-    try {
-      const { path, kind } = filter.sources.checkout.locate(spelling);
-      return kind === 'folder' ? posix.join(path, '/') : path;
-    } catch (error) {
-      if (error instanceof BatonError) return [];
-      throw error;
-    }
+    const found = tryLocate(filter.sources.checkout, spelling);
+    return found?.kind === 'folder' ? posix.join(found.path, '/') : (found?.path ?? []);
   });
 }
 

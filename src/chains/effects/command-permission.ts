@@ -1,7 +1,7 @@
 import { resolveLinks } from '../../checkout/home';
+import { tryLocate } from '../../checkout/locate';
 import { type CommandRequest, decide, describeEntry, type Permissions } from '../../commands/decide';
 import { commandsOfPlan } from '../../contract/proof';
-import { BatonError } from '../../core/baton-error';
 import type { Access } from '../../core/sandbox';
 import { agentOf, canSubmitPlan, type RunContext, stepOf, type TaskContext } from '../context';
 import { agreed, ask } from '../questions';
@@ -81,15 +81,7 @@ export async function permissionsFor(
   const mayBeOnline = !requester.tainted && !requester.readsPrivate;
   return {
     root: startFolder(run),
-    isInWorkspace(absolute) {
-      try {
-        checkout.locate(absolute);
-        return true;
-      } catch (error) {
-        if (error instanceof BatonError) return false;
-        throw error;
-      }
-    },
+    isInWorkspace: (absolute) => tryLocate(checkout, absolute) !== undefined,
     sandboxed: await hasSandbox(services),
     looksOnly: isPlanner || (task.readOnly && !requester.isCheck),
     localOnly: settings.localOnly,

@@ -1,3 +1,4 @@
+import { tryLocate } from '../../checkout/locate';
 import { pendingPlan, referenceKey } from '../../core/state-facts';
 import { isAction } from '../../prompt/history-text';
 import type { HandoffIntent } from '../../core/events';
@@ -80,12 +81,8 @@ export function referencesFor(context: TaskContext, intent: HandoffIntent, plan:
 
 function planReferences({ run: { checkout } }: TaskContext, version: PlanVersion | undefined): Reference[] {
   return (version?.plan.files ?? []).flatMap(({ path }): Reference[] => {
-    try {
-      const file = checkout.locate(path);
-      return file.kind === 'file' ? [{ kind: 'file', target: file.path, planned: true }] : [];
-    } catch {
-      return [];
-    }
+    const file = tryLocate(checkout, path);
+    return file?.kind === 'file' ? [{ kind: 'file', target: file.path, planned: true }] : [];
   });
 }
 

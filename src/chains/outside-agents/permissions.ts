@@ -2,12 +2,13 @@ import { resolve } from 'node:path';
 import { quote } from 'shell-quote';
 import * as z from 'zod';
 import type { Checkout } from '../../checkout/checkout';
+import { tryLocate } from '../../checkout/locate';
 import { decide } from '../../commands/decide';
 import { BatonError } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
 import { type UnlandedChange, whyUnlanded } from '../../core/outside-agent';
-import type { Located, Workspace } from '../../core/workspace';
+import type { Located } from '../../core/workspace';
 import { WRITE_TOOLS } from '../../definitions/tool-names';
 import type { OutsideAgent } from '../../models/acp/agents';
 import type { PermissionRequest } from '../../models/acp/client';
@@ -85,20 +86,20 @@ export async function judgeRequest(
     case 'read':
     case 'search': {
       // The copy's dependencies are links into the workspace.
-      const files = places.map((place) => locateIn(copy, place) ?? locateIn(services.workspace, place));
+      const files = places.map((place) => tryLocate(copy, place) ?? tryLocate(services.workspace, place));
       const isOpen = (file: Located | undefined, index: number): boolean =>
         file !== undefined &&
         !privacy.isPrivate(file.path) &&
-        (file.kind === 'file' || locateIn(copy, places[index] ?? '') !== undefined);
+        (file.kind === 'file' || tryLocate(copy, places[index] ?? '') !== undefined);
       return files.length > 0 && files.every(isOpen) ? undefined : t('It may read only inside its own checkout.');
     }
     case 'edit':
     case 'delete':
     case 'move': {
-      const files = places.flatMap((place) => locateIn(copy, place) ?? []);
+      const files = places.flatMap((place) => tryLocate(copy, place) ?? []);
       if (files.length === 0 || files.length < places.length) return t('It may write only inside its own checkout.');
       for (const { path } of files) {
-        const existed = locateIn(checkout, path)?.kind === 'file';
+        const existed = tryLocate(checkout, path)?.kind === 'file';
         // Agents report a patch that deletes a file as an edit, so either is allowed here, and landing decides.
         const why = whyBarred(context, path, existed, false) && whyBarred(context, path, existed, true);
         if (why) return `${path}: ${whyUnlanded({ why })}`;
@@ -119,15 +120,6 @@ export async function judgeRequest(
   }
 }
 
-function locateIn(workspace: Workspace, path: string): Located | undefined {
-  try {
-    return workspace.locate(path);
-  } catch (error) {
-    if (error instanceof BatonError) return undefined;
-    throw error;
-  }
-}
-
 /** Without the `bash -c` that some agents put in front. */
 function commandIn(input: unknown): string {
   const given = CommandInput.safeParse(input).data?.command ?? '';
@@ -141,7 +133,7 @@ async function mayRun(context: TaskContext, copy: Checkout, command: string): Pr
   const permissions = {
     ...(await permissionsFor(context, { command }, { key: '', tainted: false })),
     root: copy.roots[0]?.path ?? '',
-    isInWorkspace: (absolute: string) => locateIn(copy, absolute) !== undefined,
+    isInWorkspace: (absolute: string) => tryLocate(copy, absolute) !== undefined,
     sandboxed: false,
   };
   return command.trim() !== '' && !permissions.looksOnly && decide({ command }, permissions).action === 'run';

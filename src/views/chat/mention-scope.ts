@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { BatonError } from '../../core/baton-error';
+import { tryLocate } from '../../checkout/locate';
 import type { Engine, Run } from '../../core/engine';
 import type { Reference } from '../../core/reference';
 import { findName } from '../../definitions/names';
@@ -21,13 +21,8 @@ export function addressees(engine: Engine, run: Run | undefined): Map<string, st
 
 export function mentionScope(engine: Engine, run: Run | undefined): MentionScope {
   const place = (spelling: string): Reference | undefined => {
-    try {
-      const { kind, path } = engine.workspace.locate(spelling);
-      return kind === 'missing' ? undefined : { kind, target: path };
-    } catch (error) {
-      if (error instanceof BatonError) return undefined;
-      throw error;
-    }
+    const found = tryLocate(engine.workspace, spelling);
+    return found && found.kind !== 'missing' ? { kind: found.kind, target: found.path } : undefined;
   };
   return {
     place,
