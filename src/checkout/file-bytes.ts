@@ -68,8 +68,15 @@ export function isLinkMode(mode: number | undefined): boolean {
   return mode !== undefined && (mode & constants.S_IFMT) === constants.S_IFLNK;
 }
 
-function withFile<Result>(absolute: string, use: (descriptor: number) => Result): Result {
-  const descriptor = openSync(absolute, READ_FLAGS);
+/** Up to `length` bytes from `offset` on. */
+export function readPart(absolute: string, offset: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  const read = (descriptor: number): number => readSync(descriptor, bytes, 0, length, offset);
+  return length === 0 ? bytes : bytes.subarray(0, withFile(absolute, read, constants.O_RDONLY));
+}
+
+function withFile<Result>(absolute: string, use: (descriptor: number) => Result, flags = READ_FLAGS): Result {
+  const descriptor = openSync(absolute, flags);
   try {
     return use(descriptor);
   } finally {

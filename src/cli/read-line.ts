@@ -1,15 +1,10 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
+import pLimit from 'p-limit';
 import { endLine, say } from './terminal';
 
-let queue: Promise<unknown> = Promise.resolve();
-
 /** Runs one dialogue at a time: delegates ask in parallel, but there is one keyboard. */
-export function inTurn<Result>(dialogue: () => Promise<Result>): Promise<Result> {
-  const result = queue.then(dialogue);
-  queue = result.catch(() => undefined);
-  return result;
-}
+export const inTurn = pLimit(1);
 
 /** Returns undefined after Ctrl-D, Ctrl-C or an abort. `label` is not escaped, so it must be Baton's own text. */
 export function readLine(

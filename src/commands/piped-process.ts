@@ -1,13 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { DRAIN_MS, waitAtMost } from './process';
 import { endMarked, markOf, processIdentity, signalGroup, signalTree } from './process-tree';
 
 const KEPT_ERROR_OUTPUT = 2000;
-/** Time for the last output to arrive while a background process holds the pipe open. */
-const DRAIN_MS = 200;
 
 /** A program that Baton talks to over its standard input and output. */
 export interface PipedProcess {
@@ -32,7 +30,7 @@ export async function startPiped(command: string, cwd: string, env: NodeJS.Proce
   const closed = new Promise((resolve) => child.once('close', resolve));
   const exited = new Promise<string>((resolve) =>
     child.once('exit', (code, signal) => resolve(String(code ?? signal))),
-  ).finally(() => Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]));
+  ).finally(() => waitAtMost(DRAIN_MS, closed));
   await once(child, 'spawn');
   const { pid, stdin, stdout, stderr } = child;
   if (pid === undefined) throw new Error('A process that has started has an id.');
@@ -61,7 +59,7 @@ export async function startPiped(command: string, cwd: string, env: NodeJS.Proce
     errorOutput: () => stripVTControlCharacters(errorOutput).trim(),
     async end(graceMs) {
       stdin.end();
-      await Promise.race([exited, sleep(graceMs, undefined, { ref: false })]);
+      await waitAtMost(graceMs, exited);
       kill();
       process.off('exit', kill);
       await exited;

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SHORTEST_KEY } from '../core/constants';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { Denial } from '../core/sandbox';
@@ -51,7 +52,7 @@ const MODEL_KEY_NAME = /_API_KEY$|^ANTHROPIC_AUTH_TOKEN$|^OPENAI_ADMIN_KEY$/i;
 /** Time for a stopped command to remove its lock files. */
 const STOP_GRACE_MS = 500;
 /** Time for the last output to arrive while a background process holds the pipe open. */
-const DRAIN_MS = 200;
+export const DRAIN_MS = 200;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const setAll = (names: string, value?: string): NodeJS.ProcessEnv =>
   Object.fromEntries(names.split(' ').map((name) => [name, value]));
@@ -186,15 +187,8 @@ async function stopTree(leader: number, closed: Promise<unknown>, spareLeader: b
   for (const { pid, identity } of members) if (identity !== undefined) endProcess(pid, identity);
 }
 
-function waitAtMost(milliseconds: number, event: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, milliseconds);
-    void event.then(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  });
-}
+export const waitAtMost = (milliseconds: number, event: Promise<unknown>): Promise<unknown> =>
+  Promise.race([event, sleep(milliseconds, undefined, { ref: false })]);
 
 /** The keys that are long enough to mask. A short one would also match ordinary text. */
 export function maskable(secrets: readonly string[]): string[] {

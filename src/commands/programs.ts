@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { childEnvironment } from './process';
@@ -45,23 +45,13 @@ export function runProgram(
   { cwd, signal, env, input, timeoutMs = TIME_LIMIT_MS }: ProgramOptions,
 ): Promise<{ code: number | null; stdout: Buffer; stderr: string }> {
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd, signal, env: env ?? childEnvironment([]), windowsHide: true });
-    const timer = setTimeout(() => child.kill(), timeoutMs);
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let stderr = '';
-    const finish = (code: number | null): void => {
-      clearTimeout(timer);
+    const limits = { timeout: timeoutMs, maxBuffer: MAX_OUTPUT_BYTES };
+    const options = { cwd, signal, env: env ?? childEnvironment([]), windowsHide: true, ...limits };
+    const child = execFile(program, args, { ...options, encoding: 'buffer' }, (error, stdout, stderr) => {
+      const code = error ? (typeof error.code === 'number' ? error.code : null) : 0;
       if (signal?.aborted) reject(signal.reason as Error);
-      else resolve({ code, stdout: Buffer.concat(chunks), stderr });
-    };
-    child.on('error', () => finish(null)).on('close', finish);
-    child.stdout.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > MAX_OUTPUT_BYTES) child.kill();
-      else chunks.push(chunk);
+      else resolve({ code, stdout, stderr: stderr.toString().slice(-4000) });
     });
-    child.stderr.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4000)));
-    child.stdin.on('error', () => undefined).end(input);
+    child.stdin?.on('error', () => undefined).end(input);
   });
 }

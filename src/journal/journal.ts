@@ -1,7 +1,8 @@
-import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, mkdirSync, openSync, readSync, writeSync } from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, mkdirSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { BatonError, systemCode } from '../core/baton-error';
+import { readPart } from '../checkout/file-bytes';
+import { BatonError } from '../core/baton-error';
 import { JOURNAL_VERSION, type RunEvent } from '../core/events';
 import { parseJson } from '../core/json';
 import { t } from '../core/l10n';
@@ -129,18 +130,7 @@ export class Journal {
   }
 
   private unreadBytes(): Buffer {
-    let fd: number;
-    try {
-      fd = openSync(this.file, 'r');
-    } catch (error) {
-      if (systemCode(error) === 'ENOENT') return Buffer.alloc(0);
-      throw error;
-    }
-    try {
-      const bytes = Buffer.allocUnsafe(Math.max(0, fstatSync(fd).size - this.wholeBytes));
-      return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, this.wholeBytes));
-    } finally {
-      closeSync(fd);
-    }
+    const size = statSync(this.file, { throwIfNoEntry: false })?.size ?? 0;
+    return readPart(this.file, this.wholeBytes, Math.max(0, size - this.wholeBytes));
   }
 }

@@ -1,6 +1,7 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
+import { readPart } from '../checkout/file-bytes';
 import { BatonError, messageOf } from '../core/baton-error';
 import { parseJson } from '../core/json';
 import { t } from '../core/l10n';
@@ -29,14 +30,9 @@ export class RecordLog<Entry> {
   append(record: Entry, { durable }: { durable: boolean }): void {
     try {
       mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-      const descriptor = openSync(this.file, 'a', 0o600);
-      try {
-        // The leading newline separates it from a record that a crash left incomplete.
-        writeFileSync(descriptor, `\n${JSON.stringify(record)}`);
-        if (durable) fsyncSync(descriptor);
-      } finally {
-        closeSync(descriptor);
-      }
+      // The leading newline separates it from a record that a crash left incomplete.
+      // It is a buffer, as some versions of Node ignore `flush` for a string.
+      appendFileSync(this.file, Buffer.from(`\n${JSON.stringify(record)}`), { mode: 0o600, flush: durable });
     } catch (error) {
       throw new BatonError(
         'disk',
@@ -49,14 +45,7 @@ export class RecordLog<Entry> {
     try {
       const size = statSync(this.file, { throwIfNoEntry: false })?.size ?? 0;
       if (size < this.seenBytes) this.seenBytes = 0;
-      const bytes = Buffer.alloc(size - this.seenBytes);
-      if (bytes.length === 0) return bytes;
-      const descriptor = openSync(this.file, 'r');
-      try {
-        return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, this.seenBytes));
-      } finally {
-        closeSync(descriptor);
-      }
+      return readPart(this.file, this.seenBytes, size - this.seenBytes);
     } catch (error) {
       throw new BatonError(
         'disk',

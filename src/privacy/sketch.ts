@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { readPart } from '../checkout/file-bytes';
 import { isZip, officeText } from './office-text';
 
 const HEAD_BYTES = 2 ** 20;
@@ -25,20 +25,10 @@ function hashOf(line: string): number {
   return (hash ^ (hash >>> 13)) >>> 0;
 }
 
-function readHead(file: string, length: number): Buffer {
-  const descriptor = openSync(file, 'r');
-  try {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(descriptor, bytes, 0, length, 0));
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
 function linesOf(file: string, size: number): string[] {
-  const head = readHead(file, Math.min(size, HEAD_BYTES));
+  const head = readPart(file, 0, Math.min(size, HEAD_BYTES));
   // Saving a workbook changes all of its bytes.
-  const cells = isZip(head) && size <= MAX_OFFICE_BYTES ? officeText(readHead(file, size)) : [];
+  const cells = isZip(head) && size <= MAX_OFFICE_BYTES ? officeText(readPart(file, 0, size)) : [];
   if (cells.length > 0) return cells;
   return head
     .toString('latin1')

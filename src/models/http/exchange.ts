@@ -1,6 +1,7 @@
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text as textOf } from 'node:stream/consumers';
+import { unlessAborted } from '../../core/abort';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { isRecord, parseJson } from '../../core/json';
 import { Chunks } from './chunks';
@@ -176,22 +177,16 @@ export async function exchange<T>(
   timeouts: Timeouts,
   work: (transport: Transport) => Promise<T>,
 ): Promise<T> {
-  let interrupt: (error: unknown) => void = () => {};
-  const interrupted = new Promise<never>((_resolve, reject) => (interrupt = reject));
   const { signal } = timeouts;
   signal?.throwIfAborted();
-  const onAbort = (): void => interrupt(signal?.reason);
   const transport = new Exchange(address, timeouts);
-  signal?.addEventListener('abort', onAbort);
   try {
-    const result = await Promise.race([work(transport), interrupted]);
+    const result = await (signal ? unlessAborted(work(transport), signal) : work(transport));
     transport.close(true);
     return result;
   } catch (error) {
     transport.close(false);
     signal?.throwIfAborted();
     throw error instanceof BatonError ? error : (transport.failure ?? fromSdk(error));
-  } finally {
-    signal?.removeEventListener('abort', onAbort);
   }
 }

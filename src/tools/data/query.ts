@@ -1,4 +1,6 @@
 import { Worker } from 'node:worker_threads';
+import pLimit from 'p-limit';
+import { unlessAborted } from '../../core/abort';
 import { assetPath } from '../../core/assets';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import type { TableResult } from '../../core/events';
@@ -40,7 +42,7 @@ interface QueryOptions extends QueryRequest {
 let worker: Worker | undefined;
 let idleTimer: NodeJS.Timeout | undefined;
 /** Queries take turns, so that only one table is in memory. */
-let queue: Promise<unknown> = Promise.resolve();
+const inTurn = pLimit(1);
 
 function startWorker(): Worker {
   const started = new Worker(assetPath('dist', 'query.worker.js'), {
@@ -111,17 +113,8 @@ function runInWorker(options: QueryOptions): Promise<QueryResult> {
 
 /** Runs one SELECT over a CSV, TSV, JSON or xlsx file. Fails with a `tool` error, or with the signal's reason. */
 export function queryData(options: QueryOptions): Promise<QueryResult> {
-  const { signal } = options;
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    // A query that is still waiting for its turn stops at once too.
-    const onAbort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', onAbort);
-    queue = queue
-      .then(() => runInWorker(options))
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', onAbort));
-  });
+  // A query that is still waiting for its turn stops at once too.
+  return unlessAborted(inTurn(runInWorker, options), options.signal);
 }
 
 /** Frees the loaded table. A later query starts afresh. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import { unlessAborted } from '../../core/abort';
 import { assetPath } from '../../core/assets';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { type HostPermit, readBody, request } from './download';
@@ -99,20 +100,17 @@ export async function fetchPage(options: FetchOptions): Promise<{ url: string; t
     signal.throwIfAborted();
     const started = performance.now();
     const limit = new AbortController();
-    const stop = (): void => limit.abort();
-    const timer = setTimeout(stop, Math.max(0, remainingMs));
-    signal.addEventListener('abort', stop);
+    const timer = setTimeout(() => limit.abort(), Math.max(0, remainingMs));
+    const either = AbortSignal.any([signal, limit.signal]);
     try {
-      // A name lookup cannot be aborted, so it is raced against the limit.
-      const stopped = once(limit.signal, 'abort').then(() => Promise.reject(new Error('stopped')));
-      return await Promise.race([work(limit.signal), stopped]);
+      // A name lookup cannot itself be aborted.
+      return await unlessAborted(work(either), either);
     } catch (error) {
       signal.throwIfAborted();
       if (!limit.signal.aborted) throw failure(url, error);
       throw new BatonError('tool', `${url.href} took longer than ${timeoutMs / 1000} seconds. Try another source.`);
     } finally {
       clearTimeout(timer);
-      signal.removeEventListener('abort', stop);
       remainingMs -= performance.now() - started;
     }
   }
