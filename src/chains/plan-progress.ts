@@ -6,7 +6,7 @@ import { isReserved, type PlanProgress, Rules } from '../contract/rules';
 import { entriesFor } from '../contract/scope';
 import type { ApprovedPlan, RunState } from '../core/state';
 import type { Blobs } from '../core/workspace';
-import { type NetChange, netChanges, textOrStandIn } from '../journal/changes';
+import { isUnbroken, type NetChange, netChanges, textOrStandIn } from '../journal/changes';
 import type { RunContext } from './context';
 
 /** A cache. Each write is checked against all earlier changes, whose texts should be read only once. */
@@ -35,10 +35,9 @@ export function changesUnderPlan(run: RunContext): NetChange[] {
   const { approvedPlan } = run.state;
   const files = approvedPlan ? rulesOf(run).normalized(approvedPlan.plan).files : [];
   return netChanges(run.state, approvedPlan?.since).filter(({ path, steps }) => {
-    const byTool = steps.some((step) => step.command === undefined);
     if (steps.every((step) => step.ignored && !step.outside))
       return entriesFor(files, path).some((entry) => entry.path === path);
-    return steps.some((step) => step.command !== undefined) || (byTool && !isReserved(path));
+    return steps.some((step) => step.command !== undefined) || !isReserved(path);
   });
 }
 
@@ -68,7 +67,7 @@ export function changedTexts(run: RunContext): TextChange[] {
  * Undefined if nobody did, or if their lines cannot be told apart.
  */
 function withOthersLines({ after, steps }: NetChange, blobs: Blobs): string | undefined {
-  if (steps.slice(1).every((step, index) => step.before === steps[index]?.after)) return undefined;
+  if (isUnbroken(steps)) return undefined;
   const { version, stuck } = withoutChanges(storedVersion(after, steps.at(-1)?.afterMode, blobs), steps, blobs);
   return stuck || !version.bytes ? undefined : decodeText(version.bytes)?.text;
 }

@@ -10,7 +10,8 @@ import { resolveLinks } from './home';
 import type { Mirror } from './mirror';
 import { pathBelow } from './roots';
 
-const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg'];
+export const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg'];
+/** The files that show which projects need variables of their own in a copy. */
 export const MANIFESTS: ReadonlySet<string> = new Set([...PYTHON_MANIFESTS, 'Cargo.toml', 'pnpm-lock.yaml']);
 
 /** A folder of the user's whose changes in the copy would not take effect: in any command, or under one `program`. */

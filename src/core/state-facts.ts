@@ -85,3 +85,9 @@ export function changesFoundGone({ changes, events }: RunState): RecordedChange[
     (change) => !live.has(change.path) && change.undoneBy === newest.get(change.path)?.undoneBy && wasGone(change),
   );
 }
+
+/** All that Undo would try to take back. */
+export const changesToUndo = (state: RunState): RecordedChange[] => [
+  ...state.changes.filter(isUndoable),
+  ...changesFoundGone(state),
+];

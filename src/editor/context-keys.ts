@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { batched } from './batched';
-import { changesFoundGone } from '../core/state-facts';
-import { handoffsOf, hasChanges, isStored, isWorking } from './run-facts';
+import { changesToUndo } from '../core/state-facts';
+import { handoffsOf, isStored, isWorking } from './run-facts';
 import type { Session } from './session';
 
 function keysOf({ run, context }: Session): Record<string, boolean> {
@@ -12,7 +12,7 @@ function keysOf({ run, context }: Session): Record<string, boolean> {
     canResume: run !== undefined && !isWorking(run) && run.state.status !== 'done',
     hasPlan: run?.state.plan !== undefined,
     hasHandoff: run !== undefined && handoffsOf(run.state).length > 0,
-    hasChanges: run !== undefined && (hasChanges(run.state) || changesFoundGone(run.state).length > 0),
+    hasChanges: run !== undefined && changesToUndo(run.state).length > 0,
     canApply: run?.state.checkout !== undefined && !isWorking(run),
     canRedo: run !== undefined && run.state.undos.length > 0,
   };

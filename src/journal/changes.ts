@@ -1,5 +1,5 @@
 import type { ApprovedPlan, RecordedChange, RunState } from '../core/state';
-import type { Blobs } from '../core/workspace';
+import { type Blobs, type FileChange } from '../core/workspace';
 import { decodeText } from '../checkout/encoding';
 
 /** The combined effect of a run's changes to one file, without those that were undone. */
@@ -48,3 +48,11 @@ export function touchedFiles({ changes }: RunState, approvedPlan: ApprovedPlan |
     changes.flatMap(({ path, seq, undone }) => (approvedPlan && seq > approvedPlan.since && !undone ? path : [])),
   );
 }
+
+/** Whether each step starts from what the one before it left, which shows that nobody else wrote the file between. */
+export const isUnbroken = (steps: readonly Pick<FileChange, 'before' | 'after'>[]): boolean =>
+  steps.slice(1).every((step, index) => step.before === steps[index]?.after);
+
+/** Whether the steps lead exactly to the change. They do not if the file was merged, or the user edited it. */
+export const addUpTo = (steps: readonly FileChange[], { before, after }: FileChange): boolean =>
+  isUnbroken([{ before, after: before }, ...steps, { before: after, after }]);

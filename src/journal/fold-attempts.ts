@@ -2,7 +2,7 @@
 import { byPath } from '../core/group-by';
 import type { EventOf, RunEvent } from '../core/events';
 import type { RecordedChange, RunState } from '../core/state';
-import type { FileChange } from '../core/workspace';
+import { addUpTo } from './changes';
 
 export function foldAttempts(state: RunState, event: RunEvent): void {
   const { race } = state;
@@ -74,17 +74,11 @@ function foldApplied(state: RunState, event: EventOf<'applied'>): void {
     const whole = { ...change, seq, task: event.task, effect, command, outside, undone: false };
     // Baton itself has written each of them to the workspace, whoever made it in the checkout.
     const certain = { author: undefined, byproduct: undefined, movedIn: undefined };
-    return addUpTo(steps, change) ? steps.map((step) => ({ ...step, ...certain })) : [whole];
+    return steps.length > 0 && addUpTo(steps, change) ? steps.map((step) => ({ ...step, ...certain })) : [whole];
   });
   state.changes = [...state.changes, ...applied.sort((a, b) => a.seq - b.seq)];
   if (state.verdict && event.files !== undefined) Object.assign(state.verdict, { files: event.files, outdated: false });
   else if (state.verdict) state.verdict.outdated = true;
-}
-
-/** Whether the steps lead exactly to the applied change. They do not if the file was merged, or the user edited it. */
-function addUpTo(steps: readonly FileChange[], { before, after }: FileChange): boolean {
-  const isUnbroken = steps.every((step, index) => step.before === (index === 0 ? before : steps[index - 1]?.after));
-  return isUnbroken && steps.at(-1)?.after === after;
 }
 
 function foldDiscarded(state: RunState, { seq }: EventOf<'checkout_discarded'>): void {

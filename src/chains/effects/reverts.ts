@@ -25,10 +25,14 @@ export function undoResult(changes: readonly Restoration[], left: LeftFile[], gi
 /**
  * Applies an Undo, a Revert or a Redo. The content that it replaces is stored and journalled before any file changes.
  */
-export async function applyRevert(context: TaskContext, intent: Intent): Promise<UndoResult> {
+export async function applyRevert(
+  context: TaskContext,
+  intent: Pick<Intent, 'changes' | 'paths'> & Partial<Intent>,
+): Promise<UndoResult> {
   const { services, checkout } = context.run;
   await requireConsentToSave(services, await unsavedAmong(services, checkout, intent.changes));
-  return land(context, record(context, { type: 'reverting', ...intent }), false);
+  const event = record(context, { type: 'reverting', undone: [], left: [], index: [], git: [], ...intent });
+  return land(context, event, false);
 }
 
 /** Finishes an Undo, a Revert or a Redo that a crash interrupted, in the files that nobody has changed since. */

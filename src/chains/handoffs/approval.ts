@@ -17,7 +17,7 @@ import { estimateTokens } from '../../core/tokens';
 import { touchedFiles } from '../../journal/changes';
 import { labelled } from '../../prompt/material';
 import { costOf } from '../calling/budget';
-import { agentOf, canSubmitPlan, notify, record, stepOf, type TaskContext } from '../context';
+import { agentOf, canSubmitPlan, notify, proposeHandoff, record, stepOf, type TaskContext } from '../context';
 import { updatePlanFile } from '../effects/own-files';
 import { hasSandbox, sandboxStatus } from '../effects/sandboxing';
 import { agreed, ask } from '../questions';
@@ -197,9 +197,5 @@ export function replan(context: TaskContext, stale: readonly StaleFile[]): void 
       t('No agent of this chain writes plans. Edit the plan file, or go on with the current text.'),
     );
   if (to === task.step) record(context, { type: 'note', text: brief, private: run.state.plan?.private });
-  else
-    record(context, {
-      type: 'handoff_proposed',
-      intent: { from: task.step, to, via: 'user', brief, decisions: [], files: [], variables: {} },
-    });
+  else proposeHandoff(context, to, 'user', { brief });
 }

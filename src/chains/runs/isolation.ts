@@ -17,6 +17,8 @@ import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import type { LeftFile, Restoration } from '../../core/undo';
 import type { Blobs, FileChange } from '../../core/workspace';
+import { WRITE_TOOLS } from '../../definitions/tool-names';
+import { addUpTo } from '../../journal/changes';
 import { acquireLock } from '../../journal/lock';
 import type { Recorder } from '../../journal/recorder';
 import { modelOf } from '../calling/model-choice';
@@ -25,8 +27,6 @@ import { requireConsentToSave, unsavedAmong } from '../effects/unsaved';
 import { scopeOf } from '../effects/watched';
 import { rulesOf } from '../plan-progress';
 import type { Services } from '../services/services';
-
-const WRITING_TOOLS = ['edit_file', 'write_file', 'delete_file', 'move_file'];
 
 /** The files that the run works on, or why they cannot be reached. */
 export function findCheckout({ workspace, checkouts }: Services, state: RunState): Checkout | BatonError {
@@ -71,7 +71,7 @@ export async function enterCheckout(context: TaskContext): Promise<void> {
   const { state, services } = run;
   if (state.checkout === undefined) {
     const agent = agentOf(context);
-    const onlyPlans = canSubmitPlan(agent) && !WRITING_TOOLS.some((tool) => agent.tools.includes(tool));
+    const onlyPlans = canSubmitPlan(agent) && !WRITE_TOOLS.some((tool) => agent.tools.includes(tool));
     if (!(state.isolate || isRacing(state)) || onlyPlans || !services.host.trusted()) return;
     await run.exclusive(async () => {
       if (state.checkout !== undefined) return;
@@ -124,12 +124,7 @@ const stepsInCheckout = ({ changes, checkout = 0 }: RunState): Map<string, RunSt
 /** Those of the copy's changes that the run's own steps do not account for. */
 function editedByHand(state: RunState, changes: readonly FileChange[]): FileChange[] {
   const histories = stepsInCheckout(state);
-  return changes.filter(({ path, before, after }) => {
-    const steps = histories.get(path) ?? [];
-    return [...steps.map((step) => step.before), after].some(
-      (hash, index) => hash !== (index > 0 ? steps[index - 1]?.after : before),
-    );
-  });
+  return changes.filter((change) => !addUpTo(histories.get(change.path) ?? [], change));
 }
 
 /** With `unattended`, nothing is applied unless all of it merges, as the user may be at work in those files. */

@@ -119,5 +119,5 @@ async function remakeUndone(context: TaskContext, others: readonly RunState[]): 
   const { changes, left } = await planRevert(checkout, blobs, steps);
   if (changes.length === 0) return left;
   // The Undo that this reverses is in another journal, so it names no event.
-  return (await applyRevert(context, { redoes: 0, changes, left, paths: [], undone: [], index: [], git: [] })).left;
+  return (await applyRevert(context, { redoes: 0, changes, left, paths: [] })).left;
 }

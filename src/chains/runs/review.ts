@@ -117,7 +117,7 @@ export async function revertHunk(context: TaskContext, path: string, hunk: strin
   const { base, now } = await sides(run, steps, path);
   if (isSameContent(base, now)) throw new BatonError('usage', t('This run has no change left in {0}.', path));
   const change = await planHunkRevert(run.checkout, run.blobs, path, base, hunk);
-  return applyRevert(context, { changes: [change], paths: [path], undone: [], left: [], index: [], git: [] });
+  return applyRevert(context, { changes: [change], paths: [path] });
 }
 
 /** Keeping a change that was outside the plan amends the plan. */

@@ -17,7 +17,7 @@ import type { Answer } from '../../core/question';
 import type { Need } from '../../core/sandbox';
 import type { ApprovedPlan, RunState } from '../../core/state';
 import { currentVerdict } from '../../core/state-facts';
-import { TestReport, type TestResult } from '../../core/test-report';
+import type { TestResult } from '../../core/test-report';
 import type { Verdict } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
 import type { Recorder } from '../../journal/recorder';
@@ -32,6 +32,7 @@ import { recordAnswer } from '../questions';
 import { cancelOpenWork, createRunContext } from '../run-context';
 import type { Services } from '../services/services';
 import { compareWithVerdict } from '../verifying/after-change';
+import { storedReport } from '../verifying/checks';
 import { unsettledChanges } from '../verifying/evidence';
 import { accept, restoreTests, settleInWorkTree } from '../verifying/settle';
 import { escalate } from './escalation';
@@ -220,9 +221,7 @@ export class LiveRun implements Run {
   testResults(): TestResult[] {
     const tests = new Map<string, TestResult>();
     for (const id of this.state.verdict?.runs?.after ?? []) {
-      const hash = this.state.effects.get(id)?.ended?.report;
-      const report = hash && this.recorder.blobs.get(hash);
-      for (const test of report ? TestReport.parse(JSON.parse(report.toString('utf8'))).tests : []) {
+      for (const test of storedReport(this.recorder.blobs, this.state.effects.get(id)?.ended?.report)?.tests ?? []) {
         const file = test.file && this.services.workspace.inFirstRoot(test.file);
         if (tests.get(test.name)?.status !== 'failed') tests.set(test.name, { ...test, file });
       }

@@ -163,7 +163,7 @@ export async function redo(context: TaskContext): Promise<UndoResult> {
     left.push(...withSavedVersions(run, planned.left, steps));
     if (planned.changes.length === 0 && planned.left.length > 0 && planned.left.length === paths.size) continue;
     const index = event.index ?? [];
-    const intent = { redoes: event.seq, changes: planned.changes, left, paths: [...paths], undone: [], index, git: [] };
+    const intent = { redoes: event.seq, changes: planned.changes, left, paths: [...paths], index };
     const result = await applyRevert(context, intent);
     const back = ticks.filter((step) => run.state.approvedPlan?.ticks.has(step));
     await updatePlanFile(context, (text) => back.reduce((now, step) => withTick(now, step), text));

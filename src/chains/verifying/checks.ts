@@ -3,6 +3,7 @@ import { type CheckRun, hasFailed, ranNoTest, FAILURES_TO_CONFIRM } from '../../
 import type { Access } from '../../core/sandbox';
 import type { ApprovedPlan } from '../../core/state';
 import { TestReport } from '../../core/test-report';
+import { type Blobs } from '../../core/workspace';
 import { permitCommand } from '../effects/command-permission';
 import { mayRepeat, watchCommand } from '../effects/watched';
 import { agreed } from '../questions';
@@ -66,7 +67,7 @@ export async function recordedRuns(
     const { started, ended } = state.effects.get(id) ?? {};
     if (!started || !('command' in started.intent) || ended?.output === undefined) continue;
     const { command } = started.intent;
-    const stored = ended.report === undefined ? undefined : blobs.get(ended.report);
+
     runs.push({
       id,
       command,
@@ -74,10 +75,15 @@ export async function recordedRuns(
       output: ended.output,
       private: (await privacy.namedIn(command)) !== undefined || undefined,
       denied: ended.exitCode === 0 ? undefined : ended.denied,
-      report: stored && TestReport.parse(JSON.parse(stored.toString('utf8'))),
+      report: storedReport(blobs, ended.report),
     });
   }
   return runs;
+}
+
+export function storedReport(blobs: Blobs, hash: string | undefined): TestReport | undefined {
+  const stored = hash === undefined ? undefined : blobs.get(hash);
+  return stored && TestReport.parse(JSON.parse(stored.toString('utf8')));
 }
 
 /** Approval allows a plan's checks. Nobody approved those of a quick plan, so each asks, once. */

@@ -48,7 +48,7 @@ export interface Differences {
 }
 
 /** Their scripts are what `npm test` and `make check` really run. */
-const MANIFESTS = ['package.json', 'Makefile'];
+const SCRIPT_FILES = ['package.json', 'Makefile'];
 
 /** A blob store in memory, for contents that are only needed for a comparison and should not be kept with the run. */
 export function inMemory(fallback: Blobs): Blobs {
@@ -107,7 +107,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     await pace();
   }
 
-  const manifests = MANIFESTS.map((name) => unchanged(checkout.inFirstRoot(name)));
+  const manifests = SCRIPT_FILES.map((name) => unchanged(checkout.inFirstRoot(name)));
   const testCommands = commandsBehind(commandsOfPlan(plan), [
     ...files,
     ...manifests.filter(({ path }) => !ownPaths.has(path)),

@@ -13,7 +13,7 @@ import type { Plan, PlanFile } from '../../core/plan';
 import type { ApprovedPlan, RunState } from '../../core/state';
 import type { Verdict, Diagnostic } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
-import { blobText, type NetChange } from '../../journal/changes';
+import { blobText, isUnbroken, type NetChange } from '../../journal/changes';
 import { type RunContext, notify, type TaskContext } from '../context';
 import { changedTexts, changesUnderPlan, rulesOf } from '../plan-progress';
 import { asWorkTreeEvidence } from './work-tree';
@@ -90,9 +90,10 @@ function changedByChecks(plan: Plan, changes: readonly NetChange[], files: Diffe
   const onDisk = new Map(files.map(({ path, stored }) => [path, stored.after]));
   const byChecksAlone = ({ path, after, steps }: NetChange): boolean =>
     onDisk.get(path) === after &&
-    steps.every(({ effect = '', before }, index) => {
+    isUnbroken(steps) &&
+    steps.every(({ effect = '' }, index) => {
       if (!isCheckEffect(effect) && !isTestsEffect(effect)) return false;
-      if (index > 0) return before === steps[index - 1]?.after;
+      if (index > 0) return true;
       // The baseline run left this planned file alone, so a change during a later check is the user's own edit.
       return checkStageOf(effect) !== 'check' || entriesFor(plan.files, path).length === 0;
     });
@@ -126,14 +127,10 @@ function linesTypedByUser({ blobs }: RunContext, { steps }: NetChange): string[]
  * user changes a file.
  */
 function failedTasks({ state }: RunContext, { since }: ApprovedPlan, files: Differences['files']): string[] {
-  const ends = [...state.tasks.values()].flatMap(({ ended, parent, step, history }) =>
-    ended && !isReadOnly(ended.task) && ended.seq > since
-      ? { ...ended, parent, step, began: history[0]?.event.seq ?? 0 }
-      : [],
+  const ends = [...state.tasks.values()].flatMap(({ ended, readOnly, parent, step, history }) =>
+    ended && !readOnly && ended.seq > since ? { ...ended, parent, step, began: history[0]?.event.seq ?? 0 } : [],
   );
-  function isReadOnly(id: string): boolean {
-    return state.tasks.get(id)?.readOnly ?? false;
-  }
+
   if (ends.every(({ ok }) => ok)) return [];
   const lastWritten = new Map(
     state.changes.flatMap(({ path, after, undone }) => (undone ? [] : [[path, after] as const])),

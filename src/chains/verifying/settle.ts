@@ -63,7 +63,7 @@ export async function restoreTests(
       // This is journalled as a Revert, so that Redo can bring back any of the user's lines that it removes.
       const { left } = await run.exclusive(async () => {
         const change = recordWrite(await checkout.prepareWrite(checkout.locate(path), text), blobs);
-        return applyRevert(context, { changes: [change], paths: [path], undone: [], left: [], index: [], git: [] });
+        return applyRevert(context, { changes: [change], paths: [path] });
       });
       if (left.length > 0) continue;
     }
@@ -152,6 +152,6 @@ export async function settleInWorkTree(
   }
   return run.exclusive(async () => {
     const { changes, left } = await planRevert(run.checkout, run.blobs, steps, { named: true });
-    return applyRevert(context, { changes, left, paths, undone: [], index: [], git: [] });
+    return applyRevert(context, { changes, left, paths });
   });
 }

@@ -1,6 +1,7 @@
 // `baton verify`: a run with no agent, which judges how the work tree differs from a commit.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { PYTHON_MANIFESTS } from '../../checkout/copy-dependencies';
 import { type BaseCommits, changedAround, changesSinceBase, mergeBases, textAtBase } from '../../checkout/git-base';
 import { patchesOf } from '../../contract/changed-lines';
 import type { Evidence } from '../../contract/judge';
@@ -25,12 +26,10 @@ import type { Services } from '../services/services';
 const BATON_NOTES = /(?:^|\/)\.baton\/(?:plans\/|artifacts\/|\.gitignore$)/;
 
 /** A test runner stops at one of these when it looks upwards for its project. */
-const MANIFESTS = [
+const PROJECT_FILES = [
   'package.json',
   'deno.json',
-  'pyproject.toml',
-  'setup.py',
-  'setup.cfg',
+  ...PYTHON_MANIFESTS,
   'pytest.ini',
   'tox.ini',
   'go.mod',
@@ -159,7 +158,7 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     if (commit === undefined) continue;
     const paths = (await changedAround(checkout, root, commit)).filter((path) => !BATON_NOTES.test(path));
     for (const path of paths) around.add(path);
-    isPartOfProject ||= paths.length > 0 && !MANIFESTS.some((name) => existsSync(join(root.path, name)));
+    isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
   }
   if (around.size === 0) return verdict;
   const noted = { ...verdict, notCompared: around.size };

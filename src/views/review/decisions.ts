@@ -3,7 +3,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Run, UndoResult } from '../../core/engine';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
-import { changesFoundGone, isUndoable, redoesFailedAttempt } from '../../core/state-facts';
+import { changesToUndo, redoesFailedAttempt } from '../../core/state-facts';
 import { summariseLeft } from '../../core/undo-words';
 import type { Hunk } from '../../core/workspace';
 import {
@@ -85,7 +85,7 @@ async function undo(session: Session, argument: unknown): Promise<void> {
   const run = await shownRun(session, argument);
   requireTrust();
   const seq = seqOf(argument);
-  const undoable = [...run.state.changes.filter(isUndoable), ...changesFoundGone(run.state)];
+  const undoable = changesToUndo(run.state);
   if (undoable.length === 0) throw new BatonError('usage', t('This run has no changes to undo.'));
   const changes = undoable.filter((each) => each.seq > (seq ?? 0));
   if (changes.length === 0) throw new BatonError('usage', t('No file has changed since this handoff.'));
