@@ -9,7 +9,7 @@ import { shortHash } from '../core/hash';
 import type { Host } from '../core/host';
 import { t } from '../core/l10n';
 import { defaultStep, resolveChain } from '../definitions/chains';
-import { findName, nameHint } from '../definitions/names';
+import { findName, noSuchAgent } from '../definitions/names';
 import { readPlan } from '../contract/plan-file';
 import { sandboxStatus } from './effects/sandboxing';
 import { approvalKey } from './handoffs/approval';
@@ -168,11 +168,7 @@ export function createEngine(host: Host): Engine {
     async batch(tasks, options) {
       const catalog = services.catalog();
       const name = findName(options.agent, catalog.agents.keys());
-      if (name === undefined)
-        throw new BatonError(
-          'usage',
-          `${t('There is no agent "{0}".', options.agent)} ${nameHint(options.agent, [...catalog.agents.keys()])}`,
-        );
+      if (name === undefined) throw new BatonError('usage', noSuchAgent(options.agent, [...catalog.agents.keys()]));
       // The chain's name ties the run to these very tasks and instructions, so that running them again resumes it.
       const id = `batch-${shortHash(JSON.stringify([name, catalog.agents.get(name)?.instructions, tasks]))}`;
       const earlier = runs

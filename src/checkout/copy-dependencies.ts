@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { findProgram, runProgram } from '../commands/programs';
+import { tryReadText } from '../core/fs';
 import { pace } from '../core/pace';
 import { entriesOf } from './folders';
 import { resolveLinks } from './home';
@@ -183,13 +184,7 @@ async function editableInstalls(mirror: Mirror): Promise<{ name?: string; path: 
   });
 }
 
-function readText(file: string): string {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    return '';
-  }
-}
+const readText = (file: string): string => tryReadText(file) ?? '';
 
 /**
  * Cargo decides what to rebuild by file times, so in a shared build folder it would take the copy's code for the user's.

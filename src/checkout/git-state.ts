@@ -1,3 +1,4 @@
+import { quote } from 'shell-quote';
 import { t } from '../core/l10n';
 import type { GitChange, GitHead, IndexChange } from '../core/undo';
 import type { Root } from '../core/workspace';
@@ -78,7 +79,6 @@ export async function setIndex(root: Root, changes: readonly IndexChange[]): Pro
   return (await git?.(['update-index', '-z', '--index-info'], input)) !== undefined;
 }
 
-const quoted = (name: string): string => (/^[\w./-]+$/.test(name) ? name : `'${name.replaceAll("'", `'\\''`)}'`);
 const short = (commit: string): string => commit.slice(0, 12);
 const placeOf = ({ branch, commit }: GitHead): string => branch ?? short(commit);
 const isSamePlace = (a: GitHead, b: GitHead): boolean => a.branch === b.branch && a.commit === b.commit;
@@ -119,10 +119,10 @@ function headNote(start: GitHead, end: GitHead, now: GitHead): string {
     );
   // `git switch` refuses files that differ from the commit it leaves, as they now do.
   const point = start.branch
-    ? `git symbolic-ref HEAD ${quoted(`refs/heads/${start.branch}`)}`
+    ? `git symbolic-ref HEAD ${quote([`refs/heads/${start.branch}`])}`
     : `git update-ref --no-deref HEAD ${short(start.commit)}`;
   const back =
-    start.branch && start.commit === end.commit ? `git switch ${quoted(start.branch)}` : `${point} && ${reset}`;
+    start.branch && start.commit === end.commit ? `git switch ${quote([start.branch])}` : `${point} && ${reset}`;
   return t(
     'Left in git: the run switched from {0} to {1}. To go back and keep your files: {2}',
     placeOf(start),

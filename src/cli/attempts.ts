@@ -7,7 +7,7 @@ import { attemptTable } from '../journal/statistics/report-tables';
 import { conclude } from './conclude';
 import type { Context } from './context';
 import type { Result } from './outcome';
-import { indent, oneLine, say } from './terminal';
+import { aligned, indent, oneLine, say } from './terminal';
 
 export function describeAttempts(attempts: readonly Attempt[]): string {
   const { rows } = attemptTable(attempts);
@@ -18,17 +18,7 @@ export function describeAttempts(attempts: readonly Attempt[]): string {
     lines,
     oneLine(outcome, 120),
   ]);
-  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
-  return indent(
-    cells
-      .map((row) =>
-        row
-          .map((cell, column) => cell.padEnd(width(column)))
-          .join('  ')
-          .trimEnd(),
-      )
-      .join('\n'),
-  );
+  return indent(aligned(cells));
 }
 
 /** Prints an event of another attempt in a race. They all run at once, so only verdicts and problems are shown. */

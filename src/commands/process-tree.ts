@@ -1,10 +1,10 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { win32 } from 'node:path';
 import { systemCode } from '../core/baton-error';
-import { shortHash } from '../core/hash';
+import { tryReadText } from '../core/fs';
+import { sha256, shortHash } from '../core/hash';
 
 interface ProcessRow {
   pid: number;
@@ -97,7 +97,7 @@ export function windowsTree(table: string, pid: number, seen: number, ranSince?:
 
 /** The name of a variable that every process of a command inherits, even a daemon that has left its group and parent. */
 export function markOf(pid: number, identity: string): string {
-  return `BATON_COMMAND_${createHash('sha256').update(`${pid} ${identity}`).digest('hex').slice(0, 16)}`;
+  return `BATON_COMMAND_${sha256(`${pid} ${identity}`).slice(0, 16)}`;
 }
 
 /** Kills every process that has this variable in its environment. */
@@ -173,13 +173,7 @@ function statFields(pid: number): string[] | undefined {
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
 }
 
-function readProc(path: string): string | undefined {
-  try {
-    return readFileSync(`/proc/${path}`, 'latin1');
-  } catch {
-    return undefined;
-  }
-}
+const readProc = (path: string): string | undefined => tryReadText(`/proc/${path}`);
 
 /** By its full path, as Windows looks for a bare name in the current folder first. */
 function systemProgram(name: string): string {

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { lineChanges } from '../checkout/line-diff';
+import { groupBy } from '../core/group-by';
 import type { Plan } from '../core/plan';
 import type { TextChange } from './change';
 import { moveTarget } from './moves';
@@ -49,11 +50,7 @@ export function moveSources(plan: Plan, changes: readonly TextChange[]): Map<Tex
   if (deleted.size === 0) return sources;
   const created = changes.filter(({ before }) => before === null);
   const pairBy = (oldKey: (old: TextChange) => unknown, newKey: (now: TextChange) => unknown): void => {
-    const candidates = new Map<unknown, TextChange[]>();
-    for (const old of deleted.values()) {
-      const key = oldKey(old);
-      if (!candidates.get(key)?.push(old)) candidates.set(key, [old]);
-    }
+    const candidates = groupBy([...deleted.values()], oldKey);
     for (const now of created) {
       const old = sources.has(now) ? undefined : candidates.get(newKey(now))?.pop();
       if (!old) continue;

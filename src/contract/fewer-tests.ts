@@ -1,3 +1,4 @@
+import { groupBy } from '../core/group-by';
 import type { TestResult } from '../core/test-report';
 import type { Weakening } from '../core/weakening';
 import type { TestPatch } from './plan-tests';
@@ -47,7 +48,11 @@ export function fewerTests(
       for (const { test } of missing) if (!renamed || skipped.has(test.name)) lost.set(test.name, test);
     }
   }
-  const byFile = new Map<string, string[]>();
-  for (const { file = '', name } of lost.values()) if (!byFile.get(file)?.push(name)) byFile.set(file, [name]);
-  return [...byFile].map(([path, names]) => ({ path, kind: 'fewer_tests', removed: names.sort(), added: [] }));
+  const byFile = groupBy([...lost.values()], ({ file = '' }) => file);
+  return [...byFile].map(([path, tests]) => ({
+    path,
+    kind: 'fewer_tests',
+    removed: tests.map(({ name }) => name).sort(),
+    added: [],
+  }));
 }

@@ -3,7 +3,7 @@ import { type Agent, type Catalog, type Chain, HUMAN, type Route, type Step } fr
 import { t } from '../core/l10n';
 import { nameOfFile } from './agent-file';
 import { defined } from './field';
-import { findName, nameHint } from './names';
+import { findName, nameHint, noSuchAgent } from './names';
 import { badFile } from './source';
 
 export function defaultStep(agent: string): Step {
@@ -102,5 +102,5 @@ function throwIfBroken(catalog: Catalog, isNeeded: (file: string) => boolean): v
 }
 
 function unknownAgent(name: string, namedBy: string, choices: readonly string[]): BatonError {
-  return new BatonError('bad_file', `${namedBy}: ${t('There is no agent "{0}".', name)} ${nameHint(name, choices)}`);
+  return new BatonError('bad_file', `${namedBy}: ${noSuchAgent(name, choices)}`);
 }

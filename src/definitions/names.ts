@@ -39,3 +39,6 @@ export function nameHint(asked: string, choices: readonly string[]): string {
   const shown = choices.slice(0, MAX_CHOICES_SHOWN).join(', ');
   return t('Choose from: {0}.', choices.length > MAX_CHOICES_SHOWN ? `${shown}, …` : shown);
 }
+
+export const noSuchAgent = (asked: string, choices: readonly string[]): string =>
+  `${t('There is no agent "{0}".', asked)} ${nameHint(asked, choices)}`;

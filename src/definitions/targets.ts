@@ -1,6 +1,5 @@
 import { HUMAN } from '../core/definitions';
-import { t } from '../core/l10n';
-import { findName, nameHint } from './names';
+import { findName, noSuchAgent } from './names';
 import { type Finding, type Mention, spellingFix, type Source } from './source';
 
 const MAX_REPORTED = 100;
@@ -32,7 +31,7 @@ export function checkTargets(source: Source, known: KnownNames): Finding[] {
   for (const mention of source.mentions) {
     const choices = targetChoices(mention.kind, known);
     if (!choices || findName(mention.text, choices) !== undefined) continue;
-    const message = `${t('There is no agent "{0}".', mention.text)} ${nameHint(mention.text, choices)}`;
+    const message = noSuchAgent(mention.text, choices);
     if (findings.push(source.finding(mention, 'error', message, spellingFix(mention, choices))) >= MAX_REPORTED) break;
   }
   return findings;

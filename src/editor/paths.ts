@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { tryLocate } from '../checkout/locate';
+import { nameRoots } from '../checkout/roots';
 import { withUpperCaseDrive } from '../commands/start-folder';
 import { BatonError } from '../core/baton-error';
 import { t } from '../core/l10n';
@@ -7,15 +8,8 @@ import type { Located, Root, Workspace } from '../core/workspace';
 
 /** The open folders. Duplicate names get a number, because a workspace path starts with its root's name. */
 export function openRoots(): Root[] {
-  const roots: Root[] = [];
-  for (const folder of vscode.workspace.workspaceFolders ?? []) {
-    if (folder.uri.scheme !== 'file') continue;
-    const base = folder.name.replace(/[\\/]/g, '-');
-    let name = base;
-    for (let count = 2; roots.some((root) => root.name === name); count++) name = `${base}-${count}`;
-    roots.push({ name, path: withUpperCaseDrive(folder.uri.fsPath) });
-  }
-  return roots;
+  const folders = (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file');
+  return nameRoots(folders.map(({ name, uri }) => ({ name, path: withUpperCaseDrive(uri.fsPath) })));
 }
 
 /** Undefined for anything that is not on disk inside the open folders. */

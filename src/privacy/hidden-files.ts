@@ -2,10 +2,11 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Repository } from '../checkout/git-folders';
 import { entriesOf } from '../checkout/folders';
 import { BatonError, messageOf } from '../core/baton-error';
+import { isWithin } from '../core/fs';
 import { t } from '../core/l10n';
 import { isEnvFile } from './defaults';
 import { GitHiding, type GitMounts } from './git-hiding';
-import { isWithin, upFrom } from './paths';
+import { upFrom } from './paths';
 import type { PrivateFiles } from './privacy';
 
 /** Each hidden file is a mount, and bubblewrap takes 9,000 arguments at most. */

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { entriesOf } from '../checkout/folders';
+import { isWithin } from '../core/fs';
 import { sha256 } from '../core/hash';
-import { isWithin, keyOf, upFrom } from './paths';
+import { keyOf, upFrom } from './paths';
 import { RecordLog } from './records';
 import { stampOf, targetStatOf } from './stamp';
 

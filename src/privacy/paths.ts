@@ -1,14 +1,11 @@
 import { dirname, join, relative, sep } from 'node:path';
 import { resolveLinks } from '../checkout/home';
 import { prefixOf, repositoryOf } from '../checkout/roots';
+import { isWithin } from '../core/fs';
 import type { Root } from '../core/workspace';
 
 /** A key that ignores letter case and Unicode form, so that another spelling does not escape a rule. */
 export const keyOf = (path: string): string => path.normalize('NFC').toLowerCase();
-
-/** Whether the file is the folder or lies below it. Both paths must be absolute and normalized. */
-export const isWithin = (folder: string, file: string): boolean =>
-  file === folder || file.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
 /** The path itself, then each folder above it. */
 export function* upFrom(file: string): Generator<string> {

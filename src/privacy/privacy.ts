@@ -6,6 +6,7 @@ import { pathBelow } from '../checkout/roots';
 import { saved } from '../checkout/user-acts';
 import { Watches } from '../checkout/watches';
 import { BatonError } from '../core/baton-error';
+import { isWithin } from '../core/fs';
 import { shortHash } from '../core/hash';
 import { t } from '../core/l10n';
 import type { Privacy } from '../core/privacy';
@@ -16,7 +17,7 @@ import { Finder, type PrivateFile } from './finder';
 import { setIgnored } from './gitignore';
 import { Marks } from './marks';
 import { NameRules } from './name-rules';
-import { isWithin, keyOf, Paths } from './paths';
+import { keyOf, Paths } from './paths';
 import { targetStatOf } from './stamp';
 import { Tracker } from './tracker';
 

@@ -2,7 +2,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Catalog, Chain } from '../../core/definitions';
 import type { RunOptions } from '../../core/engine';
 import { t } from '../../core/l10n';
-import { findName, nameHint } from '../../definitions/names';
+import { findName, noSuchAgent } from '../../definitions/names';
 import type { Services } from '../services/services';
 import { mergeChoices, requireModel } from './model-choice';
 
@@ -11,8 +11,7 @@ type Choices = Record<string, string>;
 export function refuseUnknownAgents(agents: Catalog['agents'], chain: Chain, choices: Choices = {}): void {
   const known = ['default', ...agents.keys(), ...Object.keys(chain.steps)];
   for (const name of Object.keys(choices)) {
-    if (findName(name, known) === undefined)
-      throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, known)}`);
+    if (findName(name, known) === undefined) throw new BatonError('usage', noSuchAgent(name, known));
   }
 }
 

@@ -37,7 +37,7 @@ export async function moveFiles(
 
   const isCopied = (file: Move): boolean =>
     state.effects.get(idOf(file, 'copy'))?.ended?.changes[0]?.after === currentHash(checkout, file.to);
-  async function prepare(file: Move): Promise<{ copy: PendingWrite; removal: PendingWrite }> {
+  async function prepare(file: Move): Promise<PendingWrite> {
     const removal = await checkout.prepareDelete(checkout.locate(file.path));
     const target = checkout.locate(file.to);
     if (target.kind !== 'missing') throw targetExists(file);
@@ -45,7 +45,7 @@ export async function moveFiles(
     const copy = { ...(await checkout.prepareWrite(target, '')), after, afterText, mode, savesUserText };
     if (copy.before !== null) throw targetExists(file);
     permit.checkMove(removal, copy);
-    return { copy, removal };
+    return copy;
   }
 
   const targets = new Set<string>();
@@ -66,7 +66,7 @@ export async function moveFiles(
     await pace();
     if (!isCopied(file))
       await landWrite(context, idOf(file, 'copy'), async () => {
-        const { copy } = await prepare(file);
+        const copy = await prepare(file);
         boundary.beforeMove(file.path, file.to);
         return copy;
       });

@@ -5,7 +5,7 @@ import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { RunState } from '../../core/state';
-import { findName, nameHint } from '../../definitions/names';
+import { findName, noSuchAgent } from '../../definitions/names';
 import type { Services } from '../services/services';
 import { capture } from './capture';
 
@@ -72,5 +72,5 @@ function stepFor(services: Services, state: RunState, name: string): string {
     steps.find(([, step]) => step.agent === agent)?.[0] ??
     agent;
   if (found !== undefined) return found;
-  throw new BatonError('usage', `${t('There is no agent "{0}".', name)} ${nameHint(name, agents)}`);
+  throw new BatonError('usage', noSuchAgent(name, agents));
 }

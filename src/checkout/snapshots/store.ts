@@ -2,8 +2,10 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { tryReadText } from '../../core/fs';
 import { sha256, sha256OfParts } from '../../core/hash';
 import { writeAtomic } from '../atomic';
+import { readPart } from '../file-bytes';
 import { statOf } from '../locate';
 import { entriesOf } from '../folders';
 
@@ -67,14 +69,8 @@ export class SnapshotStore {
   /** Undefined if it was pruned or damaged. */
   read({ pack, offset }: Place, size: number, hash: string): Buffer | undefined {
     try {
-      const descriptor = fs.openSync(join(this.folder, `${Id.parse(pack)}.pack`), 'r');
-      try {
-        const content = Buffer.alloc(size);
-        fs.readSync(descriptor, content, 0, size, offset);
-        return sha256(content) === hash ? content : undefined;
-      } finally {
-        fs.closeSync(descriptor);
-      }
+      const content = readPart(join(this.folder, `${Id.parse(pack)}.pack`), offset, size);
+      return sha256(content) === hash ? content : undefined;
     } catch {
       return undefined;
     }
@@ -112,11 +108,7 @@ export class SnapshotStore {
 
   /** The newest snapshot, from which another process can start. */
   latest(): string | undefined {
-    try {
-      return fs.readFileSync(join(this.folder, 'latest'), 'utf8');
-    } catch {
-      return undefined;
-    }
+    return tryReadText(join(this.folder, 'latest'));
   }
 
   setLatest(id: string): void {

@@ -3,7 +3,7 @@ import { type Context, findRun } from '../context';
 import { money } from '../describe';
 import { DONE, type Result } from '../outcome';
 import { masked } from '../../privacy/redact';
-import { oneLine, print, printJson, say } from '../terminal';
+import { aligned, oneLine, print, printJson, say } from '../terminal';
 
 function rowOf({
   id,
@@ -43,17 +43,6 @@ export async function runs({ engine, flags, guard }: Context): Promise<Result> {
   const all = await masked(engine.runs(), guard);
   if (all.length === 0) say('This folder has no runs. Start one with baton run REQUEST.');
   else if (flags.json) for (const run of all) printJson({ type: 'run', run: run.id, ...run });
-  else {
-    const heading = ['RUN', 'UPDATED', 'STATUS', 'VERDICT', 'COST', 'CHAIN', 'TITLE'];
-    const rows = [heading, ...all.map(rowOf)];
-    const widths = heading.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-    for (const row of rows)
-      print(
-        row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join('  ')
-          .trimEnd(),
-      );
-  }
+  else print(aligned([['RUN', 'UPDATED', 'STATUS', 'VERDICT', 'COST', 'CHAIN', 'TITLE'], ...all.map(rowOf)]));
   return DONE;
 }

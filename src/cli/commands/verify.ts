@@ -1,3 +1,4 @@
+import { quote } from 'shell-quote';
 import { currentVerdict } from '../../core/state-facts';
 import { conclude } from '../conclude';
 import type { Context } from '../context';
@@ -22,7 +23,7 @@ export async function verify(context: Context): Promise<Result> {
     say('No file differs from HEAD. To verify a branch, name the one that it is to be merged into: --base main');
   if (result.verdict?.checks.length === 0 && result.verdict.proofs.length === 0) {
     const [command = 'COMMAND'] = await engine.testCommands();
-    say(`No tests were run. To run them: baton verify --check '${command.replaceAll("'", `'\\''`)}'`, 'yellow');
+    say(`No tests were run. To run them: baton verify --check ${quote([command])}`, 'yellow');
   }
   return result;
 }

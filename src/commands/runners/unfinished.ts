@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { tryReadText } from '../../core/fs';
 import { type Step, stepsOf, blankQuotes } from '../shell-steps';
 import type { FailedScript } from './records';
 import { type Caller, hasFailure, type Run } from './runner';
@@ -79,12 +79,12 @@ function skippedSteps(chains: Caller[][], root: string): boolean {
 /** The script that this process runs, if it is a shell or make. */
 function scriptOf({ command, cwd }: Caller, root: string): string | undefined {
   const [, inline, file] = SHELL.exec(command) ?? [];
-  if (file) return textOf(resolve(cwd, file)) ?? textOf(resolve(root, file));
+  if (file) return tryReadText(resolve(cwd, file)) ?? tryReadText(resolve(root, file));
   const args = MAKE.exec(command)?.[1];
   if (args === undefined) return inline;
   const named = / -f (\S+)/.exec(args)?.[1];
   const makefile = (named ? [named] : ['GNUmakefile', 'makefile', 'Makefile'])
-    .map((name) => textOf(resolve(cwd, name)))
+    .map((name) => tryReadText(resolve(cwd, name)))
     .find(Boolean);
   return makefile && recipesOf(makefile, args.trim().split(' ')).join(' && ');
 }
@@ -133,12 +133,4 @@ function stepThatStarted(child: Caller, steps: Step[]): number {
   });
   const best = Math.max(...scores);
   return Number.isFinite(best) ? scores.indexOf(best) : -1;
-}
-
-function textOf(file: string): string | undefined {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    return undefined;
-  }
 }

@@ -3,8 +3,9 @@ import * as fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { assetPath } from '../../core/assets';
+import { isWithin } from '../../core/fs';
 import { mountedFolders } from './bubblewrap';
-import { isWithin, parentsOf, type Policy, realPath, type View } from './policy';
+import { parentsOf, type Policy, realPath, type View } from './policy';
 import { linkedDependencies, type Toolchains, withoutLogins } from './toolchains';
 
 const SYSTEM_FOLDERS = {

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, sep } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Access } from '../../core/sandbox';
 
 /** What this machine's sandbox was seen to do. */
@@ -52,9 +52,6 @@ export type Rule = { path: string } & (
   | { access: 'empty'; writable: boolean }
   | { access: 'replaced'; source: string; writable: boolean }
 );
-
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
 /** With links resolved, also where its last parts do not exist. */
 export function realPath(path: string): string {

@@ -1,13 +1,14 @@
 import * as fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { isWithin } from '../../core/fs';
 import { shortHash } from '../../core/hash';
 import type { Denial } from '../../core/sandbox';
 import { bubblewrapLauncher, holdNamespaces, openSockets, upperFolder } from './bubblewrap';
 import { blankQuotes } from '../shell-steps';
 import { denial, denialsIn, hasName } from './denials';
 import { hideFiles, makeFolder, showFiles, withoutHardLinks } from './file-rules';
-import { isWithin, parentsOf, type Policy, realPath, View } from './policy';
+import { parentsOf, type Policy, realPath, View } from './policy';
 import { listeningPorts, SANDBOX_EXEC, seatbeltProfile } from './seatbelt';
 import { findToolchains } from './toolchains';
 

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { isWithin, parentsOf, realPath, userHome } from './policy';
+import { isWithin } from '../../core/fs';
+import { parentsOf, realPath, userHome } from './policy';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

@@ -6,14 +6,13 @@ import type { Effort, Message } from '../../core/model';
 import type { ReplyBuilder } from '../reply-builder';
 import { loadAlone, mapPaced } from '../../core/pace';
 import type { Address } from '../http/endpoint';
-import { transportFetch, sentOver } from '../http/exchange';
+import { SDK_OPTIONS, sentOver } from '../http/exchange';
 import { endedEarly } from '../http/service-error';
 import { COMMA, jsonBody, jsonItems } from '../json';
 import { type Adapter, type ListedName, memoize, type ModelTraits, type FittedCall } from './adapter';
 import { setFinishReason } from './finish-reason';
 import { type ReplyOrder, type Part, partsOf } from './reply-order';
 
-const HOUR_MS = 3_600_000;
 const MAX_LISTED = 5000;
 const MIN_BUDGET = 1024;
 const BUDGETS: Record<Effort, number> = { none: 0, low: 2048, medium: 8192, high: 16_384, max: 32_000 };
@@ -201,21 +200,10 @@ async function read(events: AsyncIterable<RawMessageStreamEvent>, reply: ReplyBu
 
 export function anthropicAdapter(address: Address): Adapter {
   let client: Promise<Anthropic> | undefined;
-  // The SDK never holds the key: the transport adds it. With none at all, the SDK would look for credential files.
   const load = (): Promise<Anthropic> =>
     (client ??= loadAlone(() => import('@anthropic-ai/sdk')).then(
       ({ Anthropic }) =>
-        new Anthropic({
-          baseURL: address.url,
-          apiKey: 'unused',
-          fetch: transportFetch,
-          maxRetries: 0,
-          timeout: HOUR_MS,
-          streamIdleTimeout: null,
-          openTelemetry: false,
-          logLevel: 'off',
-          dangerouslyAllowBrowser: true,
-        }),
+        new Anthropic({ ...SDK_OPTIONS, baseURL: address.url, streamIdleTimeout: null, openTelemetry: false }),
     ));
   return {
     async list(transport) {

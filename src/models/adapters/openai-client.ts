@@ -1,9 +1,7 @@
 import type OpenAI from 'openai';
 import { loadAlone } from '../../core/pace';
 import type { Address } from '../http/endpoint';
-import { type Transport, transportFetch, sentOver } from '../http/exchange';
-
-const HOUR_MS = 3_600_000;
+import { SDK_OPTIONS, sentOver, type Transport } from '../http/exchange';
 
 export interface OpenAiClient {
   get(url: string, transport: Transport): Promise<unknown>;
@@ -15,17 +13,7 @@ export function openAiClient(address: Address): OpenAiClient {
   let client: Promise<OpenAI> | undefined;
   const load = (): Promise<OpenAI> =>
     (client ??= loadAlone(() => import('openai')).then(
-      ({ OpenAI }) =>
-        new OpenAI({
-          baseURL: address.url,
-          apiKey: 'unused',
-          fetch: transportFetch,
-          maxRetries: 0,
-          timeout: HOUR_MS,
-          logLevel: 'off',
-          // Some editors' extension hosts define `navigator`, which the SDK takes for a web page.
-          dangerouslyAllowBrowser: true,
-        }),
+      ({ OpenAI }) => new OpenAI({ ...SDK_OPTIONS, baseURL: address.url }),
     ));
   return {
     get: async (url, transport) => (await load()).get(url, sentOver(transport)),

@@ -32,9 +32,18 @@ export interface Transport {
   tail(): string;
 }
 
-/** A `fetch` for a long-lived SDK client, which sends each request over the transport in its options. */
-export const transportFetch: Transport['fetch'] = (url, init) =>
-  (init as { transport: Transport }).transport.fetch(url, init);
+/** The options of a long-lived SDK client, which leaves keys, retries and time limits to Baton. */
+export const SDK_OPTIONS = {
+  // The transport adds the real key. With none at all, an SDK would look for credential files.
+  apiKey: 'unused',
+  // Each request brings its transport, from `sentOver`.
+  fetch: ((url, init) => (init as { transport: Transport }).transport.fetch(url, init)) satisfies Transport['fetch'],
+  maxRetries: 0,
+  timeout: 3_600_000,
+  logLevel: 'off',
+  // Some editors' extension hosts define `navigator`, which the SDKs take for a web page.
+  dangerouslyAllowBrowser: true,
+} as const;
 
 export function sentOver(transport: Transport): { fetchOptions: object } {
   return { fetchOptions: { transport } };

@@ -11,10 +11,11 @@ import {
 } from 'jsonc-parser';
 import * as z from 'zod';
 import { messageOf, systemCode } from '../../core/baton-error';
-import type { Position, Problem } from '../../core/definitions';
+import type { Problem } from '../../core/definitions';
 import { t } from '../../core/l10n';
 import type { Root } from '../../core/workspace';
 import { decodeText } from '../../checkout/encoding';
+import { Source } from '../../definitions/source';
 import { environmentValue, type Place, substitute, variablesIn } from './variables';
 
 const FILES = ['.vscode/mcp.json', '.mcp.json'];
@@ -122,25 +123,21 @@ function definitionOf(name: string, value: unknown, place: Place, inputs: Input[
 }
 
 function readFile(file: string, place: Place, servers: ServerDefinition[], problems: Problem[]): void {
-  let text = '';
-  const position = (offset: number): Position => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    return { line: lines.length - 1, character: lines.at(-1)?.length ?? 0 };
-  };
+  let source = new Source(file, '');
   const report = (
     at: Pick<Node, 'offset' | 'length'> | undefined,
     severity: Problem['severity'],
     message: string,
   ): void => {
     const { offset = 0, length = 0 } = at ?? {};
-    problems.push({ file, start: position(offset), end: position(offset + length), severity, message });
+    problems.push(source.finding({ from: offset, to: offset + length }, severity, message));
   };
 
   const errors: ParseError[] = [];
   let tree: Node | undefined;
   try {
-    text = readSmallText(file);
-    tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    source = new Source(file, readSmallText(file));
+    tree = parseTree(source.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   } catch (error) {
     const absent = systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR';
     return absent ? undefined : report(undefined, 'error', t('This file cannot be read: {0}', messageOf(error)));
