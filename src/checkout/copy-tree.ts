@@ -8,7 +8,7 @@ import { type Dependencies, MANIFESTS } from './copy-dependencies';
 import { trackedButIgnored } from './git';
 import { IgnoreRules, readFolderRules, readOuterRules } from './ignore-rules';
 import { statOf } from './locate';
-import type { Mirror } from './mirror';
+import type { Found, Mirror } from './mirror';
 import { pathBelow } from './roots';
 import { entriesOf } from './folders';
 
@@ -25,16 +25,15 @@ const IGNORED_EACH: Size = { files: 10_000, bytes: 200 * 2 ** 20 };
 const IGNORED_TOTAL: Size = { files: 50_000, bytes: 2 ** 30 };
 const NEVER_COPIED = new Set(['.git', '.hg', '.svn', '__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache']);
 
-/** A list of what is to be copied, as absolute paths. */
+/** Finds what is to be copied, as absolute paths. */
 class CopyList implements Size {
   files = 0;
   bytes = 0;
-  readonly folders: string[] = [];
-  readonly entries: { path: string; stats: Stats }[] = [];
   readonly ignored: string[] = [];
   readonly dependencies: Dependencies = { nodeModules: [], venvs: [], manifests: [] };
 
   constructor(
+    private readonly found: Found,
     private readonly omit: (absolute: string) => boolean,
     private readonly limit: Size,
     private readonly signal: AbortSignal,
@@ -43,12 +42,12 @@ class CopyList implements Size {
   ) {}
 
   /** False once the list is past its limit. `relative` is the path as `rules` know it, with a final `/` for a folder. */
-  async add(path: string, relative = '', rules?: IgnoreRules, isIgnored = false): Promise<boolean> {
+  add(path: string, relative = '', rules?: IgnoreRules, isIgnored = false): Promise<boolean> | boolean {
     const stats = this.omit(path) ? undefined : statOf(path);
     // A folder in which every name is omitted is left out itself, and so is a link to one.
     if (!stats || (!stats.isFile() && this.omit(`${path}${sep}file`))) return true;
-    if (stats.isDirectory()) return this.addFolder(path, relative, rules, isIgnored);
-    this.entries.push({ path, stats });
+    if (stats.isDirectory()) return this.addFolder(path, stats, relative, rules, isIgnored);
+    this.found(path, stats);
     this.files++;
     this.bytes += stats.size;
     return fits(this, this.limit);
@@ -56,6 +55,7 @@ class CopyList implements Size {
 
   private async addFolder(
     path: string,
+    stats: Stats,
     relative: string,
     above: IgnoreRules | undefined,
     isIgnored: boolean,
@@ -67,18 +67,23 @@ class CopyList implements Size {
     // The build folders of cargo and CMake would go on building the user's sources, not the copy's.
     const isBuild = names.has('.rustc_info.json') || (names.has('CMakeCache.txt') && !names.has('CMakeLists.txt'));
     if (names.has('pyvenv.cfg') || isBuild) return true;
-    this.folders.push(path);
+    this.found(path, stats);
     const rules = isIgnored ? above : above?.inside(relative, readFolderRules(path, names));
     for (const entry of entries) {
       if (NEVER_COPIED.has(entry.name)) continue;
-      await pace(this.signal);
       const child = path + sep + entry.name;
       const below = relative + entry.name + (entry.isDirectory() ? '/' : '');
       if (MANIFESTS.has(entry.name)) manifests.push(child);
       const ignored = isIgnored || rules?.ignores(below);
       if (entry.name === 'node_modules' && !this.tracked.has(child)) nodeModules.push(child);
       else if (ignored && !this.tracked.has(child)) this.ignored.push(child);
-      else if (!(await this.add(child, below, rules, ignored))) return false;
+      else {
+        // Awaiting at each file would take longer than listing it.
+        const added = this.add(child, below, rules, ignored);
+        if (added !== true && !(await added)) return false;
+      }
+      const rest = pace(this.signal);
+      if (rest) await rest;
     }
     return true;
   }
@@ -91,40 +96,62 @@ export async function copyTree(
   omit: (absolute: string) => boolean,
 ): Promise<Dependencies> {
   const { sources, signal } = mirror;
-  const main = new CopyList(omit, LIMIT, signal, await trackedPaths(sources, roots));
-  for (const source of sources) {
-    if (await main.add(source, '', IgnoreRules.above(readOuterRules(source)))) continue;
-    throw new BatonError(
-      'disk',
-      t(
-        '{0} is too large to copy. A copy holds up to {1} files and {2} GB. Have git ignore its data and build folders.',
-        source,
-        LIMIT.files,
-        LIMIT.bytes / 2 ** 30,
-      ),
-    );
-  }
-  const small: CopyList[] = [];
-  for (const path of main.ignored) {
-    const list = new CopyList(omit, IGNORED_EACH, signal);
-    if (await list.add(path)) small.push(list);
-  }
-  const total: Size = { files: 0, bytes: 0 };
-  const fitting = small
-    .sort((a, b) => a.bytes - b.bytes)
-    .filter(({ files, bytes }) =>
-      fits({ files: (total.files += files), bytes: (total.bytes += bytes) }, IGNORED_TOTAL),
-    );
-  const lists = [main, ...fitting];
-  await mirror.copyAll(
-    lists.flatMap(({ folders }) => folders),
-    lists.flatMap(({ entries }) => entries),
-  );
+  const tracked = await trackedPaths(sources, roots);
+  const lists: CopyList[] = [];
+  await mirror.copyAll(async (found) => {
+    const main = new CopyList(found, omit, LIMIT, signal, tracked);
+    for (const source of sources)
+      if (!(await main.add(source, '', IgnoreRules.above(readOuterRules(source))))) throw tooLarge(source);
+    lists.push(main);
+    for (const { list, entries } of await smallEnough(main.ignored, omit, signal)) {
+      lists.push(list);
+      for (const entry of entries) {
+        found(...entry);
+        await pace(signal);
+      }
+    }
+  });
   return {
     nodeModules: lists.flatMap(({ dependencies }) => dependencies.nodeModules).filter((path) => existsSync(path)),
     venvs: lists.flatMap(({ dependencies }) => dependencies.venvs),
-    manifests: main.dependencies.manifests.sort((a, b) => a.length - b.length),
+    manifests: lists[0]?.dependencies.manifests.sort((a, b) => a.length - b.length) ?? [],
   };
+}
+
+function tooLarge(source: string): BatonError {
+  return new BatonError(
+    'disk',
+    t(
+      '{0} is too large to copy. A copy holds up to {1} files and {2} GB. Have git ignore its data and build folders.',
+      source,
+      LIMIT.files,
+      LIMIT.bytes / 2 ** 30,
+    ),
+  );
+}
+
+interface Ignored {
+  list: CopyList;
+  entries: Parameters<Found>[];
+}
+
+async function smallEnough(
+  ignored: readonly string[],
+  omit: (absolute: string) => boolean,
+  signal: AbortSignal,
+): Promise<Ignored[]> {
+  const small: Ignored[] = [];
+  for (const path of ignored) {
+    const entries: Ignored['entries'] = [];
+    const list = new CopyList((...entry) => entries.push(entry), omit, IGNORED_EACH, signal);
+    if (await list.add(path)) small.push({ list, entries });
+  }
+  const total: Size = { files: 0, bytes: 0 };
+  return small
+    .sort((a, b) => a.list.bytes - b.list.bytes)
+    .filter(({ list }) =>
+      fits({ files: (total.files += list.files), bytes: (total.bytes += list.bytes) }, IGNORED_TOTAL),
+    );
 }
 
 async function trackedPaths(sources: readonly string[], roots: readonly Root[]): Promise<Set<string>> {

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { isOwnerAlive, ownerTag } from '../commands/process-tree';
 import { BatonError, messageOf, systemCode } from '../core/baton-error';
 import { t } from '../core/l10n';
+import { pace } from '../core/pace';
 import type { Root, Workspace } from '../core/workspace';
 import { shareDependencies, type Unresolved } from './copy-dependencies';
 import { copyRepository } from './copy-git';
@@ -13,6 +14,7 @@ import { entriesOf } from './folders';
 import { batonHome, resolveLinks } from './home';
 import { readOuterRules } from './ignore-rules';
 import { literalPath } from './literal-path';
+import { statOf } from './locate';
 import { Mirror } from './mirror';
 import { pathBelow } from './roots';
 
@@ -182,6 +184,18 @@ async function sweep(folder: string): Promise<void> {
 }
 
 /** A failure is ignored: it is no reason to lose a verdict, and the folder is tried again later. */
-export function removeCopy(copy: string): Promise<void> {
-  return fs.promises.rm(copy, { recursive: true, force: true, maxRetries: 2 }).catch(() => undefined);
+export async function removeCopy(copy: string): Promise<void> {
+  if (statOf(copy)?.isDirectory()) await emptyFolder(copy).catch(() => undefined);
+  await fs.promises.rm(copy, { recursive: true, force: true, maxRetries: 2 }).catch(() => undefined);
+}
+
+/** `rm` starts on every file at once, which takes three times as long, and memory for each. */
+async function emptyFolder(folder: string): Promise<void> {
+  for (const entry of entriesOf(folder)) {
+    const path = folder + sep + entry.name;
+    if (entry.isDirectory()) await emptyFolder(path).then(() => fs.rmdirSync(path));
+    else fs.unlinkSync(path);
+    const rest = pace();
+    if (rest) await rest;
+  }
 }

@@ -1,21 +1,16 @@
-import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { Worker } from 'node:worker_threads';
-import { assetPath } from '../core/assets';
 import { systemCode } from '../core/baton-error';
 import { pace } from '../core/pace';
-import type { FileToCopy } from './copy.worker';
+import { CopyThreads } from './copy-threads';
 import { entriesOf } from './folders';
 import { resolveLinks } from './home';
 import { pathBelow } from './roots';
 
 const MAX_SCRIPT_BYTES = 2 ** 20;
-/** From this many files on, starting threads to copy them pays. */
-const MANY_FILES = 1000;
-const MAX_THREADS = 4;
 const GONE_OR_UNREADABLE = new Set(['ENOENT', 'EACCES']);
+
+export type Found = (path: string, stats: fs.Stats) => void;
 
 /** Copies and links files from the `sources` to the same places below `home`. A `path` is always that of an original. */
 export class Mirror {
@@ -56,42 +51,27 @@ export class Mirror {
     fs.mkdirSync(this.to(path), { recursive: true });
   }
 
-  /** `folders` must list each folder before those in it. */
-  async copyAll(folders: readonly string[], files: readonly { path: string; stats: fs.Stats }[]): Promise<void> {
-    for (const folder of folders) {
-      await pace(this.signal);
-      this.folder(folder);
-    }
-    const threaded: FileToCopy[] = [];
-    for (const { path, stats } of files) {
-      if (files.length >= MANY_FILES && stats.isFile()) threaded.push([path, this.to(path), stats.mtimeMs]);
-      else await this.copy(path, this.to(path), stats);
-    }
-    if (threaded.length === 0) return;
-    // Each thread takes a stretch of the list, as two that write to one folder would wait for each other.
-    const threads = Math.min(availableParallelism(), MAX_THREADS);
-    const length = Math.ceil(threaded.length / threads);
-    const workers = Array.from(
-      { length: threads },
-      (_, index) =>
-        new Worker(assetPath('dist', 'copy.worker.js'), {
-          workerData: threaded.slice(index * length, (index + 1) * length),
-          execArgv: [],
-        }),
-    );
+  /** Copies each path that `list` finds, while it is still looking. A folder must come before what it holds. */
+  async copyAll(list: (found: Found) => Promise<void>): Promise<void> {
+    const threads = new CopyThreads(this.signal);
+    const others: string[] = [];
     try {
-      await Promise.all(workers.map((worker) => once(worker, 'exit', { signal: this.signal })));
+      await list((path, stats) => {
+        if (stats.isDirectory()) this.folder(path);
+        else if (stats.isFile()) threads.add([path, this.to(path), stats.mtimeMs]);
+        else others.push(path);
+      });
+      for (const path of [...others, ...(await threads.finish()).map(([from]) => from)]) await this.copy(path);
     } finally {
-      // Nothing may still be writing when the caller clears up after a failure.
-      await Promise.all(workers.map((worker) => worker.on('error', () => undefined).terminate()));
+      await threads.stop();
     }
   }
 
   /** A file, a symlink or a whole folder. Times are kept, so that what is built stays as fresh or stale as it was. */
-  async copy(path: string, copy = this.to(path), known?: fs.Stats): Promise<void> {
+  async copy(path: string, copy = this.to(path)): Promise<void> {
     this.signal.throwIfAborted();
     try {
-      const stats = known ?? fs.lstatSync(path);
+      const stats = fs.lstatSync(path);
       if (stats.isSymbolicLink()) this.link(path, fs.readlinkSync(path), copy);
       else if (stats.isDirectory()) {
         fs.mkdirSync(copy, { recursive: true });
