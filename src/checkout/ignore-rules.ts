@@ -27,6 +27,8 @@ export interface OuterRules {
 
 interface Layer {
   matcher: Ignore;
+  /** Rules out most paths, in a small part of the matcher's time. */
+  mayMatch: RegExp;
   /** A path from the root becomes one from the layer's folder by dropping `cut` characters and adding `lead`. */
   cut: number;
   lead: string;
@@ -96,7 +98,15 @@ function layerOf(texts: readonly string[], cut: number, lead: string): Layer[] {
   const lines = texts
     .flatMap((text) => text.split(/\r?\n/))
     .filter((line) => line.trim() !== '' && !line.startsWith('#'));
-  return lines.length === 0 ? [] : [{ matcher: newMatcher().add(lines), cut, lead, judged: 0 }];
+  if (lines.length === 0) return [];
+  const mayMatch = new RegExp(lines.map((line) => longestLiteral(line).replaceAll('.', '\\.')).join('|'));
+  return [{ matcher: newMatcher().add(lines), mayMatch, cut, lead, judged: 0 }];
+}
+
+/** Text that every path which the pattern matches must hold. It may be empty. */
+function longestLiteral(pattern: string): string {
+  const literals = pattern.replace(/[[\\].*/s, '').split(/[^\w.-]/);
+  return literals.reduce((longest, literal) => (literal.length > longest.length ? literal : longest));
 }
 
 function newMatcher(): Ignore {
@@ -104,8 +114,10 @@ function newMatcher(): Ignore {
 }
 
 function test(layer: Layer, path: string): { ignored: boolean; unignored: boolean } {
+  const own = layer.lead + path.slice(layer.cut);
+  if (!layer.mayMatch.test(own)) return { ignored: false, unignored: false };
   if (++layer.judged % MAX_REMEMBERED === 0) layer.matcher = newMatcher().add(layer.matcher);
-  return layer.matcher.test(layer.lead + path.slice(layer.cut));
+  return layer.matcher.test(own);
 }
 
 /** A matcher hides all below a folder that it ignores, so it is given an exception when a deeper file un-ignores that folder. */
