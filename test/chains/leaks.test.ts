@@ -153,6 +153,24 @@ describe('ordinary acts leak nothing', () => {
       assert.doesNotMatch(text, PRIVATE);
     });
 
+    it('withholds a version that had left the index before its file became private', async () => {
+      commit();
+      const globs: string[] = [];
+      const { workspace } = rig.engine;
+      const privacy = createPrivacy({ workspace, home: rig.home, globs: () => globs });
+      const guard = createGuard({ workspace, privacy, keys: async () => [] });
+      for (const text of [ROWS, 'name,pay\n']) {
+        rig.write({ 'hr/pay.csv': text });
+        git('add', '-A');
+        await guard.refresh();
+        await guard.prepareFor('git status');
+      }
+      assert.match((await guard.mask(ROWS, 'git cat-file -p 1234567')).text, PRIVATE);
+      globs.push('hr');
+      await guard.refresh();
+      assert.doesNotMatch((await guard.mask(ROWS, 'git cat-file -p 1234567')).text, PRIVATE);
+    });
+
     it('knows a commit that was made after it last looked', async () => {
       commit();
       await results(shell('git log -p'));

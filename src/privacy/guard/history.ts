@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import { writeAtomic } from '../../checkout/atomic';
 import { fields, type Git, plainGit, readBlobs } from '../../checkout/git';
 import { shortHash } from '../../core/hash';
 import { pace } from '../../core/pace';
 import { stampOf, targetStatOf } from '../stamp';
+import { blobsIn, eachField, entryOf, listOf, unstaged } from './blob-lists';
 
 export interface HistoryLimits {
   commits: number;
@@ -16,13 +17,12 @@ export interface HistoryLimits {
 export const HISTORY_LIMITS: HistoryLimits = { commits: 50_000, quickCommits: 2000, bytes: 64 * 2 ** 20 };
 
 /**
- * The blobs that each path has had, up to the commits in `tips`. It does not depend on the rules, so it is cached on
- * disk.
+ * The first line of the cache, after which come the blobs that each path has had, up to the commits in `tips`. They do
+ * not depend on the rules.
  */
 const Stored = z.object({
   tips: z.array(z.string()),
   complete: z.boolean(),
-  blobs: z.array(z.tuple([z.string(), z.array(z.string())])),
   /** The commits that added a path while they removed another, and so may have renamed it. */
   arrivals: z.array(z.tuple([z.string(), z.array(z.string())])),
 });
@@ -54,7 +54,9 @@ export class History {
   private postponed = false;
   private tips: string[] | undefined;
   private allCommits = true;
-  private blobs: Lists = new Map();
+  /** The blobs of the commits, and those that have left the index. */
+  private lists: Buffer[] = [];
+  private staged: Buffer = Buffer.alloc(0);
   private arrivals: Lists = new Map();
   private readonly renames = new Map<string, Map<string, string>>();
   private bytesRead = 0;
@@ -65,7 +67,7 @@ export class History {
     folder: string,
     private readonly limits: HistoryLimits,
   ) {
-    this.cache = join(folder, `history-${shortHash(top)}.json`);
+    this.cache = join(folder, `history-${shortHash(top)}`);
   }
 
   /** Whether there may be new versions. While git's folders stay as they were, this starts no process. */
@@ -84,12 +86,9 @@ export class History {
 
   /** The versions of the private files, newest first, including those from before a rename. */
   async versionsOf(isPrivate: (absolute: string) => boolean): Promise<Version[]> {
-    const names = new Map<string, string>();
-    for (const path of this.blobs.keys()) {
-      if (isPrivate(join(this.top, path))) names.set(path, join(this.top, path));
-      const rest = pace();
-      if (rest) await rest;
-    }
+    const prefix = join(this.top, sep);
+    const blobs = await this.blobsOf((path) => isPrivate(prefix + (sep === '/' ? path : path.replaceAll('/', sep))));
+    const names = new Map([...blobs.keys()].map((path) => [path, join(this.top, path)]));
     // A name that is added here is visited too.
     for (const [path, file] of names) {
       for (const commit of ['', ...(this.arrivals.get(path) ?? [])]) {
@@ -97,9 +96,23 @@ export class History {
         if (before !== undefined && !names.has(before)) names.set(before, file);
       }
     }
+    const all = names.size > blobs.size ? await this.blobsOf((path) => names.has(path)) : blobs;
     return [...names].flatMap(([path, file]) =>
-      [...(this.blobs.get(path) ?? [])].map((blob) => ({ file, name: join(this.top, path), blob })),
+      [...(all.get(path) ?? [])].map((blob) => ({ file, name: join(this.top, path), blob })),
     );
+  }
+
+  private async blobsOf(isWanted: (path: string) => boolean): Promise<Lists> {
+    const blobs: Lists = new Map();
+    for (const list of [this.staged, ...this.lists]) {
+      for (const field of eachField(list)) {
+        const { path, words } = entryOf(field);
+        if (isWanted(path)) for (const blob of blobsIn(words)) add(blobs, path, blob);
+        const rest = pace();
+        if (rest) await rest;
+      }
+    }
+    return blobs;
   }
 
   /** Reads blobs, until the limit on bytes is reached. */
@@ -131,10 +144,11 @@ export class History {
 
   private async readIndex(git: Git): Promise<boolean> {
     const staged = await git(['ls-files', '-z', '--stage']);
-    for (const entry of fields(staged))
-      add(this.blobs, entry.slice(entry.indexOf('\t') + 1), entry.split(' ', 2)[1] ?? '');
     this.renames.delete('');
-    return staged !== undefined;
+    if (!staged) return false;
+    this.lists.push(listOf(unstaged(this.staged, staged)));
+    this.staged = staged;
+    return true;
   }
 
   private async readCommits(git: Git, usesGit: boolean): Promise<boolean> {
@@ -151,7 +165,7 @@ export class History {
     if (!commits || this.postponed) return false;
     const options = ['--stdin', '-r', '-c', '--root', '--raw', '-z', '--no-renames'];
     const changes = await git(['diff-tree', ...options], `${commits.slice(0, limit).join('\n')}\n`);
-    await this.addChanges(fields(changes));
+    if (changes) await this.addChanges(changes);
     // Trying again would fail again, and cost as much.
     this.allCommits &&= changes !== undefined && commits.length <= limit;
     this.tips = tips;
@@ -160,22 +174,29 @@ export class History {
   }
 
   /** Each commit's id, then for each of its files `:modes blobs status` and the path. */
-  private async addChanges(records: readonly string[]): Promise<void> {
+  private async addChanges(output: Buffer): Promise<void> {
+    const changed = new Map<string, string>();
     let commit = { id: '', added: [] as string[], removes: false };
-    const commits: (typeof commit)[] = [];
-    for (let index = 0; index < records.length; index++) {
-      const record = records[index] ?? '';
+    const endCommit = (): void => {
+      if (commit.removes) for (const path of commit.added) add(this.arrivals, path, commit.id);
+    };
+    const records = eachField(output);
+    for (const record of records) {
+      const rest = pace();
+      if (rest) await rest;
       if (!record.startsWith(':')) {
-        commits.push((commit = { id: record, added: [], removes: false }));
-        await pace();
+        endCommit();
+        commit = { id: record, added: [], removes: false };
         continue;
       }
-      const path = records[++index] ?? '';
-      for (const blob of record.split(' ')) if (blob.length >= 40 && /[^0]/.test(blob)) add(this.blobs, path, blob);
+      const path = records.next().value ?? '';
+      changed.set(path, `${changed.get(path) ?? ''} ${blobsIn(record).join(' ')}`);
       if (record.endsWith(' A')) commit.added.push(path);
       commit.removes ||= record.endsWith(' D');
     }
-    for (const { id, added, removes } of commits) if (removes) for (const path of added) add(this.arrivals, path, id);
+    endCommit();
+    // New commits come first.
+    this.lists.unshift(listOf(changed));
   }
 
   /** From new names to old ones. The empty string stands for the index. */
@@ -195,8 +216,10 @@ export class History {
 
   private load(): string[] {
     try {
-      const stored = Stored.parse(JSON.parse(readFileSync(this.cache, 'utf8')));
-      for (const [path, blobs] of stored.blobs) for (const blob of blobs) add(this.blobs, path, blob);
+      const bytes = readFileSync(this.cache);
+      const end = bytes.indexOf('\n');
+      const stored = Stored.parse(JSON.parse(bytes.toString('utf8', 0, end)));
+      this.lists.push(bytes.subarray(end + 1));
       this.arrivals = listsOf(stored.arrivals);
       this.allCommits = stored.complete;
       return stored.tips;
@@ -207,14 +230,9 @@ export class History {
   }
 
   private save(tips: string[]): void {
-    const stored = {
-      tips,
-      complete: this.allCommits,
-      blobs: entriesOf(this.blobs),
-      arrivals: entriesOf(this.arrivals),
-    };
+    const stored: z.infer<typeof Stored> = { tips, complete: this.allCommits, arrivals: entriesOf(this.arrivals) };
     try {
-      writeAtomic(this.cache, JSON.stringify(stored), 0o600);
+      writeAtomic(this.cache, [Buffer.from(`${JSON.stringify(stored)}\n`), ...this.lists], 0o600);
     } catch {
       // The next process reads the commits again.
     }
