@@ -44,6 +44,10 @@ export function createEngine(host: Host): Engine {
   ): Promise<LiveRun> {
     const choices = await checkedChoices(services, chain, services.settings().models, options.models);
     await checkAttempts(services, chain, options);
+    return begin({ ...options, models: choices }, chain);
+  }
+
+  async function begin(options: Parameters<Engine['create']>[0], chain: Chain): Promise<LiveRun> {
     await services.keys.refresh();
     const title = services.keys.redact(options.title).replace(/\s+/g, ' ').trim().slice(0, TITLE_LENGTH);
     const variables = options.variables ?? {};
@@ -57,7 +61,7 @@ export function createEngine(host: Host): Engine {
       chain,
       variables,
     });
-    run.configure({ ...options, models: choices });
+    run.configure(options);
     return run;
   }
 
@@ -154,7 +158,7 @@ export function createEngine(host: Host): Engine {
       void sandboxStatus(services);
       const approval = await approvalForWorkTree(services, options);
       const title = approval.private ? t('Verify changes') : t('Verify: {0}', approval.plan.title);
-      const run = await create({ title }, singleStepChain('verify', 'verify'));
+      const run = await begin({ title, models: services.settings().models }, singleStepChain('verify', 'verify'));
       await run.whileIdle((context) => {
         record(context, approval);
         record(context, { type: 'verifying' });

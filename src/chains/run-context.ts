@@ -63,10 +63,12 @@ export async function loadDefinitions(context: TaskContext): Promise<void> {
   const { run, task } = context;
   const { services, state } = run;
   services.forgetSettings();
-  run.catalog = services.catalog();
   run.tools.clear();
   run.boundary.filesChanged();
   context.run.boundary.refreshMarks();
+  // `baton verify` has no agents.
+  if (state.approvedPlan?.approval.base) return;
+  run.catalog = services.catalog();
   const unstarted = state.latestMessage === undefined;
   const used = namesInUse(context);
   for (const file of run.catalog.withheld) {

@@ -1,21 +1,13 @@
 // How the work tree differs from a commit, whoever changed it.
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { BatonError } from '../core/baton-error';
 import { sha256 } from '../core/hash';
 import { t } from '../core/l10n';
 import { pace } from '../core/pace';
 import type { Blobs, FileChange, Root, Workspace } from '../core/workspace';
 import { contentOf, hashOf } from './file-bytes';
-import {
-  changedSince,
-  committedContents,
-  fields,
-  type Git,
-  plainGit,
-  readBlobs,
-  readOnlyGit,
-  throwIfGitRefuses,
-} from './git';
+import { changedSince, committedContents, type Git, plainGit, readBlobs, readOnlyGit, throwIfGitRefuses } from './git';
 import { gitMode } from './commit';
 import { resolveLinks } from './home';
 import { literalPath } from './literal-path';
@@ -30,15 +22,18 @@ export async function mergeBases({ roots }: Workspace, ref: string): Promise<Bas
   for (const root of roots) {
     const git = plainGit(root);
     const line = async (...args: string[]): Promise<string | undefined> => (await git?.(args))?.toString().trim();
-    if ((await line('rev-parse', '--is-inside-work-tree')) !== 'true') {
+    const [isInside, commit, merging] = await Promise.all([
+      line('rev-parse', '--is-inside-work-tree'),
+      line('rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`),
+      line('rev-parse', '--verify', '--quiet', 'MERGE_HEAD'),
+    ]);
+    if (isInside !== 'true') {
       await throwIfGitRefuses(root);
       continue;
     }
-    const commit = await line('rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`);
     if (!commit)
       throw new BatonError('usage', t('git knows no commit "{0}". Name a branch, tag or commit that it has.', ref));
     // The files of an unfinished merge already hold the other side's commits, which are then no part of the change.
-    const merging = await line('rev-parse', '--verify', '--quiet', 'MERGE_HEAD');
     const base = await line('merge-base', commit, 'HEAD', ...(merging ? [merging] : []));
     if (!base)
       throw new BatonError(
@@ -89,6 +84,7 @@ export async function changesSinceBase(
 
 /** The files of a root's repository that differ from the commit and lie in no open folder, as paths from its top. */
 export async function changedAround({ roots }: Workspace, root: Root, commit: string): Promise<string[]> {
+  if (existsSync(join(root.path, '.git'))) return [];
   const up = (await plainGit(root)?.(['rev-parse', '--show-cdup']))?.toString().trim();
   const top: Root = { name: root.name, path: resolve(resolveLinks(root.path), up ?? '') };
   // A repository of the whole home folder holds the user's settings, and is no project.
@@ -113,11 +109,16 @@ async function changesIn(
   { foreign = foreignFolders(roots, root), mustCompare }: Scope,
 ): Promise<FileChange[]> {
   const git = await readOnlyGit(root);
-  const listed = (await git?.(['cat-file', '-e', commit])) && git && (await changedSince(git, commit));
-  if (!git || !listed)
+  const [exists, listed, index, fileMode] = await Promise.all([
+    git?.(['cat-file', '-e', commit]),
+    git && changedSince(git, commit),
+    mustCompare && git?.(['ls-files', '-z', '-v', '--stage']),
+    git?.(['config', '--type=bool', 'core.fileMode']),
+  ]);
+  if (!git || !exists || !listed)
     throw new BatonError('usage', t('git could not compare {0} with the commit {1}.', root.path, commit.slice(0, 12)));
-  for (const record of mustCompare ? fields(await git(['ls-files', '-z', '-v', '--stage'])) : []) {
-    // A small letter marks assume-unchanged, and S skip-worktree. A sparse checkout has no file for the latter.
+  // A small letter marks assume-unchanged, and S skip-worktree. A sparse checkout has no file for the latter.
+  for (const record of index?.toString().match(/(?<=^|\0)[a-zS] [^\0]*/g) ?? []) {
     const [, mode = '', blob = '', name] = /^[a-zS] (1[02]\d+) (\w+) 0\t(.*)$/s.exec(record) ?? [];
     if (name === undefined || listed.has(name)) continue;
     const path = prefixOf(roots, root) + name;
@@ -126,7 +127,7 @@ async function changesIn(
   }
   const files = [...listed].filter(([name]) => !foreign.some((folder) => name.startsWith(`${folder}/`)));
   const contents = await readBlobs(git, [...new Set(files.flatMap(([, entry]) => entry?.blob ?? []))]);
-  const keepsModes = (await git(['config', '--type=bool', 'core.fileMode']))?.toString().trim() !== 'false';
+  const keepsModes = fileMode?.toString().trim() !== 'false';
   const changes: FileChange[] = [];
   for (const [name, entry] of files.sort(([a], [b]) => (a < b ? -1 : 1))) {
     await pace();

@@ -59,9 +59,8 @@ export async function gitDiff(workspace: Workspace, include: (path: string) => b
 
 /** Files that are committed although an ignore rule or a dependency folder covers them, as paths from the root. */
 export async function trackedButIgnored(root: Root): Promise<string[]> {
-  const git = await readOnlyGit(root);
   const folders = [...DEPENDENCY_FOLDERS].map((name) => `--exclude=${name}/`);
-  return fields(await git?.(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard', ...folders]));
+  return fields(await plainGit(root)?.(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard', ...folders]));
 }
 
 /** The contents that a commit has for these paths from the root, where it has any. */

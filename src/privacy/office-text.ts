@@ -1,4 +1,4 @@
-import { unzipSync } from 'fflate';
+import type * as Unzip from './unzip.vendor';
 
 const MAX_PART_BYTES = 64 * 2 ** 20;
 const TEXT_PART = /^(?:xl\/(?:sharedStrings|worksheets\/[^/]+)|word\/[^/]+|ppt\/slides\/[^/]+|content)\.xml$/i;
@@ -8,6 +8,7 @@ export const isZip = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 4) 
 
 /** The text cells of a workbook, or the paragraphs of a document or of slides. None for any other zip file. */
 export function officeText(bytes: Buffer): string[] {
+  const { unzipSync } = require('./unzip.vendor') as typeof Unzip;
   let room = MAX_PART_BYTES;
   try {
     const parts = unzipSync(bytes, {

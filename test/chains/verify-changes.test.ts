@@ -47,6 +47,23 @@ describe('verifying changes that anyone made', function () {
     assert.deepEqual(contents(rig.folder), before);
   });
 
+  it('counts the baseline as the first run without the change, if no test is new', async () => {
+    rig.write({ 'n.js': 'exports.one = 0;\n' });
+    git(rig.folder, 'commit', '-qam', 'Red');
+    rig.write({ 'n.js': 'exports.one = 1;\n' });
+    const { run, verdict } = await verify(TESTS);
+    const exits = [...run.state.effects.values()].map(({ ended }) => ended?.exitCode);
+    assert.deepEqual([verdict.proven, exits], [true, [0, 1, 1, 0]]);
+  });
+
+  it('pays no heed to an agent or a chain of the user’s that is called verify', async () => {
+    rig.write({
+      '.baton/agents/verify.md': '---\ndescription: Mine\n---\nCheck it.\n',
+      '.baton/chains/verify.yaml': 'start: verify\nsteps:\n  verify: {}\n',
+    });
+    assert.equal((await verify(TESTS)).verdict.state, 'clean');
+  });
+
   it('is only clean when the new test passes without the change, and tells broken tests from old failures', async () => {
     rig.write({ 'a.ts': 'other\n', 'again.test.js': test('two', 0) });
     const { verdict } = await verify(TESTS);

@@ -27,6 +27,7 @@ const idsOf = (runs: readonly RecordedRun[]): string[] => runs.map(({ id }) => i
 /** `Results` whose runs can be found in the journal again. */
 interface RecordedResults extends Results {
   after: RecordedRun[];
+  lateBaseline?: RecordedRun[];
   copy?: CopyRuns;
 }
 
@@ -70,8 +71,9 @@ export async function runWithoutChange(
       const withControl = agentRanCommand(run.state.events.slice(since), commandsOfPlan(plan));
       Object.assign(results, await othersAloneInCopy(scratch, approvedPlan, differences, { withControl }));
     }
+    const baseline = differences.ofRunAlone ? undefined : results.lateBaseline;
     if (!results.copy && needsCopy(run, approvedPlan, judge({ ...evidence, results }), differences, results))
-      results.copy = await proveInCopy(scratch, approvedPlan, alone, { thenWithChange: true });
+      results.copy = await proveInCopy(scratch, approvedPlan, alone, { thenWithChange: true, baseline });
   });
   return results;
 }

@@ -44,13 +44,14 @@ export async function runCheck(
   return (await recordedRuns(run, [id]))[0] ?? refused;
 }
 
-/** Runs a check, and runs it again if it fails, because a single failure may be flaky. */
+/** Runs a check, and runs it again if it fails, because a single failure may be flaky. `first` saves the first run. */
 export async function runAndConfirm(
   context: TaskContext,
   approvedPlan: ApprovedPlan,
   check: Check,
+  first?: RecordedRun,
 ): Promise<RecordedRun[]> {
-  const runs = [await runCheck(context, approvedPlan, check)];
+  const runs = [first ?? (await runCheck(context, approvedPlan, check))];
   const isFailure = (check: CheckRun): boolean => check.exitCode !== null && hasFailed(check) && !ranNoTest(check);
   while (runs.length < FAILURES_TO_CONFIRM && runs.every(isFailure))
     runs.push(await runCheck(context, approvedPlan, { ...check, id: `${check.id}:${runs.length}` }));

@@ -18,13 +18,14 @@ export interface CopyRuns {
 
 /**
  * Runs the proof in a scratch copy that has the final tests and not the change. With `thenWithChange`, a proof that
- * failed there runs again with the change put back, to show that the copy was not the cause.
+ * failed there runs again with the change put back, to show that the copy was not the cause. `baseline` is what has
+ * just run in this copy on the files as they were before.
  */
 export async function proveInCopy(
   scratch: Scratch,
   approvedPlan: ApprovedPlan,
   { files, testCommands, blobs }: Differences,
-  { thenWithChange }: { thenWithChange: boolean },
+  { thenWithChange, baseline = [] }: { thenWithChange: boolean; baseline?: readonly RecordedRun[] },
 ): Promise<CopyRuns | undefined> {
   const { context } = scratch;
   const { signal, state } = context.run;
@@ -45,10 +46,12 @@ export async function proveInCopy(
         await copy.put(path, without === null ? null : Buffer.from(without), stored.afterMode);
       else if (holdsOldFiles) await copy.put(path, bytesOf(blobs, path, stored.after), stored.afterMode);
     }
-    for (const [index, command] of commands.entries())
-      runs.without.push(
-        ...(await runAndConfirm(context, approvedPlan, { id: `${id}:without:${index}`, command, signal, copy })),
-      );
+    // With no new tests and no other command to build first, the baseline was such a run already.
+    const first = baseline.length === 1 && all.every(({ without, before }) => without === before) ? baseline : [];
+    for (const [index, command] of commands.entries()) {
+      const check = { id: `${id}:without:${index}`, command, signal, copy };
+      runs.without.push(...(await runAndConfirm(context, approvedPlan, check, first[index])));
+    }
     if (!thenWithChange) return;
     for (const { path, stored } of changed) await copy.put(path, bytesOf(blobs, path, stored.after), stored.afterMode);
     for (const [index, command] of commands.entries()) {

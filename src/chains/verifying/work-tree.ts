@@ -47,7 +47,7 @@ export async function approvalForWorkTree(
   { workspace, privacy }: Services,
   { plan: path, base: ref = 'HEAD', checks = [], proof = [] }: VerifyOptions,
 ): Promise<Extract<EventDraft, { type: 'plan_approved' }>> {
-  const commits = await mergeBases(workspace, ref);
+  const [commits, rules] = await Promise.all([mergeBases(workspace, ref), workspace.snapshots.freezeRules()]);
   const file = path === undefined ? undefined : await planAtBase(workspace, commits, path);
   const config = workspace.inFirstRoot('.baton/config.yaml');
   // A change must not be able to lift the protection that it breaks.
@@ -67,7 +67,7 @@ export async function approvalForWorkTree(
     plan,
     base: commits,
     quick: false,
-    rules: await workspace.snapshots.freezeRules(),
+    rules,
     errors: [],
     private: (file && privacy.isPrivate(file.path)) || undefined,
   };

@@ -113,7 +113,8 @@ export class EntryTable {
     if (!stat) return stat;
     const start = this.starts.get(path) ?? 0;
     const hash = this.rows.toString('hex', start + AT.hash, start + ROW_BYTES);
-    return { ...stat, hash, offset: this.rows.readDoubleLE(start + AT.offset) };
+    const { mode, size, mtimeMs, ctimeMs, ino, pack } = stat;
+    return { mode, size, mtimeMs, ctimeMs, ino, pack, hash, offset: this.rows.readDoubleLE(start + AT.offset) };
   }
 
   set(path: string, entry: Entry | null): void {
@@ -122,8 +123,12 @@ export class EntryTable {
     if (entry && !packNames.includes(entry.pack)) packNames.push(entry.pack);
     rows.writeDoubleLE(entry ? packNames.indexOf(entry.pack) : GONE, start + AT.pack);
     if (!entry) return;
-    for (const field of ['mode', 'size', 'mtimeMs', 'ctimeMs', 'ino', 'offset'] as const)
-      rows.writeDoubleLE(entry[field], start + AT[field]);
+    rows.writeDoubleLE(entry.mode, start + AT.mode);
+    rows.writeDoubleLE(entry.size, start + AT.size);
+    rows.writeDoubleLE(entry.mtimeMs, start + AT.mtimeMs);
+    rows.writeDoubleLE(entry.ctimeMs, start + AT.ctimeMs);
+    rows.writeDoubleLE(entry.ino, start + AT.ino);
+    rows.writeDoubleLE(entry.offset, start + AT.offset);
     rows.write(entry.hash, start + AT.hash, 'hex');
   }
 

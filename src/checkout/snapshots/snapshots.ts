@@ -142,6 +142,7 @@ class StoredSnapshots implements Snapshots {
           const counts = tracking === 'plain' || (tracking === 'covered' && isNamed(path));
           if (counts && !tree.isInBatonFolder(path) && !except?.(path)) paths.push(path);
         });
+        let lines = '';
         for (const path of paths.sort()) {
           const entry = entryAt(state, path);
           if (!entry) continue;
@@ -150,9 +151,14 @@ class StoredSnapshots implements Snapshots {
             hash = this.hashes.get(entry.hash) ?? this.currentHash(path, entry);
             hashes.set(entry.hash, hash);
           }
-          digest.update(`${path}\0${hash} ${isLinkMode(entry.mode)} ${entry.mode & 0o100}\0`);
-          await pace();
+          lines += `${path}\0${hash} ${isLinkMode(entry.mode)} ${entry.mode & 0o100}\0`;
+          const rest = pace();
+          if (!rest) continue;
+          digest.update(lines);
+          lines = '';
+          await rest;
         }
+        digest.update(lines);
       }
       this.hashes = hashes;
       return digest.digest('hex');
@@ -248,7 +254,8 @@ class StoredSnapshots implements Snapshots {
     changes.reserve(stale.length);
     try {
       for (const { tree, path, extra } of stale.sort((a, b) => a.size - b.size)) {
-        await pace();
+        const rest = pace();
+        if (rest) await rest;
         const absolute = tree.absoluteOf(path);
         const stats = fileStats(absolute);
         if (!stats) {
