@@ -7,3 +7,11 @@ export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSigna
     void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/** A signal that aborts with `signal`, or when the time is up. */
+export function withTimeLimit(signal: AbortSignal, ms: number): AbortSignal {
+  const timeout = AbortSignal.timeout(ms);
+  // Without a listener of its own, Node 20 may garbage-collect it before it fires.
+  timeout.addEventListener('abort', () => {}, { once: true });
+  return AbortSignal.any([signal, timeout]);
+}

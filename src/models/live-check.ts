@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { withTimeLimit } from '../core/abort';
 import { assetPath } from '../core/assets';
 import { BatonError, failureOf } from '../core/baton-error';
 import type { Failure } from '../core/errors';
@@ -29,7 +30,7 @@ export function describeBuild(): string {
 
 /** Makes one small paid request with a tool and with reasoning, as agents do. Nothing of the workspace is sent. */
 export async function checkLive(models: Models, model: string, stop: AbortSignal): Promise<LiveCheck> {
-  const signal = AbortSignal.any([stop, AbortSignal.timeout(WAIT_MS)]);
+  const signal = withTimeLimit(stop, WAIT_MS);
   const started = Date.now();
   const lines: string[] = [];
   try {

@@ -4,6 +4,7 @@ import { type GitStatus, gitStatus } from '../checkout/git-state';
 import { resolveLinks } from '../checkout/home';
 import { prefixOf } from '../checkout/roots';
 import { posixShell } from '../commands/process';
+import { withTimeLimit } from '../core/abort';
 import { BatonError } from '../core/baton-error';
 import { estimateTokens } from '../core/tokens';
 import type { Workspace } from '../core/workspace';
@@ -75,7 +76,7 @@ export async function overview(
 }
 
 async function survey({ checkout, privacy }: Files, stop: AbortSignal): Promise<Survey> {
-  const signal = AbortSignal.any([stop, AbortSignal.timeout(TIME_LIMIT_MS)]);
+  const signal = withTimeLimit(stop, TIME_LIMIT_MS);
   const unlessLate = (error: unknown): undefined => {
     if (!signal.aborted) throw error;
   };

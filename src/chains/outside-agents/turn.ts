@@ -1,6 +1,7 @@
 import { sep } from 'node:path';
 import * as z from 'zod';
 import type { Checkout } from '../../checkout/checkout';
+import { withTimeLimit } from '../../core/abort';
 import { argumentsOf } from '../../core/call-subject';
 import type { EventOf } from '../../core/events';
 import { sha256 } from '../../core/hash';
@@ -75,8 +76,7 @@ export async function askOutsideAgent(context: TaskContext, request: ModelReques
   await runBaseline(context);
   for (;;) {
     const msLeft = limitOf(context, 'minutes') * 60_000 - run.state.workedMs;
-    const deadline = msLeft < 2 ** 31 ? [AbortSignal.timeout(Math.ceil(Math.max(msLeft, 0)))] : [];
-    const signal = AbortSignal.any([run.signal, ...deadline]);
+    const signal = msLeft < 2 ** 31 ? withTimeLimit(run.signal, Math.ceil(Math.max(msLeft, 0))) : run.signal;
     try {
       const reply = await run.exclusive(() => workInCopy(context, agent, request, signal));
       return { ...reply, calls: await takeTicks(context, reply.calls) };

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { installedRipgrep } from '../../checkout/ripgrep';
+import { withTimeLimit } from '../../core/abort';
 import { BatonError, failureOf } from '../../core/baton-error';
 import type { Failure } from '../../core/errors';
 import { keyVariable } from '../../core/host';
@@ -32,8 +33,7 @@ function failure(subject: string, thrown: unknown): Finding {
   return { subject, state: 'failed', detail: describeFailure(error), error };
 }
 
-const lookupSignal = ({ interrupted }: Context): AbortSignal =>
-  AbortSignal.any([interrupted, AbortSignal.timeout(WAIT_MS)]);
+const lookupSignal = ({ interrupted }: Context): AbortSignal => withTimeLimit(interrupted, WAIT_MS);
 
 async function examineProvider(context: Context, provider: string, configured: boolean): Promise<Finding> {
   // Ollama needs no setting up, so it is looked for anyway.

@@ -1,4 +1,5 @@
 import { batonHome } from '../../checkout/home';
+import { withTimeLimit } from '../../core/abort';
 import type { Endpoint, Settings } from '../../core/definitions';
 import type { ListedModel, Models } from '../../core/model';
 import { createModels } from '../../models/models';
@@ -36,8 +37,7 @@ export async function currentModels(session: Session): Promise<Models> {
 }
 
 export function listSignal(signal?: AbortSignal): AbortSignal {
-  const timeout = AbortSignal.timeout(LIST_TIMEOUT_MS);
-  return signal ? AbortSignal.any([signal, timeout]) : timeout;
+  return signal ? withTimeLimit(signal, LIST_TIMEOUT_MS) : AbortSignal.timeout(LIST_TIMEOUT_MS);
 }
 
 /** Asks the provider for its models, which tests its address. No stored key goes along. */

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { unlessAborted } from '../../core/abort';
+import { unlessAborted, withTimeLimit } from '../../core/abort';
 import type { SignIns } from '../../core/host';
 import { t } from '../../core/l10n';
 import { isLoopback } from '../../models/http/endpoint';
@@ -75,10 +75,9 @@ export class SignIn {
       await this.sdk.auth(provider, options);
       if (!page || !(page.protocol === 'https:' || (page.protocol === 'http:' && isLoopback(page.href))))
         throw new Error('its sign-in page is not an https address');
-      const timeout = AbortSignal.timeout(SIGN_IN_MS);
       const answer = await unlessAborted(
         this.host.open(name, page.href).then((opened) => (opened ? returned : undefined)),
-        AbortSignal.any([closed, timeout]),
+        withTimeLimit(closed, SIGN_IN_MS),
       ).catch(() => undefined);
       const authorizationCode = answer?.get('code');
       if (!authorizationCode) throw new Error(`the user has not signed in (${answer?.get('error') ?? 'cancelled'})`);
