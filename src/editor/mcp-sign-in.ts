@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { SignIns } from '../core/host';
@@ -11,16 +12,11 @@ const Stored = z.record(z.string(), z.string());
 export function createSignIns({ secrets }: vscode.ExtensionContext): SignIns {
   const read = async (): Promise<Record<string, string>> =>
     Stored.parse(JSON.parse((await secrets.get(SECRET)) ?? '{}'));
-  let writing: Promise<unknown> = Promise.resolve();
+  const inTurn = pLimit(1);
   return {
     get: async (url) => (await read())[url],
-    set(url, credentials) {
-      const write = writing.then(async () =>
-        secrets.store(SECRET, JSON.stringify({ ...(await read()), [url]: credentials })),
-      );
-      writing = write.catch(() => undefined);
-      return write;
-    },
+    set: (url, credentials) =>
+      inTurn(async () => secrets.store(SECRET, JSON.stringify({ ...(await read()), [url]: credentials }))),
     // Over SSH or in a container, this forwards the port to the machine with the browser.
     reachable: async (url) => (await vscode.env.asExternalUri(vscode.Uri.parse(url))).toString(true),
     async open(server, page) {

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { BatonError } from '../core/baton-error';
@@ -64,15 +65,13 @@ export function readSettings(): Partial<Settings> {
   );
 }
 
-let writing: Promise<unknown> = Promise.resolve();
+const inTurn = pLimit(1);
 
 /** Writes are queued, so that each starts from the result of the one before. */
 function change(name: SettingName, next: (current: unknown) => unknown): Promise<void> {
-  const write = writing.then(() =>
+  return inTurn(() =>
     vscode.workspace.getConfiguration('baton').update(name, next(userValue(name)), vscode.ConfigurationTarget.Global),
   );
-  writing = write.catch(() => undefined);
-  return write;
 }
 
 export function remember(list: 'allow' | 'allowNetwork' | 'hosts' | 'local', value: string): Promise<void> {

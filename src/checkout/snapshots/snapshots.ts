@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Stats } from 'node:fs';
+import pLimit from 'p-limit';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { sha256 } from '../../core/hash';
 import { t } from '../../core/l10n';
@@ -49,7 +50,7 @@ class StoredSnapshots implements Snapshots {
   private watched: { key: string; trees: WatchedFiles[] } | undefined;
   /** The content hashes of files that were too large to store, by their `statHash`. */
   private hashes = new Map<string, string>();
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
 
   constructor(
     private readonly roots: readonly Root[],
@@ -183,7 +184,7 @@ class StoredSnapshots implements Snapshots {
 
   /** Scans must not overlap, and they could: delegates run in parallel, and a scan yields to other work. */
   private serially<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.queue.then(work).catch((error: unknown) => {
+    return this.inTurn(work).catch((error: unknown) => {
       if (error instanceof BatonError || systemCode(error) === undefined) throw error;
       throw new BatonError(
         'disk',
@@ -194,8 +195,6 @@ class StoredSnapshots implements Snapshots {
         ),
       );
     });
-    this.queue = result.catch(() => undefined);
-    return result;
   }
 
   private lastState(): State {

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import * as vscode from 'vscode';
 import { withLf } from '../../checkout/encoding';
 import { resolveLinks } from '../../checkout/home';
@@ -85,7 +86,7 @@ export async function maySave(documents: readonly vscode.TextDocument[]): Promis
  * disk, byte for byte, and the editor reloads it as one more step on its undo stack.
  */
 export class EditorDocuments implements Documents {
-  private saving: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
 
   get(absolute: string): OpenDocument | undefined {
     const real = resolveLinks(absolute);
@@ -109,9 +110,7 @@ export class EditorDocuments implements Documents {
 
   /** Edits are queued, because each may need to activate its tab. */
   replace(absolute: string, before: string, after: string): Promise<boolean> {
-    const replaced = this.saving.then(() => this.editAndSave(resolveLinks(absolute), withLf(before), withLf(after)));
-    this.saving = replaced.catch(() => undefined);
-    return replaced;
+    return this.inTurn(() => this.editAndSave(resolveLinks(absolute), withLf(before), withLf(after)));
   }
 
   private async editAndSave(absolute: string, before: string, after: string): Promise<boolean> {

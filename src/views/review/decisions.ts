@@ -7,6 +7,7 @@ import { changesToUndo, redoesFailedAttempt } from '../../core/state-facts';
 import { summariseLeft } from '../../core/undo-words';
 import type { Hunk } from '../../core/workspace';
 import {
+  confirm,
   fieldsOf,
   focusChat,
   fromRow,
@@ -122,7 +123,7 @@ async function redo(session: Session, argument: unknown): Promise<void> {
   if (redoesFailedAttempt(run.state)) {
     const question = t('Bring back the attempt that failed?');
     const detail = t('It was taken back when another model took over. Redo merges it into the files as they are now.');
-    if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, t('Redo')))) return;
+    if (!(await confirm(question, detail, t('Redo')))) return;
   }
   report(await run.redo());
 }
