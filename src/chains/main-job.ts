@@ -89,7 +89,7 @@ async function act(context: TaskContext, reply: PhaseOf<'acting'>): Promise<void
   await runCalls(context, reply);
 }
 
-// 2. Approve. This is the only place where a plan is put into force, whether a card, a flag or `/quick` says yes.
+// 2. Approve. This is the only place where a plan is approved for agents, whether a card, a flag or `/quick` says yes.
 
 async function approveAndHandOff(context: TaskContext, handoff: PhaseOf<'handing'>): Promise<void> {
   const { run } = context;

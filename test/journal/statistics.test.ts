@@ -309,7 +309,7 @@ describe('the timeline', () => {
 });
 
 describe('exports', () => {
-  it('prices the same tokens on the dearest model, with the run’s own prices first', async () => {
+  it('prices the same tokens on the most expensive model, with the run’s own prices first', async () => {
     const priced = planThenImplement();
     priced.add('configured', { prices: { 'cloud/small': { input: 20, output: 20 } } });
     const engine = engineOf({ a: planThenImplement().end(), b: priced.end(), c: planThenImplement('cloud/new').end() });

@@ -110,13 +110,13 @@ export async function findMostExpensiveModel(
   if (calls.length === 0) return null;
   const prices: Record<string, Price> = {};
   for (const event of events) if (event.type === 'configured') Object.assign(prices, event.prices);
-  let dearest: MostExpensiveModel | null = null;
+  let found: MostExpensiveModel | null = null;
   for (const [id, { local, url, called }] of chainModels(events, engine.settings())) {
     const cost = await priceOn(engine, { id, local, url, window: 0, maxOutput: 0, vision: false }, calls, prices[id]);
     if (cost === null && called) return null;
-    if (cost !== null && cost > (dearest?.cost ?? -1)) dearest = { model: id, cost };
+    if (cost !== null && cost > (found?.cost ?? -1)) found = { model: id, cost };
   }
-  return dearest;
+  return found;
 }
 
 export async function buildReport(engine: Engine, runId: string): Promise<Report> {

@@ -29,7 +29,7 @@ export class MonitorHost implements vscode.Disposable {
   private disposed = false;
   /** Undefined when the agent files, and the totals across runs, must be read again. */
   private agents: ReadonlyMap<string, Agent> | undefined;
-  private dearest: { run: Run; calls: number; sentence: string | undefined } | undefined;
+  private mostExpensive: { run: Run; calls: number; sentence: string | undefined } | undefined;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -104,8 +104,8 @@ export class MonitorHost implements vscode.Disposable {
     // Another run was opened meanwhile, which has scheduled its own redraw.
     if (run !== this.session.run) return;
     if (run && shown) {
-      const known = this.dearest?.run === run && this.dearest.calls === shown.statistics.callCount;
-      if (known) shown.view.dearest = this.dearest?.sentence;
+      const known = this.mostExpensive?.run === run && this.mostExpensive.calls === shown.statistics.callCount;
+      if (known) shown.view.mostExpensive = this.mostExpensive?.sentence;
       else if (run.state.status !== 'running') void this.priceOnMostExpensive(engine, run, shown.statistics);
       if (run.state.status === 'running') this.drawIn(TICK_MS);
     }
@@ -122,11 +122,11 @@ export class MonitorHost implements vscode.Disposable {
 
   /** Prices the run on its most expensive model. That loads the price list, so it comes after the first draw. */
   private async priceOnMostExpensive(engine: Engine, run: Run, { calls, callCount }: RunStatistics): Promise<void> {
-    const priced: typeof this.dearest = { run, calls: callCount, sentence: undefined };
-    this.dearest = priced;
+    const priced: typeof this.mostExpensive = { run, calls: callCount, sentence: undefined };
+    this.mostExpensive = priced;
     try {
-      const dearest = await findMostExpensiveModel(engine, run.state.events, calls);
-      if (dearest && dearest.cost > 0) priced.sentence = mostExpensiveSentence(dearest);
+      const mostExpensive = await findMostExpensiveModel(engine, run.state.events, calls);
+      if (mostExpensive && mostExpensive.cost > 0) priced.sentence = mostExpensiveSentence(mostExpensive);
       this.drawIn(0);
     } catch (error) {
       logError(this.session, error);

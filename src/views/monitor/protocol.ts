@@ -59,7 +59,7 @@ export interface RunView {
   facts: string[];
   status: string;
   headlines: [string, string][];
-  dearest?: string;
+  mostExpensive?: string;
   attempts: Table;
   timeline: Timeline;
   graph: Graph;

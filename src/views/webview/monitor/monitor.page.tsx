@@ -97,7 +97,7 @@ function RunSections({ run }: { run: RunView }): JSX.Element {
         </div>
       </header>
       <Headlines pairs={run.headlines} />
-      {run.dearest && <p class="muted">{run.dearest}</p>}
+      {run.mostExpensive && <p class="muted">{run.mostExpensive}</p>}
       <div class="pictures">
         <section class="timeline">
           <h2>{t('Timeline')}</h2>
