@@ -3,6 +3,7 @@ import { batched } from './batched';
 import { changesToUndo } from '../core/state-facts';
 import { handoffsOf, isStored, isWorking } from './run-facts';
 import type { Session } from './session';
+import { tickStep } from './walkthrough';
 
 function keysOf({ run, context }: Session): Record<string, boolean> {
   return {
@@ -27,6 +28,8 @@ export function registerContextKeys(session: Session): vscode.Disposable {
       if (known[name] !== value) void vscode.commands.executeCommand('setContext', `baton.${name}`, value);
     }
     known = keys;
+    if (keys.hasPlan) tickStep(session, 'plan');
+    if (keys.hasHandoff) tickStep(session, 'handoff');
   });
   update.request();
   return vscode.Disposable.from(

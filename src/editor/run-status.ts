@@ -28,6 +28,10 @@ export function listRuns(engine: Engine): ListedRun[] {
 
 export const isActive = ({ status, interrupted }: ListedRun): boolean => status === 'running' && !interrupted;
 
+/** It goes on only when the user answers it or resumes it. */
+export const needsUser = ({ status, interrupted, damage }: ListedRun): boolean =>
+  (status === 'paused' || interrupted) && !damage;
+
 /** Its changes are in its own checkout, and have passed their verdict. */
 export const isReadyToApply = ({ status, verdict, unapplied }: ListedRun): boolean =>
   unapplied === true && status === 'done' && verdict === 'clean';

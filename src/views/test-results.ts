@@ -12,6 +12,7 @@ import { registerCommands, shownRun } from '../editor/commands/command';
 import { logError } from '../editor/log';
 import { uriOf } from '../editor/paths';
 import type { Session } from '../editor/session';
+import { tickStep } from '../editor/walkthrough';
 
 /** Tests that the verdict names are always listed. Of those that passed both before and after, this many are. */
 const MAX_UNCHANGED_TESTS = 1000;
@@ -107,6 +108,7 @@ export function registerTestResults(session: Session): vscode.Disposable {
 
   async function showTestResults(): Promise<void> {
     await queueUpdate();
+    tickStep(session, 'review');
     await vscode.commands.executeCommand('testing.showMostRecentOutput');
   }
 

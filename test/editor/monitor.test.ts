@@ -29,7 +29,9 @@ const leaders = byModel({
   supervisor: [
     {
       usage,
-      calls: [call('delegate', { tasks: FILES.map((path) => ({ to: 'worker', brief: `TASK ${path} ${MARKUP}` })) })],
+      calls: [
+        call('delegate', { tasks: FILES.map((path) => ({ to: 'worker', brief: `TASK ${path} \`code\` ${MARKUP}` })) }),
+      ],
     },
     // Said twice, as the verdict fails for the missing note and goes back once.
     { usage, text: 'One note is written.' },
@@ -123,7 +125,8 @@ describeEditor('the monitor', () => {
         ['supervisor', 'worker (delegate)', 'Error', false],
       ],
     );
-    assert.deepEqual([handoffs[0][3], handoffs[1][3]], ['Write two notes', `TASK a.txt ${MARKUP}`]);
+    assert.deepEqual([handoffs[0][3], handoffs[1][3]], ['Write two notes', `TASK a.txt code ${MARKUP}`]);
+    assert.deepEqual(await monitor.locator('.handoffs code').allInnerTexts(), ['code', 'code']);
   });
 
   it('shows costs that match a sum by hand, and the bottleneck', async () => {

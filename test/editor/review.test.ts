@@ -153,6 +153,38 @@ describeEditor('changes in the editor', () => {
     await editor.command('File: Revert File');
   });
 
+  it('asks before Undo saves unsaved text', async () => {
+    writeFiles(editor.folder, { 'draft.txt': LINES });
+    server.script = job('Draft', { 'draft.txt': 'edit' }, [edit('draft.txt', 'ten', 'TEN')]);
+    await user.implement('Shout ten');
+    await editor.open('draft.txt');
+    await user.code.click();
+    await editor.page.keyboard.press('ControlOrMeta+Home');
+    await editor.page.keyboard.type('123');
+    await editor.page.locator('.tab.dirty').waitFor();
+    for (const choice of ['Cancel', 'Save and go on']) {
+      await editor.command('Baton: Undo changes');
+      await user.dialogButton('Undo').click();
+      await editor.page.locator('.monaco-dialog-box').getByText('draft.txt').waitFor();
+      assert.equal(user.read('draft.txt'), LINES.replace('ten', 'TEN'));
+      await user.dialogButton(choice).click();
+    }
+    await becomes('draft.txt', `123${LINES}`);
+    assert.equal(await user.notice('unsaved').count(), 0);
+  });
+
+  it('ticks the steps of the walkthrough that were done before it was opened', async () => {
+    writeFiles(editor.folder, { 'tour.txt': 'old\n' });
+    server.script = job('Tour', { 'tour.txt': 'edit' }, [edit('tour.txt', 'old', 'new')]);
+    await user.implement('Take the tour');
+    await editor.command('Baton: Review changes');
+    await editor.page.locator('.multiDiffEntry').first().waitFor();
+    await user.newRun();
+    await editor.command('Baton: Get started');
+    const ticks = editor.page.locator('.getting-started-step[data-step-id*="baton.start"] .codicon.complete');
+    await eventually(async () => assert.equal(await ticks.count(), 4), 20_000);
+  });
+
   it('loses nothing that the user types while an edit is on its way', async () => {
     const script = job('Race', { 'racing.txt': 'edit' }, [edit('racing.txt', 'b', 'B')]);
     server.script = async (request) => {

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Session } from '../session';
+import { walkthroughId } from '../walkthrough';
 import { registerCommands } from './command';
 
 /** VS Code loads extensions' walkthroughs on the first request and shows its own page meanwhile, so this asks twice. */
 async function openWalkthrough(session: Session): Promise<void> {
-  const id = `${session.extension.extension.id}#baton.start`;
+  const id = walkthroughId(session);
   await vscode.commands.executeCommand('workbench.action.openWalkthrough', id, false);
   await sleep(500);
   await vscode.commands.executeCommand('workbench.action.openWalkthrough', id, false);

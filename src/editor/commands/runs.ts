@@ -85,6 +85,11 @@ async function deleteRun(session: Session, argument: unknown): Promise<void> {
     );
 }
 
+async function resume(session: Session, id: unknown): Promise<void> {
+  if (typeof id === 'string') await openRun(session, id);
+  await (await shownRun(session)).resume();
+}
+
 async function stopCommand(session: Session, row: unknown): Promise<void> {
   const { run, key } = fieldsOf(row);
   if (key !== undefined) await (await runFor(session, run)).stopCommand(key);
@@ -100,6 +105,6 @@ export function registerRunCommands(session: Session): vscode.Disposable {
     deleteRun: fromRow(/^run/, deleteRun),
     stop: () => session.run?.stop(),
     stopCommand: fromRow(/^backgroundCommand/, stopCommand),
-    resume: async () => (await shownRun(session)).resume(),
+    resume: fromRow(/^runInterrupted$/, resume),
   });
 }

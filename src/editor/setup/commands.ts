@@ -6,6 +6,7 @@ import { batched } from '../batched';
 import { fieldsOf, registerCommands, textOf } from '../commands/command';
 import { logError } from '../log';
 import type { Session } from '../session';
+import { tickStep } from '../walkthrough';
 
 /** This runs in every window at start-up, so the parsers load only if there is a file to parse. */
 async function hasModel(): Promise<boolean> {
@@ -21,6 +22,7 @@ export function registerSetup(session: Session): vscode.Disposable {
   async function review(): Promise<void> {
     const ready = await hasModel();
     await vscode.commands.executeCommand('setContext', 'baton.hasModel', ready);
+    if (ready) tickStep(session, 'models');
     if (ready || !mayOfferOllama || !session.inUse) return;
     mayOfferOllama = false;
     await (await import('./ollama')).offerRunningOllama(session);

@@ -6,6 +6,7 @@ import { t } from '../../core/l10n';
 import { fieldsOf, registerCommands, shownRun, textOf } from '../../editor/commands/command';
 import { uriOf } from '../../editor/paths';
 import type { Session } from '../../editor/session';
+import { tickStep } from '../../editor/walkthrough';
 import type { Changes } from './changes';
 
 export const BEFORE_SCHEME = 'baton-before';
@@ -54,6 +55,7 @@ export function registerDiffs(session: Session, changes: Changes): vscode.Dispos
       const before = file.kind === 'created' ? undefined : beforeUri(run, file, uri);
       return [uri, before, file.kind === 'deleted' ? undefined : uri];
     });
+    tickStep(session, 'review');
     const model = run.state.race?.attempts.find((attempt) => attempt.run === run.state.id)?.model;
     await vscode.commands.executeCommand(
       'vscode.changes',
@@ -72,6 +74,7 @@ export function registerDiffs(session: Session, changes: Changes): vscode.Dispos
     const line = file.hunks.find(({ id }) => id === hunk)?.line;
     const selection = line === undefined ? undefined : new vscode.Range(line - 1, 0, line - 1, 0);
     const title = t('{0} (changes by Baton)', posix.basename(file.path));
+    tickStep(session, 'review');
     await vscode.commands.executeCommand('vscode.diff', beforeUri(run, file, uri), after, title, { selection });
   }
 

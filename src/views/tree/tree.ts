@@ -11,6 +11,7 @@ import {
   isReadyToApply,
   type ListedRun,
   listRuns,
+  needsUser,
   runIcon,
   tokensLabel,
 } from '../../editor/run-status';
@@ -45,7 +46,7 @@ function contextRow(items: readonly ContextItem[]): Row {
 
 /** The states that need the user or may soon, in the order in which the tree lists and counts them. */
 const OPEN_STATES: [has: (run: ListedRun) => boolean, count: (count: number) => string][] = [
-  [(run) => run.status === 'paused' && !run.damage, (count) => t('{0} waiting', count)],
+  [needsUser, (count) => t('{0} waiting', count)],
   [isReadyToApply, (count) => t('{0} ready', count)],
   [isActive, (count) => t('{0} working', count)],
 ];
@@ -128,7 +129,7 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
       tooltip: [run.title, details(run.chain, description), run.headline, run.damage].filter(Boolean).join('\n'),
       accessibilityInformation: { label: `${run.title}, ${description}` },
       iconPath: runIcon(run),
-      contextValue: 'run',
+      contextValue: run.interrupted && !run.damage ? 'runInterrupted' : 'run',
       collapsibleState: isOpen ? Expanded : Collapsed,
       command: onClick('openRun', node),
     };
@@ -208,14 +209,15 @@ export function registerTree(session: Session, changes: Changes): vscode.Disposa
   const view = vscode.window.createTreeView('baton.tree', { treeDataProvider: tree, showCollapseAll: true });
 
   async function update(): Promise<void> {
-    // The tree holds the badge, as the chat's view does not exist until it has been opened.
-    const value = session.waiting.length;
-    if (value !== (view.badge?.value ?? 0)) view.badge = { value, tooltip: t('A run is waiting for you') };
     if (view.visible) await tree.update();
     const runs = session.inUse && openRoots().length > 0 ? listRuns(await session.engine()) : [];
     view.description = countOpenRuns(runs);
+    // The tree holds the badge, as the chat's view does not exist until it has been opened.
+    const waiting = [...session.waiting.map(({ state }) => state), ...runs.filter(needsUser)];
+    const value = new Set(waiting.map(({ id }) => id)).size;
+    if (value !== (view.badge?.value ?? 0)) view.badge = { value, tooltip: t('A run is waiting for you') };
     // A run in the CLI or in another window sends no events here.
-    if (view.visible && runs.some(isActive)) poll.request();
+    if (runs.some(isActive)) poll.request();
   }
   let updating = Promise.resolve();
   const queueUpdate = (): void => {

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import * as vscode from 'vscode';
+import { sha256 } from '../../../src/core/hash';
 import { registerNewerOnDisk } from '../../../src/editor/newer-on-disk';
 import { EditorDocuments } from '../../../src/editor/ports/documents';
 import { intelligence } from '../../../src/editor/ports/intelligence';
@@ -126,29 +127,31 @@ describe('in the extension host', () => {
       await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
     });
 
-    it('knows that a file was written after the user began to type, also after a reload', async () => {
-      const stored = new Map<string, unknown>();
-      const workspaceState = { get: stored.get.bind(stored), update: stored.set.bind(stored) };
-      const register = () => registerNewerOnDisk({ extension: { workspaceState } as never });
-      let watching = register();
-      try {
-        const { path, document, type } = await openFile('overtaken.txt', 'a\n');
-        await type('typed\n');
-        await until(() => document.isDirty);
-        assert.equal(documents.get(path)?.newerOnDisk, undefined);
-        watching.dispose();
-        writeFileSync(path, 'b\n');
-        watching = register();
-        assert.equal(documents.get(path)?.newerOnDisk, true);
-        await vscode.commands.executeCommand('workbench.action.files.revert');
-        await until(() => document.getText() === 'b\n');
-        await type('again\n');
-        assert.equal(documents.get(path)?.newerOnDisk, undefined);
-      } finally {
-        watching.dispose();
-        await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
-      }
-    });
+    for (const inUse of [true, false])
+      it(`knows that a file was written after the user began to type, also after a reload, ${inUse ? 'by its content' : 'without reading it before Baton is used'}`, async () => {
+        const stored = new Map<string, unknown>();
+        const workspaceState = { get: stored.get.bind(stored), update: stored.set.bind(stored) };
+        const register = () => registerNewerOnDisk({ extension: { workspaceState } as never, inUse });
+        let watching = register();
+        try {
+          const { path, document, type } = await openFile(`overtaken-${inUse}.txt`, 'a\n');
+          await type('typed\n');
+          await until(() => document.isDirty);
+          assert.equal(documents.get(path)?.newerOnDisk, undefined);
+          assert.equal(JSON.stringify([...stored]).includes(sha256('a\n')), inUse);
+          watching.dispose();
+          writeFileSync(path, 'newer\n');
+          watching = register();
+          assert.equal(documents.get(path)?.newerOnDisk, true);
+          await vscode.commands.executeCommand('workbench.action.files.revert');
+          await until(() => document.getText() === 'newer\n');
+          await type('again\n');
+          assert.equal(documents.get(path)?.newerOnDisk, undefined);
+        } finally {
+          watching.dispose();
+          await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+        }
+      });
 
     it('saves an edit without formatters, on the undo stack, and not as a save of the user', async () => {
       const { path, document } = await openFile('front.txt', 'a\r\nb\r\n');

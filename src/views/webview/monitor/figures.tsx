@@ -14,6 +14,11 @@ export function Headlines({ pairs }: { pairs: [string, string][] }): JSX.Element
   );
 }
 
+/** Shows what stands between backticks as code. Any other markup in a model's words stays text. */
+export function WithCode({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`+([^`]+)`+/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 interface TableProps {
   /** Picks the columns' alignment in the style sheet. */
   name: string;

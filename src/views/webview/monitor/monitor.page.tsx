@@ -7,7 +7,7 @@ import type { Excerpt, HostMessage, OverallView, PageMessage, RunView } from '..
 import { startPage } from '../shared/boot';
 import { Icon } from '../shared/icon';
 import { ChainGraph } from './chain-graph';
-import { DataTable, Headlines } from './figures';
+import { DataTable, Headlines, WithCode } from './figures';
 import { TimelineChart } from './timeline-chart';
 
 const api = startPage<PageMessage, { scrollY: number }>();
@@ -46,11 +46,13 @@ function Handoffs({ run: { id, handoffs } }: { run: RunView }): JSX.Element {
   if (handoffs.total === 0) return <p class="muted">{t('No agent has passed work on yet.')}</p>;
   const cell = (text: string, row: number, column: number): JSX.Element | string => {
     if (column === 0) return sentLink(id, handoffs.requests[row], text);
-    if (column < handoffs.header.length - 1) return text;
+    if (column < handoffs.header.length - 1) return <WithCode text={text} />;
     return (
       <span class="outcome">
         {OUTCOME_ICONS[handoffs.outcomes[row] ?? 'pending']}
-        {text}
+        <span>
+          <WithCode text={text} />
+        </span>
       </span>
     );
   };
@@ -86,7 +88,9 @@ function RunSections({ run }: { run: RunView }): JSX.Element {
     <div id="run">
       <header>
         <div>
-          <h1>{run.title}</h1>
+          <h1>
+            <WithCode text={run.title} />
+          </h1>
           <p class="muted">
             <strong role="status">{run.status}</strong> · {run.facts.join(' · ')}
           </p>
@@ -134,7 +138,7 @@ function Overall({ overall: { runs, headlines, agents, recent } }: { overall: Ov
       text
     ) : (
       <button type="button" class="link" onClick={() => open(recent.ids[row])}>
-        {text}
+        <WithCode text={text} />
       </button>
     );
   return (
