@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { DRAIN_MS, waitAtMost } from './process';
-import { endMarked, markOf, processIdentity, signalGroup, signalTree } from './process-tree';
+import { endMarked, endOnWindows, markOf, processIdentity, SEEN, signalGroup, signalTree } from './process-tree';
+import { startingFolder } from './start-folder';
 
 const KEPT_ERROR_OUTPUT = 2000;
 
@@ -21,8 +22,10 @@ export interface PipedProcess {
   end(graceMs: number): Promise<void>;
 }
 
-export async function startPiped(command: string, cwd: string, env: NodeJS.ProcessEnv): Promise<PipedProcess> {
+export async function startPiped(command: string, folder: string, env: NodeJS.ProcessEnv): Promise<PipedProcess> {
   const windows = process.platform === 'win32';
+  const cwd = startingFolder(folder);
+  const began = Date.now();
   // The first line of input names a variable that all of its descendants inherit, by which they are found and ended.
   const child = windows
     ? spawn(command, { cwd, env, shell: true, windowsHide: true })
@@ -34,7 +37,7 @@ export async function startPiped(command: string, cwd: string, env: NodeJS.Proce
   await once(child, 'spawn');
   const { pid, stdin, stdout, stderr } = child;
   if (pid === undefined) throw new Error('A process that has started has an id.');
-  const identity = processIdentity(pid) ?? '';
+  const identity = processIdentity(pid) ?? `${SEEN}${Date.now()}`;
   const mark = markOf(pid, identity);
   let errorOutput = '';
   stderr
@@ -64,6 +67,7 @@ export async function startPiped(command: string, cwd: string, env: NodeJS.Proce
       process.off('exit', kill);
       await exited;
       for (const stream of [stdin, stdout, stderr]) stream.destroy();
+      await endOnWindows(pid, identity, began);
     },
   };
 }

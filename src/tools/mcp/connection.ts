@@ -8,6 +8,8 @@ import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.j
 import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { BatonError, messageOf, systemCode } from '../../core/baton-error';
 import { endProcess, processIdentity } from '../../commands/process';
+import { endOnWindows } from '../../commands/process-tree';
+import { startingFolder } from '../../commands/start-folder';
 import type { SignIns } from '../../core/host';
 import { boundedFetch, MAX_MESSAGE_BYTES } from './bounded-fetch';
 import { type HttpLaunch, type Launch, redact } from './launch';
@@ -36,7 +38,7 @@ export class Connection {
   ended = false;
   private client?: Client;
   private transport?: Transport;
-  private child?: { pid: number; identity: string };
+  private child?: { pid: number; identity: string; began: number };
   private closing?: Promise<void>;
   private tooLarge = false;
   private challenge?: Challenge;
@@ -92,7 +94,9 @@ export class Connection {
   }
 
   private async shutDown(): Promise<void> {
-    const { transport } = this;
+    const { transport, child } = this;
+    // The id of a process that ended some time ago may since have been the parent of someone else's.
+    const wasRunning = child && processIdentity(child.pid) !== undefined;
     const briefly = (work: Promise<unknown> | undefined): Promise<unknown> =>
       Promise.race([work?.catch(() => undefined), delay(EXIT_GRACE_MS, undefined, { ref: false })]);
     if (transport instanceof this.sdk.StreamableHTTPClientTransport) await briefly(transport.terminateSession());
@@ -100,6 +104,7 @@ export class Connection {
     // The SDK signals only the process that it started, which is often a wrapper such as npx.
     this.kill();
     process.off('exit', this.kill);
+    if (wasRunning) await endOnWindows(child.pid, child.identity, child.began);
   }
 
   private readonly kill = (): void => {
@@ -125,7 +130,7 @@ export class Connection {
     const transport = new this.sdk.StdioClientTransport({
       command,
       args,
-      cwd,
+      cwd: startingFolder(cwd),
       env,
       stderr: 'pipe',
       maxBufferSize: MAX_MESSAGE_BYTES,
@@ -136,10 +141,11 @@ export class Connection {
       if (text.trim() !== '' && this.lastLines.push(text) > LAST_LINES) this.lastLines.shift();
       if (logged++ < MAX_LOGGED_LINES) this.log(`MCP ${this.launch.name}: ${text}`);
     });
+    const began = Date.now();
     const connecting = this.connect(transport);
     const identity = transport.pid === null ? undefined : processIdentity(transport.pid);
     if (transport.pid !== null && identity !== undefined) {
-      this.child = { pid: transport.pid, identity };
+      this.child = { pid: transport.pid, identity, began };
       process.on('exit', this.kill);
     }
     await connecting;
