@@ -55,7 +55,7 @@ describe('models and money', () => {
     rig.agent('a', 'max_output: 2000');
     rig.script({ a: [{ text: 'word '.repeat(1000), fault: { kind: 'drop' } }] });
     const run = await rig.run('Go', { chain: 'a', prices, limits: { cost: 0.35 } });
-    assert.deepEqual([open(run).limit, rig.requests('a').length], ['cost', 2]);
+    assert.deepEqual([open(run)?.limit, rig.requests('a').length], ['cost', 2]);
     assert.ok(run.state.spent > 0.1 && run.state.spent <= 0.35, `spent ${run.state.spent}`);
     assert.equal(runStatistics(run.state.events).cost?.toFixed(6), run.state.spent.toFixed(6));
   });

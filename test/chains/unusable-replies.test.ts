@@ -33,6 +33,7 @@ describe('replies that cannot be used', () => {
     const text = '<tool_call>\n<function=read_file>\n<parameter=path>\na.ts';
     rig.script({ local: [{ text }, { text: 'Done.' }] });
     await rig.run('Go', { models: { default: 'ollama/local' } });
+    assert.equal(rig.requests('local').length, 2, 'The call was taken for the answer.');
     assert.match(rig.requests('local')[1].results[0], /nothing ran/);
   });
 
@@ -49,8 +50,11 @@ describe('replies that cannot be used', () => {
             : { text: prose(100), calls: [read('a.ts')] };
       rig.script({ a: [work] });
       const run = await rig.run('Go', { chain: 'a' });
+      assert.deepEqual(
+        events(run, 'compacted').flatMap(({ summary }) => summary ?? []),
+        [],
+      );
       assert.match(run.state.error!.message, /no usable summary.*Nothing was dropped/);
-      assert.ok(events(run, 'compacted').every((event) => event.summary === undefined));
       assert.equal(rig.requests('a').at(-1)!.body.max_tokens, 32_000);
       written = { text: 'SUMMARY' };
       assert.equal((await resume(run)).state.status, 'done');

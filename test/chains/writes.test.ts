@@ -399,9 +399,10 @@ describe('writes that could lose work', () => {
     rig.script({ planner: [DONE], implementer: [calls(edit('a.txt', 'two', '2')), DONE] });
     await first.resend(events(first, 'user_message')[0].seq, { text: 'Only explain it' });
     const run = await rig.reopen(await settled(first));
-    assert.deepEqual([run.state.approvedPlan, run.state.verdict], [undefined, undefined]);
+    const { approvedPlan, verdict } = run.state;
     await say(run, { text: 'Go on', to: 'implementer' });
     assert.equal(rig.read('a.txt'), '1\ntwo\n');
+    assert.deepEqual([approvedPlan, verdict], [undefined, undefined]);
     await run.undo();
     assert.equal(rig.read('a.txt'), 'one\ntwo\n');
   });

@@ -29,6 +29,7 @@ describe('listing and searching', () => {
         await places(workspace, 'needle'),
         shown.map((path) => `${path}:1`),
       );
+      assert.deepEqual(await workspace.list({ glob: 'node_modules/p/*.ts' }), ['node_modules/p/a.ts']);
       assert.deepEqual(await places(workspace, 'needle', { glob: 'node_modules/p/**/*.ts' }), [
         'node_modules/p/a.ts:1',
       ]);

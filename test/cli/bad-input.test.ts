@@ -84,6 +84,19 @@ describe('bad input to the CLI', () => {
     assert.match(ended(await scene.baton('run', 'x', '--model', 'openai/model'), 2).stderr, /config\.yaml:1:\d+/);
   });
 
+  it('checks an MCP file as what it is, and names a misspelt server in an agent', async () => {
+    scene.write('.mcp.json', JSON.stringify({ mcpServers: { notes: { command: 'notes' } } }));
+    const good = await scene.baton('check', '.mcp.json');
+    scene.write('.baton/agents/scribe.md', '---\ndescription: Takes notes\ntools: [ntoes/add]\n---\nTake notes.\n');
+    const misspelt = await scene.baton('check');
+    scene.write('.vscode/mcp.json', '{ "servers": { "a": ');
+    const broken = await scene.baton('check');
+    assert.deepEqual(
+      [good.code, /no MCP server "\w+"/.exec(misspelt.stdout)?.[0], /not valid JSON/.exec(broken.stdout)?.[0]],
+      [0, 'no MCP server "ntoes"', 'not valid JSON'],
+    );
+  });
+
   it('has a version, and a manual page with every option of its help', async () => {
     assert.equal(
       ended(await scene.baton('--version'), 0).stdout.trim(),

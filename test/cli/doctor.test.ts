@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { useRig } from '../models/rig';
 import { call } from '../support/script';
 import { ended, useScene } from './scene';
 
@@ -30,5 +31,20 @@ describe('baton doctor --live', () => {
       /✗ live +openai\/planner[^]*503 region Region closed for …[^]*✗ live +chat\/model[^]*made no tool call/,
     );
     assert.equal(scene.server.requests.length, 2);
+  });
+});
+
+describe('baton doctor --update-prices', () => {
+  const scene = useScene();
+  const { rawServer } = useRig();
+
+  it('gives a price to a model that had none, so that a run under a cap does not pause', async () => {
+    const model = { id: 'model', match: { equals: 'model' }, prices: { input_mtok: 1, output_mtok: 5 } };
+    const table = JSON.stringify([{ id: 'openai', name: 'OpenAI', api_pattern: 'none', models: [model] }]);
+    scene.env.BATON_PRICES_URL = (await rawServer((_, response) => response.end(table))).url;
+    scene.server.script = () => ({ text: 'Hello.' });
+    const { stdout } = ended(await scene.baton('doctor', '--update-prices', '--model', 'openai/model'), 0);
+    assert.match(stdout, /prices +downloaded for 1 model/);
+    ended(await scene.baton('run', 'Hello', '--model', 'openai/model', '--max-cost', '5'), 0);
   });
 });

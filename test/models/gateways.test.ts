@@ -62,15 +62,19 @@ describe('gateways', () => {
       });
 
     it(`${gateway}'s errors are understood`, async () => {
-      const script = inOrder({ ...REPLY, fault: { kind: 'error-in-200' } }, REPLY, { fault: { kind: 'quota' } });
+      const script = inOrder(
+        { ...REPLY, fault: { kind: 'error-in-200' } },
+        REPLY,
+        { fault: { kind: 'quota' } },
+        { fault: { kind: 'overflow' } },
+      );
       const provider = gateway === 'azure' ? 'azure' : 'chat';
       const { ask, retries } = await through(gateway, provider, { script });
       assert.deepEqual([callsOf(await ask(`${provider}/model`)), retries.length], [CALLS, 1]);
       assert.equal((await failure(ask(`${provider}/model`))).code, 'quota');
-      assert.equal(
-        (await failure(ask(`${provider}/model`, { messages: [user('word '.repeat(9000))] }))).code,
-        'overflow',
-      );
+      // Where the window is listed, the long request is not even sent, so only the short one meets the gateway's words.
+      for (const text of ['Go.', 'word '.repeat(9000)])
+        assert.equal((await failure(ask(`${provider}/model`, { messages: [user(text)] }))).code, 'overflow');
       assert.equal((await failure(ask(`${provider}/nonesuch`))).code, 'unknown_model');
     });
   }
@@ -106,7 +110,7 @@ describe('gateways', () => {
     const { ask, last, server } = await through('azure', 'azure', { models: ['gpt-6.3-astra', 'gpt-4o'] });
     const first = await ask('azure/gpt-6.3-astra', { effort: 'high' });
     await ask('azure/gpt-6.3-astra', { effort: 'high', messages: [user('Go.'), ...answered(first)] });
-    assert.deepEqual([last().wire, last().tools.length, (last().body.reasoning as any).effort], ['openai', 3, 'high']);
+    assert.deepEqual([last().wire, last().tools.length, (last().body.reasoning as any)?.effort], ['openai', 3, 'high']);
     assert.match(last().raw, /"encrypted_content":"/);
     await ask('azure/gpt-4o', { effort: 'high' });
     assert.deepEqual(server.rejections, []);
