@@ -5,7 +5,7 @@ import type { SentRequest } from '../core/engine';
 import type { EventOf } from '../core/events';
 import { t } from '../core/l10n';
 import type { Message } from '../core/model';
-import { fieldsOf, registerCommands, seqOf, shownRun } from '../editor/commands/command';
+import { fieldsOf, fromRow, registerCommands, seqOf, shownRun } from '../editor/commands/command';
 import { tokensLabel } from '../editor/run-status';
 import type { Session } from '../editor/session';
 
@@ -77,7 +77,7 @@ async function showSent(session: Session, argument: unknown): Promise<void> {
 
 export function registerSent(session: Session): vscode.Disposable {
   return vscode.Disposable.from(
-    registerCommands(session, { showSent }),
+    registerCommands(session, { showSent, showSentOfRow: fromRow(/^(handoff|agent)$/, showSent) }),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       async provideTextDocumentContent({ query }) {
         const [id = '', seq] = query.split(':');

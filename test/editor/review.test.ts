@@ -1,13 +1,20 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { contributes } from '../../package.json';
+import { held } from '../chains/rig';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
+import { duringRedraw, withSlowLine } from './slow-line';
 import { edit, job, localModels, workbench } from './workbench';
 
 const LINES = `${'one two three four five six seven eight nine ten eleven twelve'.replaceAll(' ', '\n')}\n`;
+
+/** A key for each command of the tree's rows, which passes what a click that has lost its row does. */
+const LOST_CLICKS = [...new Set(contributes.menus['view/item/context'].map(({ command }) => command))].map(
+  (command, index) => ({ key: `Ctrl+Alt+Shift+${String.fromCharCode(65 + index)}`, command, args: null }),
+);
 
 describeEditor('changes in the editor', () => {
   let server: ModelServer;
@@ -15,6 +22,20 @@ describeEditor('changes in the editor', () => {
   let user: ReturnType<typeof workbench>;
   const becomes = (path: string, text: string) => eventually(() => assert.equal(user.read(path), text));
   const exists = (path: string) => existsSync(join(editor.folder, path));
+  const question = () => editor.page.locator('.quick-input-title', { hasText: 'Which one did you mean?' });
+
+  /** A command's first use waits for the extension host to answer, so this must come before a `duringRedraw` with it. */
+  async function asksForRow(name: string) {
+    await editor.page.locator('.part.statusbar').focus();
+    await editor.page.keyboard.press(
+      LOST_CLICKS.find(({ command }) => command === name)!.key.replace('Ctrl', 'Control'),
+    );
+    await question()
+      .waitFor()
+      .catch(() => assert.fail(`${name} asked nothing.`));
+    await editor.page.locator('.quick-input-box input').press('Escape');
+    await question().waitFor({ state: 'hidden' });
+  }
 
   before(async () => {
     server = await startModelServer();
@@ -22,8 +43,8 @@ describeEditor('changes in the editor', () => {
     editor = await startEditor({
       settings,
       theme: 'light',
-      // It passes what a click on a vanished row does.
-      keybindings: [{ key: 'f7', command: 'baton.revertFile', args: null }],
+      prepare: withSlowLine,
+      keybindings: LOST_CLICKS,
       files: { 'typed.txt': 'a  \nb\n', 'racing.txt': 'a\nb\n' },
     });
     user = workbench(editor);
@@ -73,40 +94,64 @@ describeEditor('changes in the editor', () => {
     assert.equal(user.read('b.txt'), 'B\n');
   });
 
-  it('takes each click in the tree while the run works, and asks if a click has lost its row', async () => {
-    const paths = ['first.txt', 'second.txt', 'third.txt', 'open.txt'];
+  it('takes a click on a row that is being redrawn, and asks if a button has lost its row', async () => {
+    const paths = ['first.txt', 'second.txt', 'third.txt'];
     writeFiles(editor.folder, Object.fromEntries(paths.map((path) => [path, 'old\n'])));
-    const planned = Object.fromEntries(paths.map((path) => [path, 'edit']));
-    const script = job(
-      'Busy',
-      planned,
-      paths.map((path) => edit(path, 'old', 'new')),
-    );
-    let busy = true;
-    server.script = async (request) => {
-      if (request.turn === 0 || !busy) return script(request);
-      await sleep(1000);
-      return { calls: [call('search', { pattern: `word${request.turn}` })] };
-    };
+    const change = (path: string) => edit(path, 'old', 'new');
+    const start = job('Busy', Object.fromEntries(paths.map((path) => [path, 'edit'])), paths.slice(0, 2).map(change));
+    const later = [edit('first.txt', 'new', 'new\nmore'), change('third.txt')].map((one) => held({ calls: [one] }));
+    server.script = (request) => later[request.turn - 1]?.reply() ?? start(request);
     await user.plan('Keep busy');
     await user.chatButton('Hand off to implementer').click();
     await user.withTree(async () => {
-      await user.treeRow(/^open.txt/).waitFor();
-      const calls = server.requests.length;
-      await eventually(() => assert.ok(server.requests.length > calls + 2));
-      for (const row of [/^first.txt/, /^second.txt/]) {
-        await user.treeRow(row).hover();
-        await user.treeRow(row).getByRole('button', { name: 'Keep changes to this file' }).click();
-        await user.treeRow(row).getByText('kept').waitFor();
-      }
+      await user.treeRow(/^second.txt/).waitFor();
+      await duringRedraw(editor.page, later[0].release, /change\/first\.txt".*\+2/, () =>
+        user.treeRow(/^first.txt/).click(),
+      );
+      const opened = editor.page.getByRole('tab', { name: 'first.txt (changes by Baton)' });
+      await opened.or(user.notice(/./)).waitFor();
+      assert.deepEqual(await user.notice(/./).allInnerTexts(), []);
+
+      await asksForRow('baton.revertFile');
+      // With first.txt in front, a command that took the lost row for no row would revert that.
+      const revert = () => user.rowButton(/^second.txt/, 'Revert changes to this file').dispatchEvent('click');
+      await duringRedraw(editor.page, later[1].release, /\/(changes|shown)"/, revert);
+      await editor.pick('second.txt');
+      await becomes('second.txt', 'old\n');
     });
-    busy = false;
-    await user.verdict('unverified');
-    await editor.open('open.txt');
-    await editor.page.keyboard.press('F7');
-    await editor.pick('third.txt');
-    await becomes('third.txt', 'old\n');
-    assert.equal(user.read('open.txt'), 'new\n');
+    assert.equal(user.read('first.txt'), 'new\nmore\n');
+    await editor.chat().getByRole('button', { name: 'Stop', exact: true }).waitFor({ state: 'detached' });
+  });
+
+  it('never takes a click that has lost its row for one on the open run', async () => {
+    server.script = () => ({ text: 'An answer.' });
+    for (const title of ['Meant', 'Opened', 'Newest']) {
+      await user.newRun();
+      await user.say(title);
+      await editor.chat().getByText('An answer.').first().waitFor();
+    }
+    for (const { command } of LOST_CLICKS) await asksForRow(command);
+    const monitor = editor.page.getByRole('tab', { name: 'Baton monitor' });
+    // The chat's own button has no row, and needs none.
+    const header = editor.page.locator('.pane-header').filter({ hasText: /^Chat/ });
+    await header.getByRole('button', { name: 'Show monitor', includeHidden: true }).dispatchEvent('click');
+    await monitor.waitFor();
+    await editor.command('View: Close All Editors');
+
+    await user.withTree(async () => {
+      await user.treeRow(/^Newest.*done/).waitFor();
+      await duringRedraw(
+        editor.page,
+        () => user.treeRow(/^Opened/).click(),
+        /\["baton\.tree"\]/,
+        () => user.rowButton(/^Meant/, 'Show monitor').dispatchEvent('click'),
+      );
+      await question().or(monitor).waitFor();
+      assert.ok(await question().isVisible(), 'The monitor opened on another run, with no question.');
+      await editor.pick(/^Meant/);
+      await monitor.waitFor();
+      await editor.chat().getByRole('log').getByText('Meant').waitFor();
+    });
   });
 
   it("keeps the user's later edits on undo, and names the file where they do not merge", async () => {

@@ -30,6 +30,9 @@ export function workbench(editor: Editor) {
   const tree = page.locator('.pane').filter({ has: page.locator('.pane-header', { hasText: 'Context and runs' }) });
   const chatButton = (name: string) => editor.chat().getByRole('button', { name, exact: true });
 
+  const rowButton = (text: string | RegExp, name: string) =>
+    rowIn(tree, text).first().getByRole('button', { name, includeHidden: true });
+
   async function say(text: string) {
     await editor.command('Baton: Open chat');
     const box = editor.chat().locator('.composer textarea');
@@ -54,6 +57,7 @@ export function workbench(editor: Editor) {
     newRun,
     plan,
     chatButton,
+    rowButton,
     tree,
     read: (path: string) => readFileSync(join(editor.folder, path), 'utf8'),
     status: page.locator('.statusbar-item[id="baton.baton.status"]'),
@@ -94,7 +98,7 @@ export function workbench(editor: Editor) {
 
     /** One click, sent as one event: a row that is redrawn between a mouse's press and release gets no click. */
     async rowAction(text: string | RegExp, name: string, effect: () => unknown) {
-      await this.treeRow(text).getByRole('button', { name, includeHidden: true }).dispatchEvent('click');
+      await rowButton(text, name).dispatchEvent('click');
       await eventually(async () => {
         // The editor forgets which row was clicked if the tree is just being renewed, and Baton then asks.
         if (await page.locator('.quick-input-widget').isVisible()) await editor.pick(text);

@@ -78,6 +78,7 @@ export function registerCommands(session: Session, handlers: Record<string, Hand
 /**
  * VS Code gives a command an empty argument if its tree row was being replaced during the click. The command must not
  * then act on the open file or run, as it does from the palette, so the user picks the row. `kind` matches its `contextValue`.
+ * A view's title bar passes an empty argument too, so a command that is also there has a twin for rows, `NAMEOfRow`.
  */
 export function fromRow(kind: RegExp, handler: Handler): Handler {
   return async (session, ...args) => {

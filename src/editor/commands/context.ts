@@ -6,7 +6,7 @@ import type { Reference } from '../../core/reference';
 import type { Workspace } from '../../core/workspace';
 import { locateUri, uriOf } from '../paths';
 import type { Session } from '../session';
-import { fieldsOf, registerCommands, textOf } from './command';
+import { fieldsOf, fromRow, registerCommands, textOf } from './command';
 
 /** A range as one-based lines, such as `12-40`. A range that ends at the start of a line excludes that line. */
 export function linesOf({ start, end }: vscode.Range): string {
@@ -91,5 +91,9 @@ async function openReference(session: Session, argument: unknown, lines: unknown
 }
 
 export function registerContextCommands(session: Session): vscode.Disposable {
-  return registerCommands(session, { addToContext, removeFromContext, openReference });
+  return registerCommands(session, {
+    addToContext,
+    removeFromContext: fromRow(/^context$/, removeFromContext),
+    openReference: fromRow(/^change(Kept)?$/, openReference),
+  });
 }

@@ -98,10 +98,11 @@ async function stopCommand(session: Session, row: unknown): Promise<void> {
 export function registerRunCommands(session: Session): vscode.Disposable {
   return registerCommands(session, {
     newRun,
-    openRun,
+    openRun: fromRow(/^run/, openRun),
     searchRuns,
     renameRun: fromRow(/^run/, renameRun),
     exportRun,
+    exportRunOfRow: fromRow(/^run/, exportRun),
     deleteRun: fromRow(/^run/, deleteRun),
     stop: () => session.run?.stop(),
     stopCommand: fromRow(/^backgroundCommand/, stopCommand),

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { t } from '../../core/l10n';
-import { fieldsOf, registerCommands, textOf } from '../../editor/commands/command';
+import { fieldsOf, fromRow, registerCommands, textOf } from '../../editor/commands/command';
 import type { Session } from '../../editor/session';
 import { loadPage, PageTab } from '../page';
 
@@ -24,7 +24,10 @@ export function registerMonitor(session: Session): vscode.Disposable {
   return vscode.Disposable.from(
     registerCommands(session, {
       showMonitor: (_, run) => show(runIdOf(run)),
-      exportReport: async (_, run) => (await import('./export-report')).exportReport(session, runIdOf(run)),
+      showMonitorOfRow: fromRow(/^run/, (_, run) => show(runIdOf(run))),
+      exportReport: fromRow(/^run/, async (_, run) =>
+        (await import('./export-report')).exportReport(session, runIdOf(run)),
+      ),
     }),
     tab,
   );

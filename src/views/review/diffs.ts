@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import type { ChangedFile, Run } from '../../core/engine';
 import { t } from '../../core/l10n';
-import { fieldsOf, registerCommands, shownRun, textOf } from '../../editor/commands/command';
+import { fieldsOf, fromRow, registerCommands, shownRun, textOf } from '../../editor/commands/command';
 import { uriOf } from '../../editor/paths';
 import type { Session } from '../../editor/session';
 import { tickStep } from '../../editor/walkthrough';
@@ -80,7 +80,7 @@ export function registerDiffs(session: Session, changes: Changes): vscode.Dispos
 
   return vscode.Disposable.from(
     updated,
-    registerCommands(session, { reviewChanges, openDiff }),
+    registerCommands(session, { reviewChanges: fromRow(/^changes$/, reviewChanges), openDiff }),
     vscode.workspace.registerTextDocumentContentProvider(BEFORE_SCHEME, {
       onDidChange: updated.event,
       provideTextDocumentContent,

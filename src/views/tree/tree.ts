@@ -100,12 +100,11 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
     this.onFetch();
     const parent = this.drawnRows().find((row) => keyOf(row.node) === keyOf(node));
     // The rows below each child are remembered until VS Code has fetched those again too.
-    const before = new Map(parent?.children?.map((row) => [keyOf(row.node), row]));
-    const children = nodes.map((child) => ({
-      ...before.get(keyOf(child)),
-      node: child,
-      item: this.itemOf(child),
-    }));
+    const before = new Map(parent?.children?.map((row) => [row.item?.id, row]));
+    const children = nodes.map((child) => {
+      const item = this.itemOf(child);
+      return { ...before.get(item.id), node: child, item };
+    });
     if (parent) Object.assign(parent, { children, stale: false });
     return nodes;
   }
@@ -158,7 +157,8 @@ class BatonTree implements vscode.TreeDataProvider<Node> {
     const choices = this.drawnRows().flatMap(({ node, item }) => {
       if (typeof item?.label !== 'string' || !kind.test(item.contextValue ?? '')) return [];
       const description = typeof item.description === 'string' ? item.description : undefined;
-      return { node, label: item.label, description, detail: node instanceof Row ? node.of.path : undefined };
+      const { run = '', path } = node instanceof Row ? node.of : {};
+      return { node, label: item.label, description, detail: details(path, this.runs.get(run)?.title) };
     });
     const title = t('The list changed as you clicked. Which one did you mean?');
     return (await vscode.window.showQuickPick(choices, { title }))?.node;
