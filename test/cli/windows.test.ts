@@ -37,17 +37,20 @@ done`;
     return events.find(({ type }) => type === 'tool_result')!.text;
   }
 
-  /** The server refuses its first request, so Baton prints what it wrote to stderr, and closes it. */
+  /** Gives what the script printed. The server then refuses its first request, so Baton closes it. */
   async function startMcpServer(script: string): Promise<string> {
     symlinkSync('/bin/sh', join(system, 'sh.exe'));
     const refusal = JSON.stringify({ jsonrpc: '2.0', id: 0, error: { code: 1, message: 'No.' } });
-    const args = ['-c', `${AS_PARENT}; ${script}; read request; echo '${refusal}'; cat > /dev/null`];
+    const args = [
+      '-c',
+      `${AS_PARENT}; { ${script}; } > "$SYSTEM/notes.log"; read request; echo '${refusal}'; cat > /dev/null`,
+    ];
     const notes = { command: join(system, 'sh.exe'), args, env: { SYSTEM: system } };
     scene.write('.mcp.json', JSON.stringify({ mcpServers: { notes } }));
     scene.write('.baton/agents/scribe.md', '---\ndescription: Takes notes\ntools: [notes/add]\n---\nTake notes.\n');
     scene.server.script = () => ({ text: 'Done.' });
-    const { stderr } = await scene.baton('run', 'Go', '--chain', 'scribe', '--model', 'openai/model', '--trust');
-    return stderr;
+    await scene.baton('run', 'Go', '--chain', 'scribe', '--model', 'openai/model', '--trust');
+    return readFileSync(join(system, 'notes.log'), 'utf8').trim();
   }
 
   beforeEach(() => {
@@ -79,7 +82,7 @@ done`;
     rmSync(scene.cwd, { recursive: true });
     scene.cwd = scene.env.CD = opened;
     assert.equal(/^In (.*)/m.exec(await runScript('echo "In $CD"'))?.[1], real);
-    assert.match(await startMcpServer('echo "In $(basename "$CD")" >&2'), /In Shop/);
+    assert.equal(await startMcpServer('echo "$CD"'), real);
   });
 
   it('names cmd.exe to the agent, blocks on no program, and ends what a command left behind', async () => {
@@ -108,7 +111,7 @@ done`;
   });
 
   it('ends what the wrapper of an MCP server left behind', async () => {
-    assert.match(await startMcpServer(`sleep ${seconds} > /dev/null 2>&1 & echo Started >&2`), /Started/);
+    assert.match(await startMcpServer(`sleep ${seconds} > /dev/null 2>&1 & echo Started`), /Started/);
     assert.deepEqual(sleepingFor(seconds), []);
   });
 
