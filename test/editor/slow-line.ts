@@ -14,7 +14,9 @@ const HELD_TEXT = 'new Blob(held.map(({ event }) => event.data)).text()';
 const RELEASE = '{ const all = held; held = undefined; for (const { event, listener } of all) listener(event); }';
 
 /** For `prepare`, in an editor whose tests call `duringRedraw`. */
-export const withSlowLine = async (page: Page): Promise<void> => void (await page.addInitScript(HOLDING));
+export async function withSlowLine(page: Page): Promise<void> {
+  await page.addInitScript(HOLDING);
+}
 
 /**
  * Clicks in the moment when the extension host has begun to redraw the tree, and the window has not heard of it yet.
