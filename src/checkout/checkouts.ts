@@ -61,13 +61,10 @@ export class Checkouts {
   /** Copies `source`, unsaved text included. It replaces any copy with this id. */
   async make(id: string, source: Checkout, { signal, scope, isPrivate, withPrivate }: MakeOptions): Promise<Copy> {
     const began = Date.now();
-    // The copy's files and its git ask about the same paths, and matching a path against every rule is slow.
-    const answers = new Map<string, boolean>();
-    const omit = (path: string): boolean => answers.get(path) ?? answers.set(path, isPrivate(path)).get(path) === true;
     const made = await this.copyOf(id, source, {
       signal,
-      omit: withPrivate ? undefined : omit,
-      git: { omit },
+      omit: withPrivate ? undefined : isPrivate,
+      git: { omit: isPrivate },
     });
     const checkout = this.create(made.roots, made.env);
     for (const unsaved of this.documents?.unsavedPaths() ?? []) {

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join, resolve, sep } from 'node:path';
+import { mapPaced } from '../core/pace';
 import { fields, plainGit } from './git';
 
 const AUTHOR = ['user.name=Baton', 'user.email=baton@localhost', 'commit.gpgSign=false'];
@@ -29,13 +30,20 @@ export async function copyRepository(
   const alternates = join(folder, 'objects', 'info', 'alternates');
   fs.writeFileSync(alternates, `${resolve(source, objects)}\n`);
   const files = (await ours(['read-tree', head])) && fields(await ours(['ls-files', '-z']));
-  const omitted = files?.filter((path) => omit(source + sep + path.replaceAll('/', sep))) ?? [];
-  const removed =
-    files &&
-    (await ours(['update-index', '--force-remove', '-z', '--stdin'], omitted.map((path) => `${path}\0`).join('')));
+  const omitted = await mapPaced(files ?? [], (path) =>
+    omit(source + sep + path.replaceAll('/', sep)) ? `${path}\0` : '',
+  );
+  const removed = files && (await ours(['update-index', '--force-remove', '-z', '--stdin'], omitted.join('')));
   const tree = removed && (await text(ours(['write-tree'])));
   const commit = tree && (await text(ours(['commit-tree', tree, '-m', 'The last commit of the workspace'])));
-  const pack = ['pack-objects', '-q', '--revs', '--window=0', join(folder, 'objects', 'pack', 'pack')];
+  const pack = [
+    'pack-objects',
+    '-q',
+    '--revs',
+    '--window=0',
+    '--compression=0',
+    join(folder, 'objects', 'pack', 'pack'),
+  ];
   const isWhole = commit && (await ours(pack, `${commit}\n`)) && (await ours(['update-ref', 'HEAD', commit]));
   if (!isWhole) return fs.rmSync(folder, { recursive: true });
   fs.rmSync(alternates);
