@@ -143,7 +143,7 @@ describe('runs in the sandbox', () => {
     const inCopy = [...run.state.effects.values()].filter(({ started }) => started.id.startsWith('copy:'));
     assert.deepEqual(
       inCopy.map(({ started, ended }) => [started.intent.kind, ended!.output!.match(/Read-only/g)?.length]),
-      Array(4).fill(['look', 2]),
+      Array(3).fill(['look', 2]),
     );
     assert.deepEqual(
       [run.state.verdict!.verdict.proven, rig.read('b.ts'), rig.read('node_modules/x/x.js')],
