@@ -26,10 +26,15 @@ export function isChangeFinished({ approvedPlan, verdict, changedAt, changes }: 
 
 /**
  * The approved plan that a new plan with this title revises. Once a change is finished, a different title starts a new
- * one.
+ * one. A plan that was taken back is revised while its changes stay, or what they broke would pass for an old failure.
  */
 export function planRevisedBy(state: RunState, title: string): ApprovedPlan | undefined {
-  return title !== state.approvedPlan?.plan.title && isChangeFinished(state) ? undefined : state.approvedPlan;
+  const { approvedPlan, withdrawn, changes, changedAt } = state;
+  if (!withdrawn) return title !== approvedPlan?.plan.title && isChangeFinished(state) ? undefined : approvedPlan;
+  const { since, plan } = withdrawn.approvedPlan;
+  const startsAnother = title !== plan.title && withdrawn.finishedAt === changedAt;
+  const leftChanges = changes.some((change) => change.seq > since && isReviewed(change));
+  return leftChanges && !startsAnother ? withdrawn.approvedPlan : undefined;
 }
 
 /** USD, or null when some call's price is unknown. */

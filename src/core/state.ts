@@ -176,6 +176,11 @@ export interface RunState {
   /** The newest plan, approved or not. */
   plan?: EventOf<'plan_saved'>;
   approvedPlan?: ApprovedPlan;
+  /**
+   * The plan that an edited message took back, while no other is in force. It permits nothing, but its changes stay.
+   * `finishedAt` is the `seq` of that edit, if the change was finished by then.
+   */
+  withdrawn?: { approvedPlan: ApprovedPlan; finishedAt?: number };
   effects: Map<string, EffectRecord>;
   /** Effect ids of the background commands that are running, or whose end their agent has not been told. */
   backgroundCommands: Set<string>;

@@ -2,6 +2,7 @@ import { isCheckEffect } from '../core/effect-ids';
 import type { Change, EventOf, RunEvent } from '../core/events';
 import { amended } from '../core/plan';
 import type { RunState } from '../core/state';
+import { isChangeFinished } from '../core/state-facts';
 import { foldRedone, foldReverted } from './fold-undo';
 import { approvedPlanAfter } from './fold-verdict';
 
@@ -19,15 +20,12 @@ export function foldPlan(state: RunState, event: RunEvent): void {
       break;
     case 'plan_approved':
       state.approvedPlan = { ...approvedPlanAfter(state, event), previous: approvedPlan };
+      state.withdrawn = undefined;
       state.verdict = undefined;
       state.changedAt = event.seq;
       break;
     case 'rewound':
-      while (event.approvals && state.approvedPlan && state.approvedPlan.approval.seq > event.message) {
-        state.approvedPlan = state.approvedPlan.previous;
-        state.verdict = undefined;
-        state.changedAt = event.seq;
-      }
+      if (event.approvals) withdrawApprovals(state, event);
       break;
     case 'plan_released':
       if (state.plan) state.plan = { ...state.plan, private: undefined };
@@ -83,6 +81,17 @@ export function foldPlan(state: RunState, event: RunEvent): void {
       break;
     default:
   }
+}
+
+function withdrawApprovals(state: RunState, { message, seq }: EventOf<'rewound'>): void {
+  const { approvedPlan } = state;
+  const finishedAt = isChangeFinished(state) ? seq : undefined;
+  while (state.approvedPlan && state.approvedPlan.approval.seq > message) {
+    state.approvedPlan = state.approvedPlan.previous;
+    state.verdict = undefined;
+    state.changedAt = seq;
+  }
+  if (approvedPlan && !state.approvedPlan) state.withdrawn = { approvedPlan, finishedAt };
 }
 
 /** Something has changed, so the handoffs so far do not count as going in a circle. */

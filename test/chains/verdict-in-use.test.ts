@@ -55,6 +55,57 @@ describe('the verdict in ordinary use', () => {
     assert.equal(headline(await checkedAgain(run)), PROVEN);
   });
 
+  describe('after the first message is edited and sent again', () => {
+    const REWORDED = { ...PROOF, tests: [{ path: NEW, content: 'second a.ts 2\n' }], checks: [SUITE] };
+    const breakOld = edit('b.ts', '1', '3');
+    const resent = async (run: Run, fields: Record<string, unknown>, ...list: ScriptedCall[]) => {
+      script(fields, ...list);
+      await run.resend(events(run, 'user_message')[0].seq, { text: 'Go, in other words' });
+      return rig.reopen(await settled(run));
+    };
+    const changed = (run: Run) => verdictOf(run).changed.map(({ path }) => path);
+
+    it('still blames the run for a test that it broke under the plan that was taken back', async () => {
+      const first = await implement({ ...edits('a.ts', 'b.ts'), ...PROOF, checks: [SUITE] }, breakOld);
+      const run = await resent(first, { title: 'Another try', ...REWORDED }, fix);
+      assert.deepEqual(
+        [verdictOf(run).state, verdictOf(run).tests?.broken, changed(run)],
+        ['failed', ['one'], [NEW, 'b.ts', 'a.ts']],
+      );
+    });
+
+    it('still finds a test that the run weakened, also after a second edit', async () => {
+      const weaken = edit('test/old.txt', 'one b.ts 1\n', '');
+      const first = await implement({ ...edits('a.ts', 'test/old.txt'), ...PROOF, checks: [SUITE] }, weaken);
+      rig.script({ planner: [done] });
+      await first.resend(events(first, 'user_message')[0].seq, { text: 'Only explain it' });
+      const run = await resent(await settled(first), REWORDED, fix);
+      assert.deepEqual(verdictOf(run).reasons, ['tests']);
+    });
+
+    it('proves work that began under that plan, with the new plan’s tests', async () => {
+      const wrong = { ...PROOF, tests: [{ path: NEW, content: 'three a.ts 3\n' }] };
+      const first = await implement({ ...wrong, checks: [SUITE] }, fix);
+      const run = await resent(first, { ...PROOF, checks: [SUITE] });
+      assert.deepEqual([headline(verdictOf(run)), changed(run).sort()], [PROVEN, ['a.ts', NEW]]);
+    });
+
+    it('starts afresh if the earlier work was undone', async () => {
+      const first = await implement({ ...edits('a.ts', 'b.ts'), ...PROOF, checks: [SUITE] }, breakOld);
+      await first.undo();
+      rig.write({ 'b.ts': 'mine\n' });
+      const run = await resent(first, { ...PROOF, checks: [SUITE] }, fix);
+      assert.equal(headline(verdictOf(run)), PROVEN.replace('.', '; 1 was failing already.'));
+    });
+
+    it('gives another title its own account if the earlier work had passed', async () => {
+      const first = await implement({ ...PROOF, checks: [SUITE] }, fix);
+      const more = edit('b.ts', '1', '11');
+      const run = await resent(first, { title: 'Change b', ...edits('b.ts'), checks: [SUITE] }, more);
+      assert.deepEqual([verdictOf(run).state, changed(run), rig.read(NEW)], ['clean', ['b.ts'], 'two a.ts 2\n']);
+    });
+  });
+
   describe('with a test file that the user has edited', () => {
     const [FIRST, SECOND, MINE] = ['two a.ts 3\n', 'two a.ts 2\n', 'mine b.ts export\n'];
     const holding = (content: string) => calls(plan({ ...PROOF, tests: [{ path: NEW, content }] }));
