@@ -196,6 +196,34 @@ describe('the chat log', () => {
         assert.equal(shown(wrote('b.js'), undo)[2], ticked);
       });
 
+    describe('after an edit of the follow-up that led to it', () => {
+      const passed: Draft = { type: 'verdict', verdict: { ...verdict, state: 'clean' } };
+      const afterEdit = (...followed: Draft[]) => {
+        const first = [judged[0], wrote('a.js'), passed];
+        const edited: Draft = { type: 'rewound', message: first.length + 2, approvals: true };
+        const drafts = [...first, ...said('More'), ...followed, edited, ...said('Only explain it')];
+        const transcript = transcriptMarkdown(foldAll('run', journalOf('Run', drafts))!);
+        return {
+          cards: only(logOf(drafts), 'verdict').map((item) => `${item.verdict.state} ${item.status}`),
+          exported: transcript.match(/(?<=^## )(?:Clean|Failed|Files have changed)/gm),
+        };
+      };
+
+      it('stays, as the files that it judged do', () => {
+        assert.deepEqual(afterEdit(wrote('b.js'), { type: 'verdict', verdict }), {
+          cards: ['clean replaced', 'failed current'],
+          exported: ['Clean', 'Failed'],
+        });
+      });
+
+      it('goes with its plan, and leaves the earlier verdict outdated', () => {
+        assert.deepEqual(afterEdit(judged[0], wrote('b.js'), { type: 'verdict', verdict }), {
+          cards: ['clean outdated'],
+          exported: ['Files have changed'],
+        });
+      });
+    });
+
     it('loses its ticks once everything is undone, until Redo', () => {
       const undo: Draft = { type: 'reverted', changes: [], paths: ['a.js'], undone: [3], conflicts: [] };
       assert.deepEqual(shown(undo), ['undone', true, false]);

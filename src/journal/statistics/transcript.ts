@@ -13,11 +13,15 @@ const heading = (text: string): string => `## ${inline(text)}`;
 const list = (lines: readonly string[]): string => lines.map((line) => `- ${inline(line)}`).join('\n');
 
 /** The events that are still part of the conversation: an edited message takes what followed it along. */
-function withoutRewound(events: readonly RunEvent[]): RunEvent[] {
+function withoutRewound({ events, verdict }: RunState): RunEvent[] {
   const kept: RunEvent[] = [];
   for (const event of events) {
     if (event.type !== 'rewound') kept.push(event);
-    else while ((kept.at(-1)?.seq ?? 0) >= event.message) kept.pop();
+    else {
+      const dropped = kept.splice(kept.findLastIndex(({ seq }) => seq < event.message) + 1);
+      // The files stay as they are, and so does their verdict.
+      kept.push(...dropped.filter(({ seq }) => seq === verdict?.seq));
+    }
   }
   return kept;
 }
@@ -26,7 +30,7 @@ function verdictBlocks({ seq, verdict }: EventOf<'verdict'>, state: RunState): s
   const { changed, outside, untouched, rules, weakened } = verdict;
   const isCurrent = state.verdict?.seq === seq && currentVerdict(state) !== undefined;
   const title = heading(
-    isCurrent || state.events.slice(seq).some(({ type }) => type === 'verdict')
+    isCurrent || withoutRewound(state).some((later) => later.type === 'verdict' && later.seq > seq)
       ? headline(verdict)
       : outdatedHeadline(verdict),
   );
@@ -97,7 +101,7 @@ export function transcriptMarkdown(state: RunState): string {
   const blocks = [`# ${inline(state.title)}`, inline([...facts, t('Cost: {0}', money(runCost(state)))].join(' · '))];
   const omission = `*${t('Text derived from private files is left out here.')}*`;
   let speaker = '';
-  for (const event of withoutRewound(state.events)) {
+  for (const event of withoutRewound(state)) {
     const own = blocksOf(event, state, outcomes).filter(Boolean);
     if (own.length === 0) continue;
     const next = event.type === 'reply' ? `${event.task} ${event.agent} ${event.model}` : '';

@@ -26,6 +26,7 @@ export class ChatLog {
   private queued: UserItem[] = [];
   private plan: PlanItem | undefined;
   private approved: PlanItem | undefined;
+  private approvedAt = 0;
   private verdict: VerdictItem | undefined;
   /** By task: the user's yes to a release that has not happened yet. */
   private readonly releases = new Map<string, { question: Question; answer: Answer }>();
@@ -60,7 +61,7 @@ export class ChatLog {
         task.apply(event);
         break;
       case 'rewound':
-        this.rewind(event.message);
+        this.rewind(event);
         break;
       case 'status':
         if (event.status === 'running' || event.status === 'paused') break;
@@ -205,6 +206,7 @@ export class ChatLog {
     const { approved, window } = this;
     if (event.type === 'plan_saved' || event.type === 'plan_approved') {
       const { path, plan } = event;
+      if (event.type === 'plan_approved') this.approvedAt = event.seq;
       // Changes can be verified with no plan file.
       if (path === '') return;
       if (event.type === 'plan_saved' || this.plan?.state !== 'draft') {
@@ -227,8 +229,12 @@ export class ChatLog {
     }
   }
 
-  private rewind(message: number): void {
+  private rewind({ message, approvals }: EventOf<'rewound'>): void {
+    const { verdict } = this;
+    const isWithdrawn = approvals && this.approvedAt > message;
     this.window.cut(message);
+    // The files stay as they are, so their verdict stays too, or an earlier one would seem to be the last word.
+    if (verdict && verdict.seq > message && !isWithdrawn) this.window.add({ ...verdict, id: this.window.all.length });
     this.tasks.clear();
     this.openQuestion = undefined;
     this.queued = this.queued.filter(({ seq }) => seq < message);
@@ -236,5 +242,6 @@ export class ChatLog {
     this.plan = all.findLast((item) => item.kind === 'plan');
     this.approved = all.filter((item) => item.kind === 'plan').findLast(({ state }) => state === 'approved');
     this.verdict = all.findLast((item) => item.kind === 'verdict');
+    if (isWithdrawn) this.window.change(this.verdict, { status: 'outdated' });
   }
 }
