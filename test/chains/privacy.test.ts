@@ -130,7 +130,7 @@ describe('the privacy boundary', () => {
       const run = await toRelease();
       assert.deepEqual(
         open(run).parts.map(({ text }: any) => text),
-        [`BRIEF-NAME; ${MARKER}`, 'DECIDED', 'VAR-NAME', 'team\ttotal\nred\t7\n[1 rows]'],
+        [`BRIEF-NAME; ${MARKER}`, 'DECIDED', 'VAR-NAME', 'team  total\nred   7\n[1 rows]'],
       );
       assert.equal(cloudBytes(), '');
       assert.equal(rig.engine.privacy.isPrivate('.baton/artifacts/sum.csv'), true);

@@ -137,9 +137,17 @@ async function artifactPart({ run }: TaskContext, path: string): Promise<Release
   if (TABLE.test(path)) {
     const { queryData } = await import('../../tools/data/query');
     text = await queryData({ absolute, sql: 'SELECT * FROM data', signal: run.signal }).then(
-      ({ table }) => tableText({ ...table, rows: table.rows.slice(0, PREVIEW_ROWS) }),
+      ({ table }) => inColumns(tableText({ ...table, rows: table.rows.slice(0, PREVIEW_ROWS) })),
       () => text,
     );
   }
   return { id: `artifact:${path}:${sha256(bytes)}`, label: path, text, editable: false };
+}
+
+/** Tab stops would put a value under the name of another column. */
+function inColumns(tabbed: string): string {
+  const rows = tabbed.split('\n').map((line) => line.split('\t'));
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row.slice(0, -1)[column]?.length ?? 0));
+  const padded = (row: string[]): string[] => row.map((cell, column) => cell.padEnd(widthOf(column)));
+  return rows.map((row) => padded(row).join('  ').trimEnd()).join('\n');
 }

@@ -104,7 +104,7 @@ export function Table({ table }: { table: TableResult }): JSX.Element {
             {rows.map((row, index) => (
               <tr key={index}>
                 {row.map((cell, column) => (
-                  <td key={column} class={align(column)}>
+                  <td key={column} class={align(column) ?? (/^\S{1,24}$/.test(cell) ? 'unbroken' : undefined)}>
                     {cell}
                   </td>
                 ))}
