@@ -1,69 +1,13 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { downloadAndUnzipVSCode, runTests } from '@vscode/test-electron';
-import { build } from 'esbuild';
-import { chromium, codeServer, PROJECT } from './code-server';
-import { closedPort, skipWithoutEditor, startEditor, writeFiles } from './harness';
-
-async function inCodeServer(runner: string) {
-  let exit!: () => void;
-  const exited = new Promise<void>((resolve) => (exit = resolve));
-  const editor = await startEditor({
-    builtIns: ['typescript', 'typescript-language-features'],
-    async prepare(page, address) {
-      await page.exposeFunction('codeAutomationExit', exit);
-      await page.exposeFunction('codeAutomationLog', () => undefined);
-      const remote = (path: string) => `vscode-remote://${address.host}${path}`;
-      const payload = { extensionDevelopmentPath: remote(PROJECT), extensionTestsPath: remote(runner) };
-      address.searchParams.set('payload', JSON.stringify(Object.entries(payload)));
-    },
-  });
-  await exited;
-  await editor.close();
-}
-
-async function inElectron(program: string, runner: string, scratch: string) {
-  const settings = { 'baton.endpoints': { ollama: { url: `http://127.0.0.1:${await closedPort()}` } } };
-  writeFiles(scratch, { 'project/README.md': '', 'user/User/settings.json': JSON.stringify(settings) });
-  await runTests({
-    vscodeExecutablePath: program,
-    extensionDevelopmentPath: PROJECT,
-    extensionTestsPath: runner,
-    extensionTestsEnv: { BATON_HOME: join(scratch, 'baton') },
-    launchArgs: [join(scratch, 'project'), `--user-data-dir=${join(scratch, 'user')}`, '--disable-extensions'],
-  });
-}
+import { skipWithoutEditor } from './harness';
+import { runInHost } from './in-host/launch';
 
 describe('the suite inside the extension host', function () {
   this.timeout(600_000);
-  let scratch: string;
-  before(() => {
-    // Inside the project, so that the suite finds mocha and counts as part of the extension.
-    mkdirSync(join(PROJECT, '.vscode-test'), { recursive: true });
-    scratch = mkdtempSync(join(PROJECT, '.vscode-test', 'host-'));
-  });
-  after(() => rmSync(scratch, { recursive: true, force: true }));
 
   it('passes', async function () {
-    await build({
-      entryPoints: ['runner.ts', 'suite.ts'].map((file) => join(__dirname, 'in-host', file)),
-      outdir: scratch,
-      bundle: true,
-      platform: 'node',
-      external: ['vscode', 'mocha'],
-    });
-    const runner = join(scratch, 'runner.js');
-    if (codeServer && chromium) await inCodeServer(runner);
-    else {
-      const program = await downloadAndUnzipVSCode().catch(() => undefined);
-      if (!program) return skipWithoutEditor(this);
-      await inElectron(program, runner, scratch);
-    }
-
-    const results: { title: string; error?: string }[] = JSON.parse(
-      readFileSync(join(scratch, 'results.json'), 'utf8'),
-    );
+    const results = await runInHost();
+    if (!results) return skipWithoutEditor(this);
     for (const { title, error } of results) console.log(`      ${error ? '✖' : '✔'} ${title}`);
     assert.ok(results.length > 0, 'no test ran');
     assert.equal(results.flatMap(({ title, error }) => (error ? [`${title}\n${error}`] : [])).join('\n\n'), '');
