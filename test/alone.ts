@@ -33,6 +33,8 @@ async function main(): Promise<void> {
     if (error) console.log(error.replace(/^/gm, '    '));
   }
 
+  // An editor is in a process group of its own, and is ended only by an orderly exit.
+  process.once('SIGINT', () => process.exit(130));
   await vsix();
   for (const file of positionals.length > 0 ? positionals.map((path) => resolve(path)) : all) {
     if (values.reverse) {

@@ -94,6 +94,8 @@ export async function startChat({ models, ...options }: EditorOptions & { models
       await chat.send('/new');
       await frame.getByRole('log').waitFor({ state: 'detached' });
       await chat.send('/runs');
+      // The list draws only the rows that fit, and other tests may have stored many runs.
+      await editor.page.locator('.quick-input-box input').fill(title);
       await editor.pick(title);
       await frame.getByRole('log').waitFor();
     },

@@ -13,7 +13,7 @@ import { workbench } from './workbench';
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 const FILES = {
-  'web/serve.sh': 'sleep 2; echo listening; sleep 600\n',
+  'web/serve.sh': 'until [ -e ready ]; do sleep 0.1; done; echo listening; sleep 600\n',
   '.env': 'API_TOKEN=CANARY-12345678\n',
   'pay.csv':
     'name,team,pay\nE1 Private-Record,north,5200\nE2 Private-Record,north,4800\nE3 Private-Record,south,6100\n',
@@ -242,7 +242,9 @@ describeEditor('the chat', () => {
     chat.store('Yesterday', said('Hello'));
     await chat.begin('helper', inTurn({ text: 'Hello.' }));
     await chat.open('src/cart.js');
+    await workbench(chat).code.click();
     await chat.page.keyboard.press('ControlOrMeta+A');
+    await chat.page.locator('.statusbar-item', { hasText: /\d+ selected/ }).waitFor();
     for (const [typed, option] of [
       ['@sel', /^selection src\/cart\.js:1-/],
       ['@prob', /^problems/],
@@ -251,11 +253,10 @@ describeEditor('the chat', () => {
       ['@impl', /^implementer/],
       ['@https://docs.invalid/a', /Web page/],
     ] as const) {
-      await eventually(async () => {
-        await chat.box.fill('');
-        await chat.box.fill(typed);
-        await chat.frame.getByRole('option', { name: option }).first().waitFor({ timeout: 3000 });
-      }, 60_000);
+      await chat.box.fill('');
+      await chat.frame.getByRole('option').first().waitFor({ state: 'detached' });
+      await chat.box.fill(typed);
+      await chat.frame.getByRole('option', { name: option }).first().waitFor();
     }
     await chat.box.press('Escape');
     assert.equal(await chat.frame.getByRole('option').count(), 0);
@@ -344,6 +345,7 @@ describeEditor('the chat', () => {
   });
 
   it('lists its commands, and names one that does not exist', async () => {
+    await chat.begin('helper', inTurn({ text: 'Hello.' }));
     await chat.box.fill('/he');
     await chat.box.press('Enter');
     assert.match(await chat.card('Help').innerText(), /\/quick.*\/handoff/s);
@@ -414,24 +416,14 @@ describeEditor('the chat', () => {
       return turn === 0 ? { calls: [call('write_file', { path: 'quick.txt', content: 'x' })] } : { text: 'Made.' };
     });
     await chat.send('/quick Make a file');
-    await chat
-      .button(/^Always allow/)
-      .or(chat.button('Run'))
-      .last()
-      .click();
+    await chat.button('Always allow').click();
     await chat.button('Skip the wait').click();
     const verdict = chat.card(/^Failed: /);
-    await eventually(async () => {
-      if (await chat.button('Run').isVisible()) await chat.button('Run').click();
-      await verdict.getByText('changed while node check.js ran').waitFor({ timeout: 500 });
-      await chat.button('Stop').waitFor({ state: 'detached', timeout: 500 });
-    });
+    await verdict.getByText('changed while node check.js ran').waitFor();
+    await chat.button('Check again').waitFor();
     await chat.screenshot('chat-outside');
     await verdict.getByRole('button', { name: 'Revert', exact: true }).click();
-    await eventually(async () => {
-      if (await chat.button('Run').isVisible()) await chat.button('Run').click();
-      await chat.card(/^Clean: /).waitFor({ timeout: 500 });
-    });
+    await chat.card(/^Clean: /).waitFor();
     assert.equal(existsSync(join(chat.folder, 'junk.txt')), false);
   });
 
@@ -474,6 +466,7 @@ describeEditor('the chat', () => {
     await chat.screenshot('background-question');
     await chat.button('Run').click();
     await chat.frame.locator('.tool.ok .fold-head', { hasText: 'sh serve.sh' }).click();
+    writeFiles(chat.folder, { 'web/ready': '' });
     await chat.sees('listening');
     await user.withTree(async () => {
       const row = user.treeRow(/sh serve.sh/);

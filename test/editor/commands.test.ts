@@ -121,7 +121,7 @@ describeEditor('commands', () => {
       assert.match(user.read(exported), /An answer worth keeping/);
     });
 
-    await user.rowAction(/^Keeper/, 'Delete run', () => user.dialogButton('Delete').waitFor({ timeout: 1000 }));
+    await user.rowAction(/^Keeper/, 'Delete run', () => user.dialogButton('Delete').isVisible());
     await user.dialogButton('Delete').click();
     await user.treeRow(/^Keeper/).waitFor({ state: 'detached' });
     await editor.chat().getByText('An answer worth keeping.').waitFor({ state: 'detached' });

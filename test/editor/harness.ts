@@ -52,6 +52,8 @@ export interface Editor {
   pick(text: string | RegExp): Promise<void>;
   /** Opens a file by its path in the folder. */
   open(path: string): Promise<void>;
+  /** Goes to a symbol of the workspace, once a language extension has found it. */
+  goToSymbol(name: string): Promise<void>;
   /** The chat's page. Run `Baton: Open chat` first. */
   chat(): FrameLocator;
   reload(): Promise<void>;
@@ -155,7 +157,7 @@ export function describeEditor(name: string, suite: (this: Mocha.Suite) => void)
   });
 }
 
-/** Tries an assertion until it holds, for what the editor does in its own time. */
+/** Looks until an assertion holds, for what the editor does in its own time. To act on Baton here would be a retry. */
 export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 60_000): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
@@ -274,7 +276,7 @@ const CLICK_ROW = `({ label, pattern, flags }) => {
   return true;
 }`;
 
-function drive(page: Page): Pick<Editor, 'command' | 'pick' | 'open' | 'chat' | 'screenshot'> {
+function drive(page: Page): Pick<Editor, 'command' | 'pick' | 'open' | 'goToSymbol' | 'chat' | 'screenshot'> {
   const clickRow = (wanted: { label: string } | { pattern: string; flags: string }, timeoutMs?: number) =>
     eventually(async () => {
       const clicked = await page.evaluate(`(${CLICK_ROW})(${JSON.stringify(wanted)})`);
@@ -299,6 +301,7 @@ function drive(page: Page): Pick<Editor, 'command' | 'pick' | 'open' | 'chat' | 
       await page.locator('.quick-input-widget').waitFor({ state: 'hidden' });
       await page.locator(`.editor-group-container.active .monaco-editor[data-uri$="/${name}"]`).first().waitFor();
     },
+    goToSymbol: (name) => quickOpen(`#${name}`, name),
     chat: () => page.frameLocator('iframe.webview.ready[src*="purpose=webviewView"]').frameLocator('#active-frame'),
     async screenshot(name) {
       const path = join(process.env.BATON_SCREENSHOTS ?? join(PROJECT, '.vscode-test/screenshots'), `${name}.png`);

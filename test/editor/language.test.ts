@@ -24,17 +24,10 @@ describeEditor('plan, agent and chain files in the editor', () => {
     await workbench(editor).answerInput(`:${line}:${column}`);
   }
 
-  /** Opens the hover at the cursor, again and again until the server has answered. */
-  const hoverShows = (text: string) =>
-    eventually(async () => {
-      await editor.command('Show or Focus Hover');
-      try {
-        await editor.page.locator('.monaco-hover').getByText(text).first().waitFor({ timeout: 3000 });
-      } catch (error) {
-        await editor.page.keyboard.press('Escape');
-        throw error;
-      }
-    });
+  async function hoverShows(text: string) {
+    await editor.command('Show or Focus Hover');
+    await editor.page.locator('.monaco-hover').getByText(text).first().waitFor();
+  }
 
   before(async () => {
     server = await startModelServer({ script: job('', {}, [edit('src/greeting.js', 'Hello', '안녕')]) });

@@ -102,21 +102,20 @@ describeEditor('the main job, in the installed extension', () => {
       await editor.chat().locator('.chips').getByText(label.replace('/', '')).waitFor();
     }
     await editor.screenshot('context');
-    await user.rowAction('AGENTS.md', 'Remove from context', async () =>
-      assert.equal(await editor.chat().locator('.chips li').count(), 3),
+    await user.rowAction(
+      'AGENTS.md',
+      'Remove from context',
+      async () => (await editor.chat().locator('.chips li').count()) === 3,
     );
 
     // It completes a symbol, once the editor's TypeScript has read the project.
-    await eventually(async () => {
-      const box = editor.chat().locator('.composer textarea');
-      await box.fill('');
-      await box.fill('@subtot');
-      await editor
-        .chat()
-        .getByRole('option', { name: /^subtotal/ })
-        .first()
-        .waitFor({ timeout: 3000 });
-    }, 120_000);
+    await editor.goToSymbol('subtotal');
+    await editor.chat().locator('.composer textarea').fill('@subtot');
+    await editor
+      .chat()
+      .getByRole('option', { name: /^subtotal/ })
+      .first()
+      .waitFor();
 
     // It saves the plan, shows it as a card, and opens its references at their lines.
     await user.say(CART_REQUEST);

@@ -12,6 +12,10 @@ const usage = { input: 10_000, output: 1000 };
 const FILES = ['a.txt', 'b.txt'];
 const MARKUP = '<img src=x> | **bold**';
 
+const UNITS = { ms: 1, s: 1000, min: 60_000 };
+const milliseconds = (shown: string) =>
+  [...shown.matchAll(/([\d.]+) (ms|s|min)/g)].reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit], 0);
+
 const leaders = byModel({
   planner: [
     {
@@ -58,6 +62,12 @@ describeEditor('the monitor', () => {
     (await monitor.locator(`${table} tbody tr`).allInnerTexts()).map((row) =>
       row.split('\t').map((cell) => cell.trim()),
     );
+  /** Which agent works longest depends on the machine. Times are shown rounded, so two may tie. */
+  async function longestAtWork() {
+    const times = (await rows('#run .agents')).map(([agent, , , time]) => ({ agent, ms: milliseconds(time) }));
+    const longest = Math.max(...times.map(({ ms }) => ms));
+    return times.filter(({ ms }) => ms === longest).map(({ agent }) => agent);
+  }
   const lit = () => monitor.locator('.node.active .label').allTextContents();
 
   before(async () => {
@@ -95,10 +105,12 @@ describeEditor('the monitor', () => {
     assert.deepEqual(await lit(), ['planner']);
     await editor.chat().getByRole('button', { name: 'Hand off to supervisor' }).click();
     await eventually(async () => assert.deepEqual(await lit(), ['worker']));
-    await eventually(async () => {
-      assert.deepEqual(await monitor.locator('.lane .name').allInnerTexts(), ['planner', 'supervisor', 'worker']);
-      assert.match(await monitor.locator('.lane .worked').last().innerText(), /^([4-9]|\d\d)\.\d s/);
-    });
+    await eventually(async () =>
+      assert.deepEqual(await monitor.locator('.lane .name').allInnerTexts(), ['planner', 'supervisor', 'worker']),
+    );
+    const worked = monitor.locator('.lane .worked').last();
+    const atFirst = await worked.innerText();
+    await eventually(async () => assert.notEqual(await worked.innerText(), atFirst));
     await editor.screenshot('monitor-live');
     releaseWorkers();
     await monitor.getByRole('status').filter({ hasText: 'Done' }).waitFor();
@@ -137,8 +149,9 @@ describeEditor('the monitor', () => {
     for (const part of ['#run', '#overall']) {
       const figures = monitor.locator(`${part} .headlines dd`);
       await eventually(async () => {
-        const [count, rate, , ...rest] = await figures.allInnerTexts();
-        assert.deepEqual([count, rate, ...rest], ['3', '33%', '66,000', '$0.3150', 'worker']);
+        const [count, rate, , tokens, cost, bottleneck] = await figures.allInnerTexts();
+        assert.deepEqual([count, rate, tokens, cost], ['3', '33%', '66,000', '$0.3150']);
+        assert.ok((await longestAtWork()).includes(bottleneck), bottleneck);
       });
     }
   });
@@ -181,10 +194,12 @@ describeEditor('the monitor', () => {
       await editor.page.getByRole('tab', { name }).waitFor();
       return readFileSync(join(editor.folder, name), 'utf8');
     };
+    const slowest = await longestAtWork();
     const report = JSON.parse(await exported('Export JSON', 'report.json'));
+    assert.ok(slowest.includes(report.bottleneck), report.bottleneck);
     assert.deepEqual(
-      [report.bottleneck, report.cost, report.handoffs.length, report.dearest, report.overall.runs],
-      ['worker', 0.315, 3, { model: 'lab/planner', cost: 0.9 }, 1],
+      [report.cost, report.handoffs.length, report.dearest, report.overall.runs],
+      [0.315, 3, { model: 'lab/planner', cost: 0.9 }, 1],
     );
     assert.match(await exported('Export Markdown', 'report.md'), /\| worker \| lab\/worker \| \$0\.0300 \|/);
   });

@@ -85,11 +85,9 @@ describeEditor('changes in the editor', () => {
     await user.withTree(async () => {
       await user.treeRow(/^old.txt/).waitFor({ state: 'detached' });
       await user.treeRow(/^Files have changed since/).waitFor();
-      await user.rowAction(/^b.txt/, 'Keep changes to this file', () =>
-        user.treeRow(/^b.txt.*kept/).waitFor({ timeout: 1000 }),
-      );
+      await user.rowAction(/^b.txt/, 'Keep changes to this file', () => user.treeRow(/^b.txt.*kept/).isVisible());
       await editor.screenshot('tree-light');
-      await user.rowAction(/^new.txt/, 'Revert changes to this file', () => assert.equal(exists('new.txt'), false));
+      await user.rowAction(/^new.txt/, 'Revert changes to this file', () => !exists('new.txt'));
     });
     assert.equal(user.read('b.txt'), 'B\n');
   });

@@ -2,6 +2,17 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Editor, eventually } from './harness';
 
+/** Runs in the page. The editor shows three toasts in 800 ms at most, and files any further one away unseen. */
+const HAS_TOAST_ROOM = `(() => {
+  if (!window.lastToast) {
+    window.lastToast = Date.now();
+    new MutationObserver((changes) => {
+      if (changes.some(({ target }) => target.matches?.('.notifications-toasts'))) window.lastToast = Date.now();
+    }).observe(document.body, { subtree: true, childList: true });
+  }
+  return Date.now() - window.lastToast > 800;
+})()`;
+
 /** The prompts and notifications of set-up, as a user meets them. */
 export function prompts(editor: Editor) {
   const { page } = editor;
@@ -9,8 +20,7 @@ export function prompts(editor: Editor) {
   const input = widget.locator('.quick-input-box input');
   const titled = (title: string | RegExp) => widget.locator('.quick-input-title').filter({ hasText: title }).waitFor();
   const toast = (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text }).last();
-  /** The editor shows three toasts in 800 ms at most, and files any further one away unseen. */
-  const awaitToastRoom = () => page.waitForTimeout(1000);
+  const awaitToastRoom = () => page.waitForFunction(HAS_TOAST_ROOM, undefined, { polling: 50 });
   return {
     input,
     titled,

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
@@ -89,21 +90,21 @@ export function workbench(editor: Editor) {
     },
 
     async expand(text: string) {
-      await eventually(async () => {
-        const row = this.treeRow(text);
-        if ((await row.getAttribute('aria-expanded')) !== 'true') await row.locator('.monaco-tl-twistie').click();
-        await row.and(page.locator('[aria-expanded=true]')).waitFor({ timeout: 5000 });
-      });
+      const row = this.treeRow(text);
+      if ((await row.getAttribute('aria-expanded')) !== 'true')
+        await row.locator('.monaco-tl-twistie').dispatchEvent('click');
+      await row.and(page.locator('[aria-expanded=true]')).waitFor();
     },
 
     /** One click, sent as one event: a row that is redrawn between a mouse's press and release gets no click. */
-    async rowAction(text: string | RegExp, name: string, effect: () => unknown) {
+    async rowAction(text: string | RegExp, name: string, isDone: () => boolean | Promise<boolean>) {
       await rowButton(text, name).dispatchEvent('click');
-      await eventually(async () => {
-        // The editor forgets which row was clicked if the tree is just being renewed, and Baton then asks.
-        if (await page.locator('.quick-input-widget').isVisible()) await editor.pick(text);
-        await effect();
-      });
+      // The editor forgets which row was clicked if the tree is just being renewed, and Baton then asks.
+      const question = page.locator('.quick-input-title', { hasText: 'The list changed as you clicked' });
+      const nothing = `${name} did nothing.`;
+      await eventually(async () => assert.ok((await question.isVisible()) || (await isDone()), nothing));
+      if (await question.isVisible()) await editor.pick(text);
+      await eventually(async () => assert.ok(await isDone(), nothing));
     },
 
     async answerInput(text: string) {

@@ -22,9 +22,12 @@ async function openFile(name: string, text: string) {
   return { path, document: editor.document, type };
 }
 
-async function until(holds: () => boolean) {
-  for (let tries = 0; tries < 200 && !holds(); tries++) await sleep(50);
-  assert.ok(holds(), String(holds));
+async function until(holds: () => boolean | PromiseLike<boolean>) {
+  const deadline = Date.now() + 50_000;
+  while (!(await holds())) {
+    assert.ok(Date.now() < deadline, String(holds));
+    await sleep(50);
+  }
 }
 
 describe('in the extension host', () => {
@@ -218,13 +221,12 @@ describe('in the extension host', () => {
 
     it("finds symbols, definitions and usages through the editor's TypeScript", async () => {
       const { path } = await openFile('sums.ts', 'const addAll = 1;\nfunction add() {}\nadd();\n');
-      const definition = { absolute: path, line: 2, text: 'function add() {}' };
-      let definitions: unknown[] = [];
-      for (let tries = 0; tries < 100 && definitions.length === 0; tries++) {
-        definitions = await intelligence.definitions(path, 'add');
-        await sleep(200);
-      }
-      assert.deepEqual(definitions, [definition]);
+      // The editor is asked until its TypeScript has read the file, so that Baton is asked only once.
+      const found = () => vscode.commands.executeCommand<unknown[]>('vscode.executeWorkspaceSymbolProvider', 'addAll');
+      await until(async () => (await found()).length > 0);
+      assert.deepEqual(await intelligence.definitions(path, 'add'), [
+        { absolute: path, line: 2, text: 'function add() {}' },
+      ]);
       const usages = await intelligence.usages(path, 'add');
       assert.deepEqual(
         usages.map(({ line }) => line),
