@@ -41,7 +41,11 @@ async function main(): Promise<void> {
       for (const result of await run(file, { reverse: true }).catch(failureOf('all'))) report(file, result);
       continue;
     }
-    for (const { title } of await run(file, { dryRun: true })) {
+    for (const { title, error } of await run(file, { dryRun: true }).catch(failureOf('the list of tests'))) {
+      if (error) {
+        report(file, { title, error });
+        continue;
+      }
       if (!new RegExp(values.grep).test(title)) continue;
       // A hook that fails has a result of its own, which counts against the test.
       const errors = (await run(file, { only: title }).catch(failureOf(title))).flatMap(({ error }) => error ?? []);

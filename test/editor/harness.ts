@@ -35,6 +35,8 @@ export interface EditorOptions {
   builtIns?: string[] | 'all';
   /** For benchmarks, which get a browser with none of the tests' economies. */
   browserFlags?: string[];
+  /** Awaited in place of Baton's status bar item, for a window that may end before it has drawn that. */
+  readyWhen?: Promise<void>;
   /** Runs before the workbench loads; may add to its address. */
   prepare?: (page: Page, address: URL) => Promise<void>;
 }
@@ -364,7 +366,7 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
     const ready = (window = page) =>
       window.locator('.statusbar-item[id="baton.baton.status"]').waitFor({ timeout: 90_000 });
     await page.goto(address.href);
-    await ready();
+    await (options.readyWhen ?? ready());
     const reload = async () => {
       // Unlike the browser's reload, the command waits until the workbench has stored its state.
       await Promise.all([page.waitForEvent('load'), drive(page).command('Developer: Reload Window')]);

@@ -11,6 +11,7 @@ async function inCodeServer(runner: string) {
   const exited = new Promise<void>((resolve) => (exit = resolve));
   const editor = await startEditor({
     builtIns: ['typescript', 'typescript-language-features'],
+    readyWhen: exited,
     async prepare(page, address) {
       await page.exposeFunction('codeAutomationExit', exit);
       await page.exposeFunction('codeAutomationLog', () => undefined);
@@ -19,7 +20,6 @@ async function inCodeServer(runner: string) {
       address.searchParams.set('payload', JSON.stringify(Object.entries(payload)));
     },
   });
-  await exited;
   await editor.close();
 }
 
