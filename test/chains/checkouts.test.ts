@@ -431,6 +431,10 @@ describe('attempts at a plan', () => {
             ['chat/b', 'proven', costOf('chat/b').toFixed(8)],
           ],
         );
+        assert.deepEqual(
+          report.handoffs.map(({ from, task }) => `${from}: ${task}`),
+          Array(3).fill('planner: Change a'),
+        );
         assert.match(reportMarkdown(report), /## Attempts[^]*chat\/b.*Proven.*\$\d/);
       });
 

@@ -44,6 +44,8 @@ export class HandoffRecords {
   private readonly open = new Map<string, Open[]>();
   private running = false;
   private plan: EventOf<'plan_saved' | 'plan_approved'> | undefined;
+  /** The handoff that an escalation is about to make again, with a brief that is written for the next model. */
+  private repeated: HandoffRecord | undefined;
 
   constructor(
     private readonly activity: Activity,
@@ -61,7 +63,11 @@ export class HandoffRecords {
         break;
       case 'handoff':
         this.endTurn(event.task);
-        this.begin(event, 'handoff', this.activity.agent(event.task), event.agent);
+        this.begin(event, 'handoff', this.repeated?.from ?? this.activity.agent(event.task), event.agent);
+        this.repeated = undefined;
+        break;
+      case 'escalated':
+        this.repeated = this.records.find(({ seq }) => seq === event.handoff);
         break;
       case 'task_started':
         this.begin(event, 'delegation', this.activity.agent(event.parent), agentOf(event.chain, event.chain.start));
@@ -115,7 +121,7 @@ export class HandoffRecords {
       from,
       to,
       model: event.type === 'handoff' ? event.model : null,
-      task: this.taskOf(event),
+      task: this.repeated ? this.repeated.task : this.taskOf(event),
       contextTokens: null,
       latencyMs: null,
       outcome: 'pending',
