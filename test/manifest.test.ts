@@ -23,6 +23,10 @@ describe('the manifest', () => {
     );
   });
 
+  it('offers Verify changes in the Source Control view', () => {
+    assert.ok(contributes.menus['scm/title'].some(({ command }) => command === 'baton.verifyChanges'));
+  });
+
   it('lets no repository set a setting', () => {
     const scopes = Object.values<{ scope: string }>(contributes.configuration.properties).map(({ scope }) => scope);
     assert.deepEqual([...new Set(scopes)], ['machine']);

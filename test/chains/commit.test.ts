@@ -44,6 +44,9 @@ describe("a run's changes, on their way to a pull request", () => {
       call('delete_file', { path: 'a.ts' }),
     ]);
     const files = Object.entries(contents(rig.folder)).filter(([path]) => !path.startsWith('.git/'));
+    const remote = join(rig.base, 'remote.git');
+    inGit('init', '--bare', remote);
+    inGit('remote', 'add', 'origin', remote);
     const [{ paths, notes, branch }] = await run.commit({ branch: 'topic/x' });
 
     assert.deepEqual([paths.toSorted(), branch], [['a.ts', 'long.txt', 'new.ts'], 'topic/x']);
@@ -52,6 +55,7 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.equal(inGit('show', 'HEAD:long.txt'), LONG.replace('one', 'ONE'));
     assert.equal(inGit('show', ':long.txt'), LONG.replace('one', 'ONE').replace('nine', 'staged'));
     assert.equal(inGit('status', '--porcelain'), 'M  b.ts\nMM long.txt\n');
+    assert.equal(inGit('ls-remote', 'origin'), '', 'nothing is pushed');
     assert.deepEqual(
       Object.entries(contents(rig.folder)).filter(([path]) => !path.startsWith('.git/')),
       files,

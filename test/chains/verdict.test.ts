@@ -118,6 +118,7 @@ describe('the verdict', () => {
       /Files have changed/.test(transcriptMarkdown(run.state)),
     ];
     assert.deepEqual(await shown(), [true, 'clean', false]);
+    assert.match(transcriptMarkdown(run.state), /Proven: a command failed before and passes now/);
     rig.write({ 'a.ts': 'broken\n' });
     await rig.engine.refreshVerdicts();
     assert.deepEqual(await shown(), [undefined, null, true]);
@@ -224,6 +225,16 @@ describe('the verdict', () => {
     assert.deepEqual([verdictOf(await settled(run)).state, verdictOf(run).rules[0].waived], ['clean', true]);
     rig.script({ implementer: [calls(edit('a.ts', 'a = 1', 'a = 2')), done] });
     assert.equal(outcomes(await say(run, 'Go on')).at(-1), 'ok');
+  });
+
+  it('lets edits go on after a broken limit, once a revision has none', async () => {
+    rig.answers.command = YES;
+    rig.script({
+      planner: [calls(plan({ max_changed_lines: 5, checks: ['true'] })), calls(plan({ checks: ['true'] }))],
+      implementer: [calls(shell('seq 10 >> a.ts'), handoff('planner')), calls(edit('a.ts', 'a = 1', 'a = 2')), done],
+    });
+    const run = await rig.run('Go');
+    assert.deepEqual([outcomes(run, 'edit_file'), verdictOf(run).state], [['ok'], 'clean']);
   });
 
   it('waives protect for a file that the user keeps', async () => {

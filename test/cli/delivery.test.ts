@@ -17,7 +17,7 @@ describe('from a change to a pull request, in the CLI', () => {
     const offer = ended(await scene.baton('verify', '--json', '--require', 'clean'), 1, { verdict: 'unverified' });
     assert.match(offer.stderr, /baton verify --check 'npm test'/);
     const { stderr } = ended(await scene.baton('verify', '--check', 'node --test', '--require', 'proven'), 0);
-    assert.match(stderr, /Proven: 1 test failed before and passes now/);
+    assert.match(stderr, /✓ Proven: 1 test failed before and passes now/);
     assert.doesNotMatch(stderr, /baton undo/);
   });
 

@@ -8,11 +8,12 @@ import { describeEditor, eventually } from './harness';
 const VERDICT: Verdict = {
   state: 'failed',
   proven: false,
-  reasons: ['check', 'outside', 'rule', 'errors'],
+  reasons: ['check', 'tests', 'outside', 'rule', 'errors'],
   unfinished: [],
   failedTasks: [],
-  weakened: [],
-  proofs: [],
+  weakened: [{ path: 'test/cart.test.js', line: 4, kind: 'skipped', removed: ['test()'], added: ['test.skip()'] }],
+  proofs: [{ command: 'node --test', exitCode: 0, output: '', failedBefore: true }],
+  tests: { fixed: ['a > rounds'], broken: ['a > adds'], still_failing: ['a > taxes'], flaky: ['a > waits'], ran: 4 },
   steps: [
     { text: 'Round once.', ticked: true },
     { text: 'Add a test.', ticked: false },

@@ -14,18 +14,20 @@ const plan = {
   files: [{ path: 'a.txt', action: 'edit' }],
   checks: ['true'],
 };
-const script: Script = ({ model, turn }) => {
-  if (model === 'planner') return { calls: [call('submit_plan', plan)] };
-  return turn === 0 ? { calls: [edit('a.txt', 'old', `by ${model}`)] } : { text: 'Done.' };
-};
+const script =
+  (more: object): Script =>
+  ({ model, turn }) => {
+    if (model === 'planner') return { calls: [call('submit_plan', { ...plan, ...more })] };
+    return turn === 0 ? { calls: [edit('a.txt', 'old', `by ${model}`)] } : { text: 'Done.' };
+  };
 
 describeEditor('checkouts and races, in the editor', () => {
   let chat: Chat;
   const text = () => readFileSync(join(chat.folder, 'a.txt'), 'utf8');
-  async function start() {
+  async function start(more = {}) {
     writeFiles(chat.folder, FILES);
     await chat.show();
-    await chat.begin('code', script);
+    await chat.begin('code', script(more));
     await chat.send('Reword it');
   }
 
@@ -33,6 +35,7 @@ describeEditor('checkouts and races, in the editor', () => {
     chat = await startChat({
       copyOf: undefined,
       files: FILES,
+      theme: 'high-contrast',
       models: ['planner', 'model', 'rival'],
       settings: {
         'baton.prices': Object.fromEntries(
@@ -41,11 +44,12 @@ describeEditor('checkouts and races, in the editor', () => {
       },
     });
   });
+  afterEach(() => chat.configure({ 'baton.escalate': undefined }));
   after(() => chat?.close());
 
   it('works in its own checkout, reviews the copy’s diff, and applies it from the tree', async () => {
     await start();
-    await chat.button('Hand off in its own checkout').click();
+    await chat.button('Hand off in its own checkout').press('Enter');
     await chat
       .card(/^Clean/)
       .getByRole('button', { name: 'Apply' })
@@ -57,7 +61,10 @@ describeEditor('checkouts and races, in the editor', () => {
       .waitFor();
     assert.equal(text(), 'old\n');
 
-    const row = workbench(chat).treeRow('In its own checkout');
+    const { tree, treeRow } = workbench(chat);
+    await tree.getByText('1 ready').waitFor();
+    await treeRow(/^Reword it.*clean · ready to apply/).waitFor();
+    const row = treeRow('In its own checkout');
     await row.hover();
     await row.getByRole('button', { name: 'Apply changes to the workspace' }).click();
     await chat
@@ -78,8 +85,35 @@ describeEditor('checkouts and races, in the editor', () => {
     await chat.button('Race it against cloud/rival').click();
     await chat.sees('No attempt is proven');
     assert.deepEqual([text(), await chat.violations()], ['old\n', []]);
-    await chat.card('cloud/rival').getByRole('button', { name: 'Apply' }).click();
+    await chat.card('cloud/rival').getByRole('button', { name: 'Apply' }).press('Enter');
     await eventually(() => assert.equal(text(), 'by rival\n'));
     await chat.card('cloud/rival').getByText('won').waitFor();
+  });
+
+  it('escalates to a listed implementer, shows what each attempt cost, and names a conflict at Apply', async () => {
+    await chat.configure({ 'baton.escalate': ['cloud/rival'] });
+    await start({ proof: ['grep -q rival a.txt'], checks: [] });
+    await chat.button('Race it against cloud/rival').waitFor();
+    await chat.button('Hand off in its own checkout').click();
+    const apply = chat.card(/^Proven/).getByRole('button', { name: 'Apply' });
+    await apply.waitFor();
+    await chat.sees('the changes are taken back and cloud/rival starts again');
+    await chat.screenshot('escalated');
+
+    writeFiles(chat.folder, { 'a.txt': 'mine\n' });
+    await apply.click();
+    await workbench(chat)
+      .notice(/a\.txt/)
+      .waitFor();
+    await chat.page.locator('.tab.active', { hasText: 'a.txt' }).waitFor();
+    assert.match(text(), /^<<<<<<<.*\nmine\n=======\nby rival\n>>>>>>>/);
+
+    await chat.command('Baton: Show monitor');
+    const monitor = chat.page
+      .frameLocator('iframe.webview.ready:not([src*="webviewView"])')
+      .frameLocator('#active-frame');
+    await monitor.getByRole('row', { name: /cloud\/model.*Failed.*\$\d/ }).waitFor();
+    await monitor.getByRole('row', { name: /cloud\/rival.*Proven.*\$\d/ }).waitFor();
+    await chat.screenshot('escalated-monitor');
   });
 });

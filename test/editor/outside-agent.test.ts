@@ -6,6 +6,7 @@ import { batonCall, scriptedAgent } from '../outside-agents/scripted-agent';
 import { type Chat, startChat } from './chat-driver';
 import { describeEditor, eventually } from './harness';
 import { prompts } from './setup-driver';
+import { workbench } from './workbench';
 
 const PLAN = {
   title: 'Add a greeting',
@@ -24,14 +25,14 @@ describeEditor('a newcomer with an outside agent and no key', () => {
     agent = scriptedAgent(folder);
     mkdirSync(join(folder, '.local/bin'), { recursive: true });
     writeFileSync(join(folder, '.local/bin/gemini'), `#!/bin/sh\nexec ${agent.command}\n`, { mode: 0o755 });
-    chat = await startChat({ env: { HOME: folder }, settings: { 'baton.models': undefined } });
+    chat = await startChat({ theme: 'high-contrast', env: { HOME: folder }, settings: { 'baton.models': undefined } });
   });
   after(async () => {
     await chat?.close();
     rmSync(folder, { recursive: true, force: true });
   });
 
-  it('starts at once, consents once, follows its work, and keeps what was held back', async () => {
+  it('starts at once, consents once, follows its work, keeps what was held back, and is told to sign in', async () => {
     agent.play([
       [{ say: `Here is a plan.${batonCall('submit_plan', PLAN)}` }],
       [
@@ -69,9 +70,19 @@ describeEditor('a newcomer with an outside agent and no key', () => {
     await chat.button('extra.txt').click();
     await chat.page.locator('.monaco-diff-editor').getByText('More').waitFor();
     await chat.screenshot('outside-agent-unlanded');
-    await chat.button('Keep').click();
+    await chat.button('Keep').press('Enter');
     await eventually(() => assert.equal(readFileSync(join(chat.folder, 'extra.txt'), 'utf8'), 'More\n'));
     await card.waitFor({ state: 'detached' });
     assert.deepEqual(chat.server.requests, []);
+
+    agent.play([], { signedOut: true });
+    await chat.send('/new');
+    await chat.frame.getByRole('log').waitFor({ state: 'detached' });
+    await chat.send('Add a farewell');
+    await chat.sees(/Gemini CLI needs you to sign in/);
+    await workbench(chat)
+      .treeRow(/^Add a farewell.*failed/)
+      .waitFor();
+    await chat.screenshot('outside-agent-sign-in');
   });
 });

@@ -68,7 +68,10 @@ describeEditor('the verdict, in the editor', function () {
       .first()
       .click();
     assert.match(await chat.frame.getByRole('log').innerText(), /Proof \(before\)[^]*exit 1[^]*Edit/);
-    await user.treeRow(/^Proven: 1 test failed/).waitFor();
+    await user
+      .treeRow(/^Proven: 1 test failed/)
+      .locator('.codicon-pass')
+      .waitFor();
     await statusBar().getByText('Proven: 1 test failed before').waitFor();
     assert.deepEqual(await chat.violations(), []);
     await chat.screenshot('verdict-proven');
@@ -98,6 +101,10 @@ describeEditor('the verdict, in the editor', function () {
     await chat.screenshot('verdict-weakened');
     await chat.button('Restore the tests').click();
     await chat.card(/^Clean: /).waitFor();
+    await user
+      .treeRow(/^Clean: /)
+      .locator('.codicon-circle-large-outline')
+      .waitFor();
     assert.equal(read('test/old.test.js'), FILES['test/old.test.js']);
   });
 
@@ -157,6 +164,11 @@ describeEditor('the verdict, in the editor', function () {
       await user.answerInput('double');
       await user.notice(/Committed \w+ on double/).waitFor();
       assert.equal(git(chat.folder, 'show', '--name-only', '--format=%s', 'double'), 'Mend double\n\nm.js\n');
+      await chat.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+      await chat.command('Baton: Copy pull request text');
+      await eventually(async () =>
+        assert.match(await chat.page.evaluate('navigator.clipboard.readText()'), /^# Mend double\n[^]*\*\*Clean: /),
+      );
 
       writeFiles(chat.folder, {
         'package.json': '{ "scripts": { "test": "node --test test/two.test.js" } }\n',
@@ -178,6 +190,15 @@ describeEditor('the verdict, in the editor', function () {
       await chat.button('Review changes').click();
       await chat.page.locator('.multiDiffEntry', { hasText: 'exports.two' }).waitFor();
       await chat.screenshot('verdict-verified-by-hand');
+
+      git(chat.folder, 'commit', '-qam', 'Two');
+      await user.newRun();
+      await chat.command('Baton: Verify changes');
+      await chat.pick('This branch');
+      await chat.page.locator('.quick-input-title', { hasText: 'Compare with which branch' }).waitFor();
+      await user.answerInput('HEAD~1');
+      await chat.pick('npm test');
+      await chat.card(/^Proven: 1 test/).waitFor({ timeout: 120_000 });
     } finally {
       for (const name of ['.git', 'test/two.test.js'])
         rmSync(join(chat.folder, name), { recursive: true, force: true });

@@ -62,7 +62,7 @@ describe('an outside agent', () => {
       ],
     ]);
     process.env.OTHER_API_KEY = 'a-key-of-the-user';
-    const run = await rig.start('Change a');
+    const run = await rig.start({ text: 'Change a', references: [{ kind: 'file', target: 'b.ts' }] });
     const [live, reopened] = [new ChatLog(), new ChatLog()];
     for (const event of run.state.events) live.apply(event);
     run.subscribe((event) => live.apply(event));
@@ -74,7 +74,7 @@ describe('an outside agent', () => {
     assert.equal(rig.read('a.ts'), FIXED);
     const [{ prompt, cwd }, ...more] = agent.seen('prompt');
     assert.deepEqual(more, []);
-    for (const part of ['Change a', 'export const a = 1;', 'grep -q "a = 2"', PROOF])
+    for (const part of ['Change a', 'export const a = 1;', 'const b = "uncommitted"', 'grep -q "a = 2"', PROOF])
       assert.ok(prompt.includes(part), part);
     const [{ files, history, env }] = agent.seen('files');
     assert.deepEqual(

@@ -4,6 +4,7 @@ import { Verdict } from '../../src/core/verdict';
 import { describeEditor } from '../editor/harness';
 import { type Draft, PLAN, reply, request, result, said } from '../support/chat-events';
 import { launchBrowser, openChatPage } from './chat-page';
+import { SCENES } from './scenes';
 
 const MODEL = 'gateway/anthropic/claude-sonnet-4-5-20250929';
 let calls = 0;
@@ -125,6 +126,38 @@ describeEditor('the chat page, 260 pixels wide', () => {
     await add(long);
     const fromEnd = await page.getByRole('log').evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
     assert.ok(fromEnd < 2, String(fromEnd));
+  });
+
+  it('gives the green tick only to a proven verdict whose files have not changed', async () => {
+    const { page, show } = await open();
+    const ticks = () => page.locator('.card-head .codicon-pass-filled.good').count();
+    const counts = [];
+    for (const name of ['proven verdict', 'failed verdict', 'other verdicts']) {
+      await show(SCENES[name]);
+      counts.push(await ticks());
+    }
+    assert.deepEqual(counts, [1, 0, 0]);
+  });
+
+  it('shows that /quick begins a new change, even after Follow up was chosen', async () => {
+    const { page, show } = await open();
+    await show(SCENES['proven verdict']);
+    const chosen = (name: string) => page.getByRole('button', { name, pressed: true }).waitFor();
+    await page.getByRole('button', { name: 'Follow up' }).press('Enter');
+    await chosen('Follow up');
+    await page.locator('#message').fill('/quick Mend the title');
+    await chosen('New change');
+  });
+
+  it('refuses a new cost limit that is no higher, and says what it must exceed', async () => {
+    const { page, show } = await open();
+    await show(SCENES['limits and a release']);
+    const field = page.getByRole('textbox', { name: 'New limit, in USD' });
+    const sent = await page.evaluate('intents.length');
+    await field.fill('1.5');
+    await field.press('Enter');
+    await page.getByRole('alert').getByText('The new limit must be above $2.').waitFor();
+    assert.equal(await page.evaluate('intents.length'), sent);
   });
 
   it('keeps the heading of a question that has been answered', async () => {
