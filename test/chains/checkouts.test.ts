@@ -500,6 +500,23 @@ describe('attempts at a plan', () => {
       assert.equal(rig.read('a.txt'), LINES);
     });
 
+    it('lands an attempt that was proven just before a crash', async () => {
+      rig.script({ planner: [proving()], implementer: fails(), a: [change('mended'), DONE] });
+      const run = await rig.run('Mend it', { race: ['chat/a'], isolate: true });
+      const ids = run.attempts().map(({ run }) => run);
+      await rig.restart();
+      for (const [index, id] of ids.entries()) {
+        const [file] = fs
+          .readdirSync(rig.home, { recursive: true, encoding: 'utf8' })
+          .filter((path) => path.endsWith(join(id, 'journal.jsonl')));
+        const lines = fs.readFileSync(join(rig.home, file), 'utf8').split(/(?<=\n)/);
+        const lost = lines.findIndex((line) => line.includes(index === 0 ? '"race_won"' : '"status":"done"'));
+        fs.writeFileSync(join(rig.home, file), lines.slice(0, lost).join(''));
+      }
+      const resumed = await resume(rig.engine.open(ids[0]));
+      assert.deepEqual(summary(resumed)[1], ['done', 'proven', true]);
+    });
+
     it('lets the user pick when none is proven', async () => {
       const unproven = calls(plan({ files: [{ path: 'a.txt', action: 'edit' }], checks: ['! grep -q wrong a.txt'] }));
       rig.script({ planner: [unproven], implementer: fails(), a: fails('by a'), b: fails('by b') });

@@ -85,7 +85,9 @@ export class Races {
     for (const attempt of attempts) {
       const { state, runner } = attempt;
       this.services.sharedBudgets.set(state.id, shared);
-      if (attempt !== run && !isOver && !isIdle(state)) {
+      // A crash can come between an attempt's last step and the record that it is done.
+      const isUnfinished = !isIdle(state) || state.status === 'running';
+      if (attempt !== run && !isOver && isUnfinished) {
         const { limits, prices, waived } = run.state;
         attempt.recorder.holding(() =>
           attempt.recorder.record({ type: 'configured', limits: { cost: limits.cost }, prices, waived: [...waived] }),
