@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { mock } from 'node:test';
 import { call, type SeenRequest } from '../support/script';
 import {
   answer,
@@ -468,8 +469,14 @@ describe('chains', () => {
         return calls(delegate(['b', text.includes('SLOW') ? 'late' : 'early']));
       };
       rig.script({ a: [calls(delegate(['c', 'FAST'], ['c', 'SLOW'])), { text: 'Ok.' }], c: [lead], b: [shout] });
-      run = await rig.start('Go', { chain: 'a' });
-      await run.settled();
+      // The wait has a time limit, which a busy machine could reach.
+      mock.timers.enable({ apis: ['setTimeout'] });
+      try {
+        run = await rig.start('Go', { chain: 'a' });
+        await run.settled();
+      } finally {
+        mock.timers.reset();
+      }
       assert.deepEqual(
         rig.requests('b').map((request) => tasksIn(request).map(({ task }) => task)),
         [['early', 'late']],

@@ -200,7 +200,8 @@ describeEditor('when a run does not go straight through', () => {
     await chat.screenshot('recovery-crash');
     await chat.send('/new');
     await user.status.getByText('Baton').waitFor();
-    await user.rowAction(/^Change crash/, 'Resume run', () => user.verdict('unverified'));
+    await user.rowAction(/^Change crash/, 'Resume run', () => user.treeRow(/^Change crash.*unverified/).isVisible());
+    await user.verdict('unverified');
     assert.equal(readFileSync(join(chat.folder, 'crash.txt'), 'utf8'), 'old+\n');
   });
 });
