@@ -4,7 +4,7 @@ import { t } from '../core/l10n';
 import type { Question } from '../core/question';
 import { agreed, askAnew, COST_CEILING } from './questions';
 import { Pause } from './unwinding';
-import { type TaskContext } from './context';
+import type { TaskContext } from './context';
 
 const MAX_REPEATED_FAILURES = 3;
 const CIRCLE_HANDOFFS = 5;

@@ -11,7 +11,7 @@ import { Unresolved } from './copy-dependencies';
 import { literalPath } from './literal-path';
 import { currentHash } from './revert';
 import { currentVersion } from './versions';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 import { workspacePath } from './locate';
 
 /** Written last, so a folder without it is a copy that a crash cut short. */

@@ -10,7 +10,7 @@ import { IgnoreRules, readFolderRules, readOuterRules } from './ignore-rules';
 import { statOf } from './locate';
 import type { Found, Mirror } from './mirror';
 import { pathBelow } from './roots';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 
 interface Size {
   files: number;

@@ -10,7 +10,7 @@ import { shareDependencies, type Unresolved } from './copy-dependencies';
 import { copyRepository } from './copy-git';
 import { copyTree } from './copy-tree';
 import { isLinkMode } from './file-bytes';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 import { batonHome, resolveLinks } from './home';
 import { readOuterRules } from './ignore-rules';
 import { literalPath } from './literal-path';

@@ -1,5 +1,3 @@
-import { type Dirent, readdirSync } from 'node:fs';
-
 /** Installed or cached by tools, and left out even where no ignore file says so. */
 export const DEPENDENCY_FOLDERS: ReadonlySet<string> = new Set([
   'node_modules',
@@ -16,12 +14,3 @@ export const DEPENDENCY_FOLDERS: ReadonlySet<string> = new Set([
   '.hg',
   '.svn',
 ]);
-
-/** Empty for a folder that is gone or cannot be read. */
-export function entriesOf(absolute: string): Dirent[] {
-  try {
-    return readdirSync(absolute, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}

@@ -4,7 +4,7 @@ import { BatonError } from '../core/baton-error';
 import type { Root } from '../core/workspace';
 import { statOf } from './locate';
 import { pathBelow, prefixOf } from './roots';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 
 /** A path from the journal. Unlike with `locate`, no symlink is followed, as Undo must restore the link itself. */
 export interface LiteralPath {

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { systemCode } from '../core/baton-error';
 import { pace } from '../core/pace';
 import { CopyThreads } from './copy-threads';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 import { resolveLinks } from './home';
 import { pathBelow } from './roots';
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Root } from '../core/workspace';
 import { isInOpenFolder, literalPath } from './literal-path';
 import { isGeneratedFolder } from './snapshots/ignored-files';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 
 /**
  * What stays behind when Undo moves a folder's files back: its dependency folders, build folders and `.git`, none of

@@ -6,7 +6,7 @@ import { sha256 } from '../core/hash';
 import { parseJson } from '../core/json';
 import type { Root, Workspace } from '../core/workspace';
 import { MAX_FILE_BYTES } from './file-bytes';
-import { entriesOf } from './folders';
+import { entriesOf } from '../core/fs';
 import { resolveLinks, watchesFolder } from './home';
 import { pathBelow, prefixOf } from './roots';
 

@@ -1,3 +1,4 @@
+import { aligned } from '../core/aligned';
 import type { Attempt } from '../core/attempts';
 import type { Run } from '../core/engine';
 import type { LiveEvent, RunEvent } from '../core/events';
@@ -7,7 +8,7 @@ import { attemptTable } from '../journal/statistics/report-tables';
 import { conclude } from './conclude';
 import type { Context } from './context';
 import type { Result } from './outcome';
-import { aligned, indent, oneLine, say } from './terminal';
+import { indent, oneLine, say } from './terminal';
 
 export function describeAttempts(attempts: readonly Attempt[]): string {
   const { rows } = attemptTable(attempts);

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync } from 'node:fs';
 import { sep } from 'node:path';
 
 /** Whether the path is the folder or lies below it. Both must be absolute and normalized. */
@@ -11,5 +11,14 @@ export function tryReadText(file: string): string | undefined {
     return readFileSync(file, 'utf8');
   } catch {
     return undefined;
+  }
+}
+
+/** Empty for a folder that is gone or cannot be read. */
+export function entriesOf(absolute: string): Dirent[] {
+  try {
+    return readdirSync(absolute, { withFileTypes: true });
+  } catch {
+    return [];
   }
 }

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText } from '../checkout/encoding';
-import { DEPENDENCY_FOLDERS, entriesOf } from '../checkout/folders';
+import { DEPENDENCY_FOLDERS } from '../checkout/folders';
+import { entriesOf } from '../core/fs';
 import { resolveLinks } from '../checkout/home';
 import { messageOf, systemCode } from '../core/baton-error';
 import { t } from '../core/l10n';

@@ -10,7 +10,7 @@ import { batched } from './batched';
 import { GatheredContext } from './gathered-context';
 import { logError } from './log';
 import { findUri, openRoots } from './paths';
-import { type ContextItem, type Session } from './session';
+import type { ContextItem, Session } from './session';
 
 const TITLE_LENGTH = 60;
 /** After a reload, the previous extension host may hold the run's lock for a few more seconds. */

@@ -1,5 +1,5 @@
 import type { ApprovedPlan, RecordedChange, RunState } from '../core/state';
-import { type Blobs, type FileChange } from '../core/workspace';
+import type { Blobs, FileChange } from '../core/workspace';
 import { decodeText } from '../checkout/encoding';
 
 /** The combined effect of a run's changes to one file, without those that were undone. */

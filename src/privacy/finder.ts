@@ -1,13 +1,13 @@
 import type { BigIntStats } from 'node:fs';
 import { join, sep } from 'node:path';
 import pLimit from 'p-limit';
-import { DEPENDENCY_FOLDERS, entriesOf } from '../checkout/folders';
-import { isWithin } from '../core/fs';
+import { DEPENDENCY_FOLDERS } from '../checkout/folders';
+import { entriesOf, isWithin } from '../core/fs';
 import { pace } from '../core/pace';
 import { mayHoldLogin } from './defaults';
 import { FolderEvents } from './folder-events';
 import type { Classifier } from './classifier';
-import { type Paths } from './paths';
+import type { Paths } from './paths';
 import { identityOf, stampOf, targetStatOf } from './stamp';
 
 /** With more folders than this outside the workspace, those are scanned at most every `OUTSIDE_EVERY_MS`. */

@@ -1,8 +1,7 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Repository } from '../checkout/git-folders';
-import { entriesOf } from '../checkout/folders';
 import { BatonError, messageOf } from '../core/baton-error';
-import { isWithin } from '../core/fs';
+import { entriesOf, isWithin } from '../core/fs';
 import { t } from '../core/l10n';
 import { isEnvFile } from './defaults';
 import { GitHiding, type GitMounts } from './git-hiding';

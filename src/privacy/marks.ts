@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { entriesOf } from '../checkout/folders';
-import { isWithin } from '../core/fs';
+import { entriesOf, isWithin } from '../core/fs';
 import { sha256 } from '../core/hash';
 import { keyOf, upFrom } from './paths';
 import { RecordLog } from './records';

@@ -1,7 +1,7 @@
 import { argumentsOf } from '../core/call-subject';
 import type { Block, EventOf } from '../core/events';
 import { t } from '../core/l10n';
-import { type ModelInfo, type ToolCall } from '../core/model';
+import type { ModelInfo, ToolCall } from '../core/model';
 import type { Reference } from '../core/reference';
 import type { HistoryEntry, TaskState } from '../core/state';
 import { estimateTokens } from '../core/tokens';

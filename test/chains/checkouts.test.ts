@@ -187,6 +187,28 @@ describe('attempts at a plan', () => {
         await run.apply();
         assert.deepEqual([rig.read('vendor/a.txt'), rig.read('vendor/new/d.txt')], [LINES, undefined]);
       });
+
+      it('a folder, puts no private work under a name that is not private', async () => {
+        const secret = 'The new salary of Ada is ninety thousand a year';
+        rig.write({ 'pay.txt': 'Private figures about everyone here\n', 'lib/a.txt': LINES, 'lib/b.txt': 'b\n' });
+        rig.settings.private = ['pay.txt'];
+        rig.answers.write = { choice: 'yes' };
+        const writes = calls(edit('lib/a.txt', 'line 2', secret), write('lib/notes.txt', `${secret}\n`));
+        rig.script({ local: [calls(read('pay.txt'), read('lib/a.txt')), writes, DONE] });
+        const options = { chain: 'implementer', isolate: true, models: { default: 'ollama/local' } };
+        const run = await rig.run('Take notes', options);
+        rename('lib', 'core');
+        const { left } = await run.apply();
+        const holders = Object.keys(files()).filter((path) => rig.read(path)?.includes(secret));
+        assert.deepEqual(
+          holders.map((path) => [path, rig.engine.privacy.isPrivate(path)]),
+          [['lib/notes.txt', true]],
+        );
+        assert.deepEqual(
+          left.map(({ path, detail }) => [path, fs.readFileSync(detail!, 'utf8').includes(secret)]),
+          [['lib/a.txt', true]],
+        );
+      });
     });
 
     it('saves unsaved text with Apply, Revert, Redo or Undo only if the user agrees', async () => {

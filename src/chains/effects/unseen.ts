@@ -7,7 +7,7 @@ import type { PendingWrite } from '../../core/workspace';
 import { textHash, withLf } from '../../checkout/encoding';
 import { changedBlocks } from '../../checkout/line-diff';
 import type { Replaced } from '../../tools/tool';
-import { type RunContext, type TaskContext } from '../context';
+import type { RunContext, TaskContext } from '../context';
 import { rulesOf } from '../plan-progress';
 import { linesOf, SeenText } from './seen-text';
 

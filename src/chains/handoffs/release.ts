@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { aligned } from '../../core/aligned';
 import type { HandoffIntent } from '../../core/events';
 import { sha256, shortHash } from '../../core/hash';
 import { t } from '../../core/l10n';
@@ -146,8 +147,7 @@ async function artifactPart({ run }: TaskContext, path: string): Promise<Release
 
 /** Tab stops would put a value under the name of another column. */
 function inColumns(tabbed: string): string {
-  const rows = tabbed.split('\n').map((line) => line.split('\t'));
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row.slice(0, -1)[column]?.length ?? 0));
-  const padded = (row: string[]): string[] => row.map((cell, column) => cell.padEnd(widthOf(column)));
-  return rows.map((row) => padded(row).join('  ').trimEnd()).join('\n');
+  const lines = tabbed.split('\n');
+  const count = lines.pop();
+  return `${aligned(lines.map((line) => line.split('\t')))}\n${count}`;
 }

@@ -3,7 +3,7 @@ import { type CheckRun, hasFailed, ranNoTest, FAILURES_TO_CONFIRM } from '../../
 import type { Access } from '../../core/sandbox';
 import type { ApprovedPlan } from '../../core/state';
 import { TestReport } from '../../core/test-report';
-import { type Blobs } from '../../core/workspace';
+import type { Blobs } from '../../core/workspace';
 import { permitCommand } from '../effects/command-permission';
 import { mayRepeat, watchCommand } from '../effects/watched';
 import { agreed } from '../questions';
@@ -68,7 +68,6 @@ export async function recordedRuns(
     const { started, ended } = state.effects.get(id) ?? {};
     if (!started || !('command' in started.intent) || ended?.output === undefined) continue;
     const { command } = started.intent;
-
     runs.push({
       id,
       command,

@@ -19,7 +19,7 @@ import { isOwnChange } from '../../core/state-facts';
 import type { Verdict } from '../../core/verdict';
 import type { Blobs, FileChange } from '../../core/workspace';
 import { textOrStandIn } from '../../journal/changes';
-import { type RunContext } from '../context';
+import type { RunContext } from '../context';
 import { changesUnderPlan, rulesOf } from '../plan-progress';
 import { changesToVerify } from './work-tree';
 

@@ -2,7 +2,8 @@ import { join, posix } from 'node:path';
 import { pace } from '../../core/pace';
 import type { WatchScope } from '../../core/workspace';
 import { tidyGlob } from '../globs';
-import { DEPENDENCY_FOLDERS, entriesOf } from '../folders';
+import { DEPENDENCY_FOLDERS } from '../folders';
+import { entriesOf } from '../../core/fs';
 
 /** The most entries of ignored folders that are watched in one root. */
 const MAX_ENTRIES = 20_000;

@@ -2,12 +2,11 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { tryReadText } from '../../core/fs';
+import { entriesOf, tryReadText } from '../../core/fs';
 import { sha256, sha256OfParts } from '../../core/hash';
 import { writeAtomic } from '../atomic';
 import { readPart } from '../file-bytes';
 import { statOf } from '../locate';
-import { entriesOf } from '../folders';
 
 const PACK_BYTES = 64 * 2 ** 20;
 const WRITE_BYTES = 2 ** 20;

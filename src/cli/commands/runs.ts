@@ -1,9 +1,10 @@
+import { aligned } from '../../core/aligned';
 import type { RunSummary } from '../../core/engine';
 import { type Context, findRun } from '../context';
 import { money } from '../describe';
 import { DONE, type Result } from '../outcome';
 import { masked } from '../../privacy/redact';
-import { aligned, oneLine, print, printJson, say } from '../terminal';
+import { oneLine, print, printJson, say } from '../terminal';
 
 function rowOf({
   id,

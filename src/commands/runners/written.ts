@@ -1,6 +1,6 @@
-import { type Dirent, readdirSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { sep } from 'node:path';
+import { entriesOf } from '../../core/fs';
 import { pace } from '../../core/pace';
 import type { CheckOutput } from './runner';
 
@@ -32,12 +32,4 @@ async function reportFiles(root: string): Promise<string[]> {
     await pace();
   }
   return files.sort();
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }

@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { entriesOf } from '../../checkout/folders';
+import { entriesOf } from '../../core/fs';
 import { pace } from '../../core/pace';
 import type { Workspace } from '../../core/workspace';
 import { isEnvFile, isEnvTemplate, isPrivateByDefault, mayHoldLogin } from '../defaults';

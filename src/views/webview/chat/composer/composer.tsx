@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MAX_MESSAGE_LENGTH } from '../../../../core/constants';
 import { t } from '../../../../core/l10n';
-import { type Chip, type Completion, type RunView, type Setup } from '../../../chat/protocol';
+import type { Chip, Completion, RunView, Setup } from '../../../chat/protocol';
 import { slashCommands, splitSlash } from '../../../chat/slash-commands';
 import { mentionOf } from '../../../chat/typed-mentions';
 import { Icon } from '../../shared/icon';
