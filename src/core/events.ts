@@ -350,7 +350,7 @@ export const RunEvent = z.discriminatedUnion('type', [
     undone: z.array(z.number()),
     ...outcome,
   }),
-  /** The user's Redo, which takes back the `reverted` event `of` for `paths`. */
+  /** Takes back the `reverted` event `of` for `paths`: the user's Redo, or changes that came back from a stash. */
   event('redone', { of: z.number(), ...outcome }),
 
   /** From here on the run works in a copy of the workspace. */

@@ -30,23 +30,22 @@ export function foldReverted(state: RunState, event: EventOf<'reverted'>): void 
 
 export function foldRedone(state: RunState, event: EventOf<'redone'>): void {
   state.reverting = undefined;
-  const undo = state.undos.find((each) => each.event.seq === event.of);
-  if (!undo) return;
   const paths = new Set(event.paths);
   for (const change of state.changes) {
     if (!paths.has(change.path)) continue;
     if (change.undoneBy === event.of) Object.assign(change, { undone: false, undoneBy: undefined });
     if (change.seq === event.of) change.undone = true;
   }
-  for (const path of paths) {
-    undo.paths.delete(path);
-    if (!state.unreportedReverts.delete(path)) state.unreportedReverts.add(path);
-  }
+  for (const path of paths) if (!state.unreportedReverts.delete(path)) state.unreportedReverts.add(path);
+  const undo = state.undos.find((each) => each.event.seq === event.of);
+  // An Undo that found everything gone left nothing to redo, but its changes can come back by themselves.
+  if (!undo) return;
+  for (const path of paths) undo.paths.delete(path);
   // Step numbers belong to one plan, so ticks come back only if no other plan has been approved since.
   const { approvedPlan } = state;
   if (approvedPlan && approvedPlan.approval.seq < event.of) {
     for (const step of undo.ticks) approvedPlan.ticks.add(step);
-    approvedPlan.prepared ||= undo.prepared && event.conflicts.length === 0;
+    approvedPlan.prepared ||= undo.prepared && event.conflicts.length === 0 && undo.paths.size === 0;
   }
   if (undo.paths.size === 0) state.undos = state.undos.filter((each) => each !== undo);
   // A verdict from before the Undo is current again, unless its files are then found to differ.

@@ -7,6 +7,7 @@ import { createSnapshots } from '../../src/checkout/snapshots/snapshots';
 import { workspaceHome } from '../../src/checkout/home';
 import { arrived, renamed, saved, touched } from '../../src/checkout/user-acts';
 import { Watches } from '../../src/checkout/watches';
+import { currentVerdict } from '../../src/core/state-facts';
 import { commitAll, contents, git, memoryBlobs, open, posixOnly } from '../checkout/project';
 import { call } from '../support/script';
 import { calls, edit, events, notices, plan, read, Rig, resume, settled, shell, useRig, when, write, YES } from './rig';
@@ -527,6 +528,31 @@ describe('undo', () => {
     );
     assert.deepEqual([(await run.redo()).deleted, rig.read('a.txt')], [['b.txt'], 'two\n']);
   });
+
+  for (const ticks of [[call('complete_step', { step: 1 })], []]) {
+    it(`counts changes as the run’s again once they are back from a stash, ${ticks.length > 0 ? 'with their verdict' : 'in a new verdict'}`, async () => {
+      rig.write({ 'a.ts': LINES });
+      commitAll(rig.folder);
+      const run = await implement({ files: ANYTHING }, read('a.ts'), edit('a.ts', 'one', 'ONE'), ...ticks);
+      const reviewed = async () => (await run.changedFiles()).map(({ path }) => path);
+      git(rig.folder, 'stash', '-q');
+      await run.undo();
+      await run.refreshVerdict();
+      assert.deepEqual(await reviewed(), []);
+      git(rig.folder, 'stash', 'pop', '-q');
+      if (ticks.length > 0) {
+        await run.refreshVerdict();
+        assert.ok(currentVerdict(run.state));
+      } else {
+        await run.checkAgain();
+        await settled(run);
+      }
+      const { changed, byOthers = [] } = run.state.verdict.verdict;
+      assert.deepEqual([await reviewed(), changed.map(({ path }) => path), byOthers], [['a.ts'], ['a.ts'], []]);
+      assert.equal(run.state.approvedPlan.ticks.size, ticks.length);
+      assert.deepEqual((await run.undo()).restored, ['a.ts']);
+    });
+  }
 
   it('takes back changes that were in a stash during an earlier Undo', async () => {
     rig.write({ 'a.ts': LINES });

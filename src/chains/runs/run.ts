@@ -16,7 +16,7 @@ import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { Need } from '../../core/sandbox';
 import type { ApprovedPlan, RunState } from '../../core/state';
-import { currentVerdict } from '../../core/state-facts';
+import { changesFoundGone, currentVerdict } from '../../core/state-facts';
 import type { TestResult } from '../../core/test-report';
 import type { Verdict } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
@@ -42,7 +42,7 @@ import type { OpenRuns } from './open-runs';
 import { retry } from './retry';
 import { changedFiles, keep, revertFile, revertHunk } from './review';
 import { Runner } from './runner';
-import { redo, revert, undo } from './undo';
+import { recordReturnedChanges, redo, revert, undo } from './undo';
 
 /** A run as the editor and the CLI use it. Each method records what the user asked for, and starts the work. */
 export class LiveRun implements Run {
@@ -141,6 +141,7 @@ export class LiveRun implements Run {
   }
 
   async checkAgain(): Promise<void> {
+    if (changesFoundGone(this.state).length > 0) await this.refreshVerdict();
     if (this.busy || !this.isJudged())
       throw new BatonError('usage', t('This run has no verdict yet. Let it finish first.'));
     this.startVerifying(true);
@@ -149,12 +150,14 @@ export class LiveRun implements Run {
   async refreshVerdict(): Promise<void> {
     if (this.busy || this.state.status === 'running' || findCheckout(this.services, this.state) instanceof BatonError)
       return;
-    await compareWithVerdict(createRunContext(this.services, this.recorder, new AbortController().signal)).catch(
-      (error: unknown) => {
-        // Another process is at work on the run, and will give its own verdict.
-        if (!(error instanceof BatonError && error.code === 'locked')) throw error;
-      },
-    );
+    const run = createRunContext(this.services, this.recorder, new AbortController().signal);
+    try {
+      await recordReturnedChanges(run);
+      await compareWithVerdict(run);
+    } catch (error) {
+      // Another process is at work on the run, and will give its own verdict.
+      if (!(error instanceof BatonError && error.code === 'locked')) throw error;
+    }
   }
 
   async accept(...findings: Finding[]): Promise<void> {

@@ -121,6 +121,22 @@ export async function returnedChanges({ state, checkout, blobs }: RunContext): P
   return new Set(gone.filter(({ path }) => paths.has(path)));
 }
 
+/** Journals such changes as redone, so that the verdict and Review count them as the run's again. */
+export async function recordReturnedChanges(run: RunContext): Promise<void> {
+  const { state, recorder } = run;
+  const seen = state.events.length;
+  const returned = [...(await returnedChanges(run))];
+  if (returned.length === 0) return;
+  recorder.holding(() => {
+    // Whatever the run has done meanwhile may have changed these files again.
+    if (state.events.length !== seen || state.reverting) return;
+    for (const of of new Set(returned.flatMap(({ undoneBy }) => undoneBy ?? []))) {
+      const paths = [...new Set(returned.flatMap(({ path, undoneBy }) => (undoneBy === of ? path : [])))];
+      recorder.record({ type: 'redone', of, changes: [], paths, conflicts: [] });
+    }
+  });
+}
+
 export async function undo(
   context: TaskContext,
   since: number,
