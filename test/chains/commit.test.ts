@@ -73,6 +73,37 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.equal(inGit('show', 'HEAD:long.txt'), LONG.replace('one', 'Uno'));
   });
 
+  describe('after the user has mended the run’s lines and checked again', () => {
+    const MENDED = LONG.replace('one', 'Uno');
+    async function mended(text: string) {
+      const run = await runWith(EDIT, { checks: ['grep -q Uno long.txt'] });
+      rig.write({ 'long.txt': text });
+      await run.checkAgain();
+      await run.settled();
+      assert.equal(run.state.verdict!.verdict.state, 'clean');
+      return run;
+    }
+
+    it('commits the lines that passed, and not those that failed', async () => {
+      const run = await mended(MENDED);
+      assert.match((await run.patch(() => true)).toString(), /^-one\n\+Uno$/m);
+      const [{ notes }] = await run.commit({});
+      assert.equal(inGit('show', 'HEAD:long.txt'), MENDED);
+      assert.deepEqual(notes, ['Your edits of the run’s lines are included, as they were in the verdict: long.txt']);
+    });
+
+    it('commits nothing if the mend may need their other lines in that file', async () => {
+      const run = await mended(MENDED.replace('nine', 'mine'));
+      await assert.rejects(run.commit({}), /long.txt cannot be separated/);
+    });
+
+    it('does not fall back on the lines that failed once the verdict is outdated', async () => {
+      const run = await mended(MENDED);
+      rig.write({ 'other.txt': 'mine\n' });
+      await assert.rejects(run.commit({}), /long.txt cannot be separated/);
+    });
+  });
+
   it('says so when it commits a change whose verdict failed', async () => {
     const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
     assert.match((await run.commit({}))[0].notes.join(), /^Failed: /);

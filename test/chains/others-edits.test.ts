@@ -76,7 +76,7 @@ describe('a verdict on files that others change during the run', () => {
     assert.equal(gradeOf(verdictOf(run)), 'proven');
     assert.match(await run.pullRequestText(), /Changed meanwhile, not by this run\s+- a\.ts/);
     const [{ notes }] = await run.commit({});
-    assert.match(notes.join(), /which this commit does not add: a\.ts$/);
+    assert.match(notes.join(), /are included, as they were in the verdict: a\.ts$/);
   });
 
   it('says at the commit that a planned file changed during a check, as the user may have written that', async () => {

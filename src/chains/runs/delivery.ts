@@ -24,6 +24,7 @@ import { type NetChange, netChanges } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan } from '../plan-progress';
 import { entriesFor } from '../../contract/scope';
+import { mendedVersion, mendsOnlyOwnLines } from './mended';
 import { returnedChanges } from './undo';
 
 /** Settings of husky, pre-commit, lefthook, lint-staged and their kin, which decide what a commit runs. */
@@ -31,6 +32,11 @@ const HOOK_SETTINGS =
   /(?:^|\/)(?:\.(?:husky|githooks|lefthook(?:-local)?|cargo-husky|git-hooks)\/|(?:\.?(?:pre-commit-config|prek|lefthook(?:-local)?|simple-git-hooks|overcommit|huskyrc|lintstagedrc|nano-staged|commitlintrc|hk)|(?:husky|lint-staged|commitlint)\.config)(?:\.\w+)?$)/i;
 const HOOK_KEYS = ['husky', 'simple-git-hooks', 'lint-staged', 'nano-staged', 'pre-commit', 'gitHooks', 'scripts'];
 const Manifest = z.record(z.string(), z.unknown());
+
+interface OwnFile extends FileToCommit {
+  /** `after` has the user's edits of the run's lines. */
+  isMended: boolean;
+}
 
 /** The files in which Apply wrote conflict markers. */
 const conflictedPaths = ({ state }: RunContext): Set<string> =>
@@ -44,25 +50,27 @@ async function standingChanges(run: RunContext): Promise<NetChange[]> {
 }
 
 /** Each file that the run changed, with and without the run's lines. What the user wrote elsewhere in it is in both. */
-async function ownChanges(run: RunContext): Promise<FileToCommit[]> {
+async function ownChanges(run: RunContext): Promise<OwnFile[]> {
   const { state, checkout, blobs, privacy } = run;
   const planned = new Set(state.approvedPlan ? changesUnderPlan(run).map(({ path }) => path) : []);
   const conflicted = conflictedPaths(run);
-  const files: FileToCommit[] = [];
+  const files: OwnFile[] = [];
   for (const { path, steps: all } of await standingChanges(run)) {
     // What a check did to a file of the plan, as a formatter does, is part of what was verified.
     const isPlanned = planned.has(path) && entriesFor(state.approvedPlan?.plan.files ?? [], path).length > 0;
     const steps = all.filter((step) => isOwnChange(step) || (isPlanned && !step.outside) || state.kept.has(path));
     if (steps.length === 0) continue;
     const { version: now } = await currentVersion(checkout, path);
-    // Where the user has edited the run's own lines, the run's version is taken, and their edit stays theirs.
-    const isEdited = withoutChanges(now, steps, blobs).stuck !== undefined;
+    const mended = mendedVersion(run, path, steps);
+    // An edit of the run's own lines that no verdict has seen stays the user's, and the run's version is taken.
+    const isEdited = mended !== undefined || withoutChanges(now, steps, blobs).stuck !== undefined;
     const last = steps.at(-1);
     const written = isEdited && last ? storedVersion(last.after, last.afterMode, blobs) : now;
     const { version: before, stuck } = withoutChanges(written, steps, blobs);
     // Conflict markers are no version to go back to, and what the user has put in their place is the work of both.
     const isResolved = isEdited && conflicted.has(path) && hasMarkers(written.bytes);
-    const after = isResolved ? now : written;
+    const after = isResolved ? now : mended?.bytes ? mended : written;
+    const isUnclear = mended !== undefined && !(currentVerdict(state) && mendsOnlyOwnLines(before, written, mended));
     if (isSameContent(before, after) && before.mode === after.mode && !stuck) continue;
     const hasRevertedHunks = state.undos.some(({ event, paths }) => event.undone.length === 0 && paths.has(path));
     files.push({
@@ -70,9 +78,10 @@ async function ownChanges(run: RunContext): Promise<FileToCommit[]> {
       absolute: literalPath(checkout.roots, path).absolute,
       before,
       after,
-      hasOtherLines: isEdited,
-      isEntangled: stuck !== undefined || isResolved || (isEdited && (hasRevertedHunks || !isKept(after))),
-      stages: () => steps.slice(1).map((_, index) => withoutChanges(after, steps.slice(index + 1), blobs).version),
+      isMended: mended !== undefined,
+      hasOtherLines: !isSameContent(now, after),
+      isEntangled: stuck !== undefined || isResolved || isUnclear || (isEdited && (hasRevertedHunks || !isKept(after))),
+      stages: () => steps.map((_, index) => withoutChanges(written, steps.slice(index + 1), blobs).version),
       isPrivate: privacy.isPrivate(path) && privacy.why(path) !== 'born',
     });
   }
@@ -179,14 +188,17 @@ function authorNotes({ state }: RunContext, files: readonly FileToCommit[]): str
     : [];
 }
 
-/** What the verdict covered beyond a commit of these files. */
-function verdictNotes({ state }: RunContext, files: readonly FileToCommit[]): string[] {
+/** What the verdict covered beyond the run's own lines in these files. */
+function verdictNotes({ state }: RunContext, files: readonly OwnFile[]): string[] {
   const verdict = state.verdict?.verdict;
   if (!verdict) return [];
   const present = new Set(files.map(({ path }) => path));
   const missing = verdict.changed.flatMap(({ path }) => (present.has(path) ? [] : path)).join(', ');
-  const others = verdict.byOthers?.join(', ');
+  const mended = files.flatMap(({ path, isMended }) => (isMended ? path : []));
+  const others = verdict.byOthers?.filter((path) => !mended.includes(path)).join(', ');
   return [
+    mended.length > 0 &&
+      t('Your edits of the run’s lines are included, as they were in the verdict: {0}', mended.join(', ')),
     missing && t('The verdict also covered changes to these files, which this commit does not have: {0}', missing),
     others &&
       t('The verdict also covered changes that the run did not make, which this commit does not add: {0}', others),

@@ -309,7 +309,8 @@ export class LiveRun implements Run {
     return run;
   }
 
-  patch(include: (path: string) => boolean = () => true): Promise<Buffer> {
+  async patch(include: (path: string) => boolean = () => true): Promise<Buffer> {
+    await this.refreshVerdict();
     return this.reading(async (run) => (await import('./delivery')).patchOf(run, include));
   }
 
