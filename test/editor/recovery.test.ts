@@ -108,7 +108,7 @@ describeEditor('when a run does not go straight through', () => {
     assert.equal(user.read('replan.txt'), 'new\nmine\n');
   });
 
-  it('checks again what the user has mended by hand', async () => {
+  it('checks again what the user has mended by hand, and offers to save it first', async () => {
     writeFiles(chat.folder, { 'check.js': 'process.exit(1);\n' });
     const files = [{ path: 'again.txt', action: 'edit' }];
     const plan = { title: 'again', summary: 'As asked.', files, steps: ['Change it.'], checks: ['node check.js'] };
@@ -120,8 +120,12 @@ describeEditor('when a run does not go straight through', () => {
     await chat.button('Check again').waitFor();
     await chat.screenshot('recovery-failed');
     const calls = chat.server.requests.length;
-    writeFiles(chat.folder, { 'check.js': '' });
+    await chat.open('check.js');
+    await chat.page.keyboard.press('ControlOrMeta+Home');
+    await chat.page.keyboard.insertText('// ');
+    await chat.page.locator('.tab.dirty', { hasText: 'check.js' }).waitFor();
     await chat.button('Check again').click();
+    await user.dialogButton('Save All').click();
     await user.verdict('clean');
     assert.equal(chat.server.requests.length, calls);
   });

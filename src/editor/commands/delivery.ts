@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { Engine, VerifyOptions } from '../../core/engine';
 import { t } from '../../core/l10n';
+import { offerToSave } from '../save-first';
 import type { Session } from '../session';
 import { confirm, focusChat, registerCommands, requireTrust, shownRun, withoutLinks } from './command';
 
@@ -10,7 +11,7 @@ async function verifyChanges(session: Session): Promise<void> {
   const engine = await session.engine();
   const base = await pickBase();
   const against = base === undefined ? undefined : await pickChecks(engine, base);
-  if (!against || !(await saveEdits())) return;
+  if (!against || !(await offerToSave(engine.workspace))) return;
   const run = await engine.verify({ base, ...against });
   session.show(run);
   await focusChat();
@@ -47,13 +48,6 @@ async function pickChecks(engine: Engine, base: string): Promise<VerifyOptions |
 
 /** In a list, `$(name)` would be drawn as an icon, and so hide part of a command. */
 const withoutIcons = (text: string): string => text.replaceAll('$(', '\\$(');
-
-/** Tests run on the disk, so unsaved text would be left out of the verdict. */
-async function saveEdits(): Promise<boolean> {
-  if (!vscode.workspace.textDocuments.some(({ isDirty, isUntitled }) => isDirty && !isUntitled)) return true;
-  const agreed = await confirm(t('Save your files first?'), t('Only saved changes can be verified.'), t('Save All'));
-  return agreed && vscode.workspace.saveAll();
-}
 
 async function commit(session: Session, argument: unknown): Promise<void> {
   requireTrust();

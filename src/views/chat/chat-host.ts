@@ -5,6 +5,7 @@ import { t } from '../../core/l10n';
 import { Target } from '../../editor/commands/command';
 import { approveHandoff } from '../../editor/commands/hand-off';
 import { pendingApproval } from '../../editor/run-facts';
+import { offerToSave } from '../../editor/save-first';
 import type { Session } from '../../editor/session';
 import { showUnlanded } from '../review/diffs';
 import { attachmentOf, ChatLog } from './chat-log';
@@ -131,8 +132,11 @@ export class ChatHost implements vscode.Disposable {
           new Target({ run }),
         );
       }
+      case 'checkAgain': {
+        const run = shown();
+        return (await offerToSave(run.checkout())) && run.checkAgain();
+      }
       case 'restoreTests':
-      case 'checkAgain':
       case 'stop':
       case 'resume':
       case 'skipBaseline':
