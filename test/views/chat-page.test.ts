@@ -168,4 +168,15 @@ describeEditor('the chat page, 260 pixels wide', () => {
     ]);
     await page.getByRole('heading', { name: 'triage needs a person' }).waitFor();
   });
+
+  it('keeps an unsent message while runs are opened and closed', async () => {
+    const { page, show } = await openChatPage(browser, { width: 400, height: 800 });
+    const box = page.getByRole('textbox', { name: 'Message' });
+    await box.fill('Not sent yet');
+    for (const scene of [{ run: {} }, { run: {} }, {}, { run: {} }]) {
+      await show(scene);
+      assert.equal(await box.inputValue(), 'Not sent yet');
+    }
+    await page.close();
+  });
 });

@@ -61,7 +61,8 @@ export function App(): JSX.Element {
         ) : (
           <div class="scroller">{shown && setup && <Welcome setup={setup} />}</div>
         )}
-        <div class="dock">
+        {/* Without a key, Preact would reuse this element for the welcome, and lose the unsent message. */}
+        <div key="dock" class="dock">
           {failure && <FailureCard failure={failure} onDismiss={() => showFailure(undefined)} />}
           {run && <RunStrip run={run} />}
           <Composer run={run} setup={setup} chips={chips} />
