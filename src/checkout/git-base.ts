@@ -12,9 +12,12 @@ import { gitMode } from './commit';
 import { resolveLinks } from './home';
 import { literalPath } from './literal-path';
 import { foreignFolders, pathBelow, prefixOf, repositoryOf } from './roots';
+import { changedSubmodules } from './submodules';
 
 /** By the name of each open folder, the commit that its files are compared with. */
 export type BaseCommits = Record<string, string>;
+
+const HASHES_ONLY: Blobs = { put: sha256, get: () => undefined };
 
 /** Where HEAD parted from `ref`, in each open folder that is in a repository. */
 export async function mergeBases({ roots }: Workspace, ref: string): Promise<BaseCommits> {
@@ -90,9 +93,17 @@ export async function changedAround({ roots }: Workspace, root: Root, commit: st
   // A repository of the whole home folder holds the user's settings, and is no project.
   if (!up || pathBelow(repositoryOf(root.path), top.path) === undefined) return [];
   if (roots.some(({ path }) => resolveLinks(path) === top.path)) return [];
-  const hashes: Blobs = { put: sha256, get: () => undefined };
-  const changes = await changesIn([top], top, commit, hashes, { foreign: foreignFolders(roots, top) });
+  const changes = await changesIn([top], top, commit, HASHES_ONLY, { foreign: foreignFolders(roots, top) });
   return changes.map(({ path }) => path);
+}
+
+/** The submodules below a root that are at another commit than the base has for them, or that have changed files. */
+export function submodulesSinceBase(root: Root, commit: string): Promise<string[]> {
+  return changedSubmodules(
+    root,
+    commit,
+    async (submodule, head) => (await changesIn([submodule], submodule, head, HASHES_ONLY, {})).length > 0,
+  );
 }
 
 interface Scope {

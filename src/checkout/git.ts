@@ -14,7 +14,7 @@ import { DEPENDENCY_FOLDERS } from './folders';
 
 const MAX_DIFF_CHARACTERS = 2_000_000;
 const FILES_PER_READ = 100;
-const SUBMODULE_MODE = '160000';
+export const SUBMODULE_MODE = '160000';
 const NO_FILE_MODE = '000000';
 
 export type Git = (args: readonly string[], input?: string) => Promise<Buffer | undefined>;

@@ -47,6 +47,7 @@ function findings(verdict: Verdict, grade: Grade): Clause[] {
   if (grade === 'unverified') {
     if (verdict.unproven === 'checkout') return [t('the change could not be verified in its checkout')];
     if (verdict.unproven === 'subfolder') return [t('this folder holds only a part of the project')];
+    if (verdict.unproven === 'submodule') return [t('it is not known whether the failing tests failed before')];
     const outcomes = commandsOf(verdict).map(outcomeOf);
     if (outcomes.includes('refused')) return [t('a check was not allowed to run')];
     return [outcomes.length === 0 ? t('the plan has no checks') : t('no test ran')];
@@ -112,7 +113,7 @@ function partOfOthers(verdict: Verdict, proofFails: boolean): Clause[] {
   ];
 }
 
-function caveats({ tests, refused, notCompared = 0 }: Verdict): Clause[] {
+function caveats({ tests, refused, notCompared = 0, submodulesNotCompared = 0 }: Verdict): Clause[] {
   const flaky = tests?.flaky.length ?? 0;
   const commands = new Set(refused.filter((call) => call.startsWith('run_command'))).size;
   return [
@@ -122,6 +123,11 @@ function caveats({ tests, refused, notCompared = 0 }: Verdict): Clause[] {
       notCompared,
       t('1 changed file outside this folder was not compared'),
       t('{0} changed files outside this folder were not compared', notCompared),
+    ),
+    counted(
+      submodulesNotCompared,
+      t('1 changed submodule was not compared'),
+      t('{0} changed submodules were not compared', submodulesNotCompared),
     ),
   ];
 }
@@ -133,6 +139,7 @@ export function whyUnproven({ unproven }: Verdict): string | undefined {
       'In the checkout, the checks may load your original files and not the changed ones. Apply the change, then check again.',
     );
   if (unproven === 'subfolder') return t('To judge the whole change, verify it in the top folder of the repository.');
+  if (unproven === 'submodule') return t('The tests were not run with the submodules as they were before the change.');
   if (unproven === 'passes_without') return t('The tests, as they are now, also pass without the change.');
   return (
     unproven &&

@@ -59,11 +59,14 @@ export const Verdict = z.object({
   tests: TestSummary.optional(),
   /**
    * Why passing tests prove nothing: they pass without the change too, a scratch copy could not run them, in the
-   * run's own checkout they load the user's original files, or only a subfolder of the changed project was compared.
+   * run's own checkout they load the user's original files, only a subfolder of the changed project was compared, or a
+   * changed submodule was not.
    */
-  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder']).optional(),
+  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder', 'submodule']).optional(),
   /** For `baton verify`, how many changed files of the repository lie outside the workspace. */
   notCompared: z.number().optional(),
+  /** For `baton verify`, how many submodules have changed. */
+  submodulesNotCompared: z.number().optional(),
   /** Only the model says that a step is ticked. The engine has checked everything else in a verdict. */
   steps: z.array(z.object({ text: z.string(), ticked: z.boolean() })),
   changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),

@@ -3,7 +3,7 @@ import { rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { headline } from '../../src/core/headline';
 import { currentVerdict } from '../../src/core/state-facts';
-import { commitAll, contents, git } from '../checkout/project';
+import { commitAll, contents, git, writeFiles } from '../checkout/project';
 import { type Rig, resume, settled, useRig } from './rig';
 
 const test = (name: string, expected: number) =>
@@ -164,6 +164,39 @@ describe('verifying changes that anyone made', function () {
     assert.match(headline(await judged()), /^Unverified: .*1 changed file outside this folder/);
     rig.write({ 'src/package.json': '{}\n' });
     assert.match(headline(await judged()), /^Clean: .*1 changed file outside this folder/);
+  });
+
+  /** A test that the rest of the repository breaks, beside a change that its own proof shows to work. */
+  const besideBrokenTest = (folder: string, broken: string) => {
+    rig.write({
+      [`${folder}n.js`]: 'exports.one = 1;\nexports.two = 0;\n',
+      [`${folder}uses.test.js`]: test('one', 1).replace('./n.js', broken),
+    });
+    commitAll(rig.folder);
+    rig.write({ [`${folder}n.js`]: 'exports.one = 1;\nexports.two = 2;\n', [`${folder}two.test.js`]: test('two', 2) });
+    return { checks: ['node --test uses.test.js'], proof: ['node --test two.test.js'] };
+  };
+
+  it('says that a submodule has changed, and excuses no test that this may have broken', async () => {
+    const library = join(rig.base, 'library');
+    writeFiles(library, { 'n.js': 'exports.one = 1;\n' });
+    commitAll(library);
+    git(rig.folder, 'submodule', 'add', '-q', library, 'lib');
+    const commands = besideBrokenTest('', './lib/n.js');
+    const judged = async (options = {}) => headline((await verify(options)).verdict);
+    assert.doesNotMatch(await judged(), /submodule/);
+    rig.write({ 'lib/n.js': 'exports.one = 0;\n' });
+    assert.match(await judged({ checks: ['true'] }), /^Clean: .*1 changed submodule was not compared/);
+    git(join(rig.folder, 'lib'), 'commit', '-qam', 'Break');
+    assert.match(await judged(commands), /^Unverified: .*1 changed submodule was not compared/);
+  });
+
+  it('excuses no test of a package that a change outside the package may have broken', async () => {
+    rig.write({ 'app/package.json': '{}\n' });
+    const commands = besideBrokenTest('app/', '../n.js');
+    rig.write({ 'n.js': 'exports.one = 0;\n' });
+    rig.host.roots = [{ name: 'app', path: join(rig.folder, 'app') }];
+    assert.match(headline((await verify(commands)).verdict), /^Unverified: .*1 changed file outside this folder/);
   });
 
   it('names a base that git does not know, and a folder that is no repository, and stores no run', async () => {

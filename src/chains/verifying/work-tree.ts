@@ -2,7 +2,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { PYTHON_MANIFESTS } from '../../checkout/copy-dependencies';
-import { type BaseCommits, changedAround, changesSinceBase, mergeBases, textAtBase } from '../../checkout/git-base';
+import {
+  type BaseCommits,
+  changedAround,
+  changesSinceBase,
+  mergeBases,
+  submodulesSinceBase,
+  textAtBase,
+} from '../../checkout/git-base';
 import { patchesOf } from '../../contract/changed-lines';
 import type { Evidence } from '../../contract/judge';
 import { parsePlan, readPlan, renderPlan } from '../../contract/plan-file';
@@ -147,11 +154,13 @@ export function asWorkTreeEvidence(
 }
 
 /**
- * Says how much of the repository's change lies outside the open folders, where nothing is compared. A folder that is
- * no project of its own runs the tests of the one around it, so its checks cannot vouch for a part of that change.
+ * Says how much of the repository's change lies outside the open folders or in submodules, where nothing is compared.
+ * A folder that is no project of its own runs the tests of the one around it, so its checks cannot vouch for a part of
+ * that change.
  */
 export async function withChangesAround({ state, checkout }: RunContext, verdict: Verdict): Promise<Verdict> {
   const around = new Set<string>();
+  let submodules = 0;
   let isPartOfProject = false;
   for (const root of checkout.roots) {
     const commit = state.approvedPlan?.approval.base?.[root.name];
@@ -159,10 +168,18 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     const paths = (await changedAround(checkout, root, commit)).filter((path) => !BATON_NOTES.test(path));
     for (const path of paths) around.add(path);
     isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
+    submodules += (await submodulesSinceBase(root, commit)).length;
   }
-  if (around.size === 0) return verdict;
-  const noted = { ...verdict, notCompared: around.size };
-  return isPartOfProject && verdict.state === 'clean'
-    ? { ...noted, state: 'unverified', proven: false, unproven: 'subfolder' }
-    : noted;
+  if (around.size + submodules === 0) return verdict;
+  const noted: Verdict = {
+    ...verdict,
+    ...(around.size > 0 && { notCompared: around.size }),
+    ...(submodules > 0 && { submodulesNotCompared: submodules }),
+  };
+  if (verdict.state !== 'clean') return noted;
+  // The scratch copy has those changes too, so it says nothing of how a test did before them.
+  const unproven = around.size > 0 ? 'subfolder' : 'submodule';
+  const excusesTests = (verdict.tests?.still_failing.length ?? 0) > 0;
+  if (isPartOfProject || excusesTests) return { ...noted, state: 'unverified', proven: false, unproven };
+  return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
 }
