@@ -7,6 +7,7 @@ import { call } from '../support/script';
 import { calls, edit, plan, read, type Rig, say, useRig, write } from './rig';
 
 const LONG = 'one\n2\n3\n4\n5\n6\n7\n8\nnine\n';
+const SETTINGS = { 'user.name': 'Test', 'user.email': 'test@example.com', 'commit.gpgsign': 'false' };
 const ANYTHING = ['edit', 'create', 'delete'].map((action) => ({ path: '**', action }));
 
 describe("a run's changes, on their way to a pull request", () => {
@@ -15,8 +16,7 @@ describe("a run's changes, on their way to a pull request", () => {
     rig = fresh;
     rig.write({ 'long.txt': LONG, '.gitignore': '.baton/\n*.log\n' });
     commitAll(rig.folder);
-    const settings = { 'user.name': 'Test', 'user.email': 'test@example.com', 'commit.gpgsign': 'false' };
-    for (const setting of Object.entries(settings)) git(rig.folder, 'config', ...setting);
+    for (const setting of Object.entries(SETTINGS)) git(rig.folder, 'config', ...setting);
   });
   const inGit = (...args: string[]) => git(rig.folder, ...args);
   const hook = (path: string, script: string) => {
@@ -107,6 +107,12 @@ describe("a run's changes, on their way to a pull request", () => {
   it('says so when it commits a change whose verdict failed', async () => {
     const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
     assert.match((await run.commit({}))[0].notes.join(), /^Failed: /);
+  });
+
+  it('still says that the verdict failed once another file has changed', async () => {
+    const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
+    rig.write({ 'b.ts': 'later\n' });
+    assert.match((await run.commit({}))[0].notes.join(), /^Failed: .*changed since the verdict/);
   });
 
   it('commits no conflict markers, neither before nor after the user has resolved them', async () => {

@@ -174,9 +174,11 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
 /** A commit is easily taken for what passed the verdict, so the user is told when it is not. */
 function doubtsAbout(state: RunState): string[] {
   if (!state.verdict) return state.approvedPlan ? [t('These changes have no verdict yet.')] : [];
-  const verdict = currentVerdict(state);
-  if (!verdict) return [t('Files have changed since the verdict, so it may not hold for this commit.')];
-  return verdict.state === 'failed' ? [headline(verdict)] : [];
+  const { verdict } = state.verdict;
+  return [
+    verdict.state === 'failed' && headline(verdict),
+    !currentVerdict(state) && t('Files have changed since the verdict, so it may not hold for this commit.'),
+  ].filter((doubt) => doubt !== false);
 }
 
 /** A planned file is committed as it was verified, though a part of its change may be the user's. */
