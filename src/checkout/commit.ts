@@ -60,7 +60,7 @@ export class Repository {
     }
     const head = await this.lookUp('rev-parse', '-q', '--verify', 'HEAD');
     const committed = head ? await this.entries('ls-tree', '-r', '-z', head) : new Map<string, Entry>();
-    const { entries, paths, notes } = await this.entriesToCommit(files, committed);
+    const { entries, paths, skipped, mixed } = await this.entriesToCommit(files, committed);
     if (entries.size === 0) return undefined;
 
     const oldBranch = await this.lookUp('symbolic-ref', '-q', 'HEAD');
@@ -75,7 +75,18 @@ export class Repository {
       throw error;
     }
     const id = (await this.git(['rev-parse', 'HEAD'])).toString().trim();
-    notes.push(...(await this.updateIndex(committed, id)));
+    const made = await this.entries('ls-tree', '-r', '-z', id);
+    // A hook that formats a file and stages it takes the whole file, with the user's lines.
+    const byHooks = differences(new Map([...committed, ...entries]), made);
+    const listed = (some: FileToCommit[]): string =>
+      some.flatMap((file) => (byHooks.includes(this.nameOf(file)) ? [] : file.path)).join(', ');
+    const notes = [
+      listed(skipped) && t('These ignored or private files were left out: {0}', listed(skipped)),
+      listed(mixed) && t('Your own lines stay uncommitted in: {0}', listed(mixed)),
+      byHooks.length > 0 &&
+        t('A git hook changed these files in the commit, so it may have lines of yours: {0}', byHooks.join(', ')),
+      ...(await this.updateIndex(committed, made)),
+    ].flatMap((note) => note || []);
     return { id, branch: await this.lookUp('symbolic-ref', '-q', '--short', 'HEAD'), paths, notes };
   }
 
@@ -88,18 +99,18 @@ export class Repository {
   private async entriesToCommit(
     files: readonly FileToCommit[],
     committed: ReadonlyMap<string, Entry>,
-  ): Promise<{ entries: Map<string, Entry>; paths: string[]; notes: string[] }> {
-    const nameOf = ({ absolute }: FileToCommit): string => pathBelow(this.top, absolute) ?? absolute;
-    const names = files.map((file) => `${nameOf(file)}\0`).join('');
+  ): Promise<{ entries: Map<string, Entry>; paths: string[]; skipped: FileToCommit[]; mixed: FileToCommit[] }> {
+    const names = files.map((file) => `${this.nameOf(file)}\0`).join('');
     const ignored = new Set(fields((await this.run(['check-ignore', '-z', '--stdin'], { input: names })).stdout));
     const keepsModes = (await this.lookUp('config', '--type=bool', 'core.fileMode')) !== 'false';
     const entries = new Map<string, Entry>();
-    const [paths, skipped, mixed, entangled]: [string[], string[], string[], string[]] = [[], [], [], []];
+    const [paths, entangled]: [string[], string[]] = [[], []];
+    const [skipped, mixed]: [FileToCommit[], FileToCommit[]] = [[], []];
     for (const file of files) {
-      const name = nameOf(file);
+      const name = this.nameOf(file);
       const old = committed.get(name);
       if (!old && file.after.hash !== null && (ignored.has(name) || file.isPrivate)) {
-        skipped.push(file.path);
+        skipped.push(file);
         continue;
       }
       const id = await this.store(name, file.after, file.absolute);
@@ -110,7 +121,7 @@ export class Repository {
       else if (!isSameEntry(entry, old)) {
         entries.set(name, entry);
         paths.push(file.path);
-        if (newId !== id || file.hasOtherLines) mixed.push(file.path);
+        if (newId !== id || file.hasOtherLines) mixed.push(file);
       }
     }
     if (entangled.length > 0)
@@ -121,11 +132,11 @@ export class Repository {
           entangled.join(', '),
         ),
       );
-    const notes = [
-      skipped.length > 0 && t('These ignored or private files were left out: {0}', skipped.join(', ')),
-      mixed.length > 0 && t('Your own lines stay uncommitted in: {0}', mixed.join(', ')),
-    ].filter((note) => note !== false);
-    return { entries, paths, notes };
+    return { entries, paths, skipped, mixed };
+  }
+
+  private nameOf({ absolute }: FileToCommit): string {
+    return pathBelow(this.top, absolute) ?? absolute;
   }
 
   /** The blob that is `old` with the file's change made in it. Undefined if the change does not fit there. */
@@ -155,13 +166,13 @@ export class Repository {
   }
 
   /** Brings the user's index up to the new commit, which a hook may have added to. What they staged stays staged. */
-  private async updateIndex(committed: ReadonlyMap<string, Entry>, commit: string): Promise<string[]> {
-    const [now, staged] = [await this.entries('ls-tree', '-r', '-z', commit), await this.entries('ls-files', '-sz')];
+  private async updateIndex(committed: ReadonlyMap<string, Entry>, now: ReadonlyMap<string, Entry>): Promise<string[]> {
+    const staged = await this.entries('ls-files', '-sz');
     const updates = new Map<string, Entry>();
     const left: string[] = [];
-    for (const name of new Set([...committed.keys(), ...now.keys()])) {
+    for (const name of differences(committed, now)) {
       const [old, fresh, theirs] = [committed.get(name), now.get(name), staged.get(name)];
-      if (isSameEntry(old, fresh) || isSameEntry(theirs, fresh)) continue;
+      if (isSameEntry(theirs, fresh)) continue;
       const id = old && fresh && theirs && theirs.id !== old.id && (await this.merged(old.id, theirs.id, fresh.id));
       if (isSameEntry(theirs, old)) updates.set(name, fresh);
       else if (id) updates.set(name, { id, mode: theirs.mode === old.mode ? fresh.mode : theirs.mode });
@@ -228,6 +239,10 @@ export class Repository {
 }
 
 const isSameEntry = (a: Entry, b: Entry): boolean => a?.id === b?.id && a?.mode === b?.mode;
+
+function differences(a: ReadonlyMap<string, Entry>, b: ReadonlyMap<string, Entry>): string[] {
+  return [...new Set([...a.keys(), ...b.keys()])].filter((name) => !isSameEntry(a.get(name), b.get(name)));
+}
 
 export function gitMode(mode: number | undefined): string {
   return isLinkMode(mode) ? '120000' : (mode ?? 0) & 0o100 ? '100755' : '100644';

@@ -159,6 +159,16 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.equal(inGit('status', '--porcelain'), '');
   });
 
+  posixOnly("says what a hook staged, and not that the user's lines stayed out", async () => {
+    rig.write({ 'long.txt': LONG.replace('nine', 'mine'), 'b.ts': 'mine\n' });
+    const run = await runWith([...EDIT, write('new.ts', 'new\n')]);
+    hook('.git/hooks/pre-commit', 'git add --update');
+    const [{ paths, notes }] = await run.commit({});
+    assert.match(inGit('show', 'HEAD:long.txt'), /mine/);
+    assert.deepEqual(paths, ['long.txt', 'new.ts']);
+    assert.match(notes.join(), /^A git hook changed .*: b.ts, long.txt$/);
+  });
+
   it("needs the user's word when the run changed what git runs", async () => {
     const run = await runWith([
       write('.husky/pre-commit', 'x'),
