@@ -106,6 +106,7 @@ export class Repository {
     const entries = new Map<string, Entry>();
     const [paths, entangled]: [string[], string[]] = [[], []];
     const [skipped, mixed]: [FileToCommit[], FileToCommit[]] = [[], []];
+    const sources = sourcesOfMoves(files);
     for (const file of files) {
       const name = this.nameOf(file);
       const old = committed.get(name);
@@ -114,7 +115,11 @@ export class Repository {
         continue;
       }
       const id = await this.store(name, file.after, file.absolute);
-      const newId = id && (await this.withChange(name, file, old, id));
+      // A moved file may hold uncommitted lines of the user's, so its change is taken from its old path.
+      const source = sources.get(file);
+      const change = source ? { ...file, before: source.before } : file;
+      const base = old ?? (source && committed.get(this.nameOf(source)));
+      const newId = id && (await this.withChange(name, change, base, id));
       const sameMode = file.before.mode === file.after.mode || !keepsModes;
       const entry = newId ? { id: newId, mode: (sameMode && old?.mode) || gitMode(file.after.mode) } : undefined;
       if (file.isEntangled || (id && !newId)) entangled.push(file.path);
@@ -141,7 +146,8 @@ export class Repository {
 
   /** The blob that is `old` with the file's change made in it. Undefined if the change does not fit there. */
   private async withChange(name: string, file: FileToCommit, old: Entry, after: string): Promise<string | undefined> {
-    const before = await this.store(name, file.before);
+    // A move changes no content, so its two sides are the same even if they were too large to load.
+    const before = file.before.hash === file.after.hash ? after : await this.store(name, file.before);
     if (old?.id === before || old?.id === after) return after;
     const merged = old && before && (await this.merged(before, old.id, after));
     if (merged) return merged;
@@ -239,6 +245,23 @@ export class Repository {
 }
 
 const isSameEntry = (a: Entry, b: Entry): boolean => a?.id === b?.id && a?.mode === b?.mode;
+
+/** For each new file that began with the content of a deleted one, that file. */
+function sourcesOfMoves(files: readonly FileToCommit[]): Map<FileToCommit, FileToCommit> {
+  const deleted = new Map<string | null, FileToCommit>();
+  for (const file of files.filter(({ after }) => after.hash === null)) {
+    const last = file.stages().findLast(({ hash }) => hash !== null) ?? file.before;
+    // Empty files are all alike.
+    if (last.bytes?.length !== 0) deleted.set(last.hash, file);
+  }
+  const sources = new Map<FileToCommit, FileToCommit>();
+  if (deleted.size === 0) return sources;
+  for (const file of files.filter(({ before }) => before.hash === null)) {
+    const source = deleted.get((file.stages()[0] ?? file.after).hash);
+    if (source) sources.set(file, source);
+  }
+  return sources;
+}
 
 function differences(a: ReadonlyMap<string, Entry>, b: ReadonlyMap<string, Entry>): string[] {
   return [...new Set([...a.keys(), ...b.keys()])].filter((name) => !isSameEntry(a.get(name), b.get(name)));

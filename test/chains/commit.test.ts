@@ -104,6 +104,16 @@ describe("a run's changes, on their way to a pull request", () => {
     });
   });
 
+  it("commits a move without the user's uncommitted lines, and no move of a file that was never committed", async () => {
+    rig.write({ 'long.txt': LONG.replace('nine', 'mine'), 'notes.txt': 'mine\n' });
+    const move = (path: string, to: string) => [read(path), call('move_file', { path, to })];
+    const run = await runWith([...EDIT, ...move('long.txt', 'moved.txt')]);
+    assert.match((await run.commit({}))[0].notes.join(), /stay uncommitted in: moved.txt/);
+    assert.equal(inGit('show', 'HEAD:moved.txt'), LONG.replace('one', 'ONE'));
+    assert.equal(inGit('status', '--porcelain'), ' M moved.txt\n?? notes.txt\n');
+    await assert.rejects((await runWith(move('notes.txt', 'kept.txt'))).commit({}), /kept.txt cannot be separated/);
+  });
+
   it('says so when it commits a change whose verdict failed', async () => {
     const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
     assert.match((await run.commit({}))[0].notes.join(), /^Failed: /);
