@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
-import { commitAll, contents, git, posixOnly } from '../checkout/project';
+import { commitAll, contents, git, posixOnly, writeFiles } from '../checkout/project';
 import { call } from '../support/script';
 import { calls, edit, plan, read, type Rig, say, useRig, write } from './rig';
 
@@ -177,6 +177,31 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.match(inGit('show', 'HEAD:long.txt'), /mine/);
     assert.deepEqual(paths, ['long.txt', 'new.ts']);
     assert.match(notes.join(), /^A git hook changed .*: b.ts, long.txt$/);
+  });
+
+  describe('with changes in a submodule too', () => {
+    const WORK = [...EDIT, read('lib/n.txt'), edit('lib/n.txt', 'old', 'new')];
+    beforeEach(() => {
+      const library = join(rig.base, 'library');
+      writeFiles(library, { 'n.txt': 'old\n' });
+      commitAll(library);
+      inGit('submodule', 'add', '-q', library, 'lib');
+      inGit('commit', '-qm', 'Add lib');
+      for (const setting of Object.entries(SETTINGS)) git(join(rig.folder, 'lib'), 'config', ...setting);
+    });
+
+    it('says that the outer repository does not have the inner commit', async () => {
+      const commits = await (await runWith(WORK)).commit({});
+      assert.equal(inGit('status', '--porcelain'), ' M lib\n');
+      assert.match(commits.flatMap(({ notes }) => notes).join(), /^This commit is in the repository lib\./);
+    });
+
+    posixOnly('names the commit that it has made when the next repository refuses', async () => {
+      const run = await runWith(WORK);
+      hook('.git/modules/lib/hooks/pre-commit', 'echo Refused; exit 1');
+      await assert.rejects(run.commit({}), /Refused[^]*already committed.*: long.txt$/);
+      assert.equal(inGit('show', 'HEAD:long.txt'), LONG.replace('one', 'ONE'));
+    });
   });
 
   it("needs the user's word when the run changed what git runs", async () => {

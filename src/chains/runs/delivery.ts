@@ -163,12 +163,34 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
   const text = message ?? (await commitMessage(run));
   const commits: Commit[] = [];
   for (const [top, files] of byRepository) {
-    const made = await new Repository(top).commit(files, text, branch);
-    if (made) commits.push(made);
+    const made = await new Repository(top).commit(files, text, branch).catch((error: unknown) => {
+      throw withEarlierCommits(error, commits);
+    });
+    if (!made) continue;
+    made.notes.push(...nestingNotes(run, top));
+    commits.push(made);
   }
   commits[0]?.notes.push(...authorNotes(run, own), ...verdictNotes(run, own), ...doubts);
   if (commits.length > 0) return commits;
   throw new BatonError('usage', t('This run has no change that is not committed, ignored or private.'));
+}
+
+/** One repository's refusal does not take back the commit in another. */
+function withEarlierCommits(error: unknown, commits: readonly Commit[]): unknown {
+  if (commits.length === 0 || !(error instanceof BatonError)) return error;
+  const paths = commits.flatMap((made) => made.paths).join(', ');
+  const note = t('These files were already committed, in another repository: {0}', paths);
+  return new BatonError(error.code, `${error.message}\n${note}`);
+}
+
+/** The outer repository still points at a submodule's old commit, which is not what was verified. */
+function nestingNotes({ checkout }: RunContext, top: string): string[] {
+  const outer = repositoryAround(top);
+  const isInWorkspace = checkout.roots.some(({ path }) => pathBelow(path, top));
+  const name = outer && isInWorkspace && pathBelow(outer, top);
+  return name
+    ? [t('This commit is in the repository {0}. If that is a submodule, commit {0} in the outer repository too.', name)]
+    : [];
 }
 
 /** A commit is easily taken for what passed the verdict, so the user is told when it is not. */
