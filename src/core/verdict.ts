@@ -59,10 +59,10 @@ export const Verdict = z.object({
   tests: TestSummary.optional(),
   /**
    * Why passing tests prove nothing: they pass without the change too, a scratch copy could not run them, in the
-   * run's own checkout they load the user's original files, only a subfolder of the changed project was compared, or a
-   * changed submodule was not.
+   * run's own checkout they load the user's original files, only a subfolder of the changed project was compared, or the
+   * scratch copy shared a changed submodule or packages that may have changed.
    */
-  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder', 'submodule']).optional(),
+  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder', 'submodule', 'packages']).optional(),
   /** For `baton verify`, how many changed files of the repository lie outside the workspace. */
   notCompared: z.number().optional(),
   /** For `baton verify`, how many submodules have changed. */

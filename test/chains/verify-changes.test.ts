@@ -199,6 +199,13 @@ describe('verifying changes that anyone made', function () {
     assert.match(headline((await verify(commands)).verdict), /^Unverified: .*1 changed file outside this folder/);
   });
 
+  it('excuses no test that an upgraded package may have broken', async () => {
+    rig.write({ '.gitignore': 'node_modules\n', 'package-lock.json': '{"d":1}\n' });
+    const commands = besideBrokenTest('', 'd');
+    rig.write({ 'package-lock.json': '{"d":2}\n', 'node_modules/d/index.js': 'exports.one = 0;\n' });
+    assert.match(headline((await verify(commands)).verdict), /^Unverified: it is not known whether/);
+  });
+
   it('names a base that git does not know, and a folder that is no repository, and stores no run', async () => {
     await assert.rejects(rig.engine.verify({ base: '--all' }), /git knows no commit "--all"/);
     rmSync(join(rig.folder, '.git'), { recursive: true });

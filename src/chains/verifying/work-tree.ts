@@ -46,6 +46,10 @@ const PROJECT_FILES = [
   'build.gradle.kts',
 ];
 
+/** These decide which packages are installed. A scratch copy shares the installed ones, whatever its own files say. */
+const PACKAGE_LISTS =
+  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(?:yarn|bun|poetry|uv|pdm|Pipfile|composer)\.lockb?|Pipfile|pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*(?:\/[^/]+)?\.txt)$/;
+
 /**
  * The approval event for `baton verify`: the plan file as it is in the base commit, or a plan of just the given
  * commands.
@@ -156,7 +160,7 @@ export function asWorkTreeEvidence(
 /**
  * Says how much of the repository's change lies outside the open folders or in submodules, where nothing is compared.
  * A folder that is no project of its own runs the tests of the one around it, so its checks cannot vouch for a part of
- * that change.
+ * that change. No test is excused for failing in the scratch copy if the copy holds a part of the change.
  */
 export async function withChangesAround({ state, checkout }: RunContext, verdict: Verdict): Promise<Verdict> {
   const around = new Set<string>();
@@ -170,15 +174,16 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
     submodules += (await submodulesSinceBase(root, commit)).length;
   }
-  if (around.size + submodules === 0) return verdict;
+  const changesPackages =
+    state.approvedPlan?.approval.base !== undefined && verdict.changed.some(({ path }) => PACKAGE_LISTS.test(path));
+  const unproven = around.size > 0 ? 'subfolder' : submodules > 0 ? 'submodule' : changesPackages && 'packages';
+  if (!unproven) return verdict;
   const noted: Verdict = {
     ...verdict,
     ...(around.size > 0 && { notCompared: around.size }),
     ...(submodules > 0 && { submodulesNotCompared: submodules }),
   };
   if (verdict.state !== 'clean') return noted;
-  // The scratch copy has those changes too, so it says nothing of how a test did before them.
-  const unproven = around.size > 0 ? 'subfolder' : 'submodule';
   const excusesTests = (verdict.tests?.still_failing.length ?? 0) > 0;
   if (isPartOfProject || excusesTests) return { ...noted, state: 'unverified', proven: false, unproven };
   return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
