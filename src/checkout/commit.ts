@@ -117,9 +117,10 @@ export class Repository {
       const id = await this.store(name, file.after, file.absolute);
       // A moved file may hold uncommitted lines of the user's, so its change is taken from its old path.
       const source = sources.get(file);
-      const change = source ? { ...file, before: source.before } : file;
-      const base = old ?? (source && committed.get(this.nameOf(source)));
-      const newId = id && (await this.withChange(name, change, base, id));
+      const oldSource = source && committed.get(this.nameOf(source));
+      // If HEAD has both paths, the move replaced a file that the user had deleted.
+      const change = source && !(old && oldSource) ? { ...file, before: source.before } : file;
+      const newId = id && (await this.withChange(name, change, old ?? oldSource, id));
       const sameMode = file.before.mode === file.after.mode || !keepsModes;
       const entry = newId ? { id: newId, mode: (sameMode && old?.mode) || gitMode(file.after.mode) } : undefined;
       if (file.isEntangled || (id && !newId)) entangled.push(file.path);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { commitAll, contents, git, posixOnly, writeFiles } from '../checkout/project';
 import { call } from '../support/script';
@@ -112,6 +112,8 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.equal(inGit('show', 'HEAD:moved.txt'), LONG.replace('one', 'ONE'));
     assert.equal(inGit('status', '--porcelain'), ' M moved.txt\n?? notes.txt\n');
     await assert.rejects((await runWith(move('notes.txt', 'kept.txt'))).commit({}), /kept.txt cannot be separated/);
+    rmSync(join(rig.folder, 'b.ts'));
+    await assert.rejects((await runWith(move('a.ts', 'b.ts'))).commit({}), /b.ts cannot be separated/);
   });
 
   it('says so when it commits a change whose verdict failed', async () => {
