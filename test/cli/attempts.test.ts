@@ -67,5 +67,7 @@ describe('checkouts and races, in the CLI', () => {
     scene.write('a.txt', 'mine\n');
     ended(await scene.baton('apply', '--json'), 1, { conflicts: ['a.txt'] });
     assert.match(scene.read('a.txt'), /^<<<<<<<.*\nmine\n=======\nby implementer\n>>>>>>>/);
+    scene.write('a.txt', 'resolved\n');
+    ended(await scene.baton('apply', '--json'), 0, { conflicts: [] });
   });
 });

@@ -1,5 +1,8 @@
+import { hasMarkers } from '../../checkout/merge';
+import { currentVersion } from '../../checkout/versions';
 import type { LeftFile } from '../../core/undo';
 import { describeConflicts, describeRenames } from '../../core/undo-words';
+import type { Workspace } from '../../core/workspace';
 import { usage } from '../arguments';
 import { describeAttempts } from '../attempts';
 import { type Context, findRun } from '../context';
@@ -18,9 +21,12 @@ export async function apply({
       `No attempt of this race was proven. Choose one with baton apply --run ID.\n${describeAttempts(run.attempts())}`,
     );
   const event = await run.apply();
-  const { changes, conflicts, left, time, files } = event;
-  const applied = changes.flatMap(({ path }) => (conflicts.includes(path) ? [] : path));
-  const problems = describeConflicts(event);
+  const { changes, left, time, files } = event;
+  const isRepeat = time < startedAt;
+  // Since then the user may have resolved a conflict, or undone it.
+  const conflicts = isRepeat ? await withMarkers(engine.workspace, event.conflicts) : event.conflicts;
+  const applied = changes.flatMap(({ path }) => (event.conflicts.includes(path) ? [] : path));
+  const problems = describeConflicts({ conflicts, left });
   const result = {
     ...DONE,
     status: problems.length > 0 ? 'failed' : 'done',
@@ -29,7 +35,7 @@ export async function apply({
     conflicts,
     left,
   } as const;
-  if (time < startedAt) {
+  if (isRepeat) {
     say([`Run ${id} has been applied already.`, ...problems].join('\n'));
     if (run.state.undos.length > 0) say(`To bring back what was undone since: baton redo --run ${id}`);
     return result;
@@ -44,4 +50,9 @@ export async function apply({
     );
   if (changes.length > 0) say(`Take it back: baton undo --run ${id}`, 'dim');
   return result;
+}
+
+async function withMarkers(workspace: Workspace, paths: readonly string[]): Promise<string[]> {
+  const versions = await Promise.all(paths.map((path) => currentVersion(workspace, path)));
+  return paths.filter((_, index) => hasMarkers(versions[index]?.version.bytes));
 }
