@@ -9,7 +9,7 @@ import { workspaceHome } from '../../src/checkout/home';
 import { type Draft, journalOf } from '../support/chat-events';
 import { startModelServer } from '../support/model-server';
 import type { Script } from '../support/script';
-import { type EditorOptions, eventually, startEditor } from './harness';
+import { type EditorOptions, eventually, startEditor, submit } from './harness';
 
 const documentOf = async (frame: FrameLocator) => (await (await frame.locator('body').elementHandle())!.ownerFrame())!;
 
@@ -68,8 +68,7 @@ export async function startChat({ models, ...options }: EditorOptions & { models
       await box.waitFor();
     },
     async send(text: string) {
-      await box.fill(`${text} `);
-      await box.press('Enter');
+      await submit(box, `${text} `);
       await eventually(async () => assert.equal(await box.inputValue(), ''));
     },
     /** An empty conversation on that chain. */

@@ -6,7 +6,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FrameLocator, Page } from 'playwright-core';
+import type { FrameLocator, Locator, Page } from 'playwright-core';
 import { browserFor } from './browser';
 import { chromium, codeServer, PROJECT, serveEditor } from './code-server';
 
@@ -170,6 +170,16 @@ export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 60_
       await sleep(100);
     }
   }
+}
+
+/** Sends a message by events in the chat's page. Real keys could be lost while the editor is handing the page the focus. */
+export async function submit(box: Locator, text: string): Promise<void> {
+  await box.evaluate((element: HTMLTextAreaElement, value) => {
+    element.focus();
+    element.value = value;
+    element.dispatchEvent(new Event('input', { bubbles: true }));
+  }, text);
+  await box.dispatchEvent('keydown', { key: 'Enter' });
 }
 
 export function writeFiles(folder: string, files: Record<string, string>): void {

@@ -5,7 +5,7 @@ import { CART_REQUEST, cartScript } from '../support/cart-job';
 import { startModelServer } from '../support/model-server';
 import type { ModelServer } from '../support/script';
 import { PROJECT } from './code-server';
-import { describeEditor, type Editor, eventually, startEditor } from './harness';
+import { describeEditor, type Editor, eventually, startEditor, submit } from './harness';
 
 const NARROW = 250;
 
@@ -60,8 +60,7 @@ for (const language of LANGUAGES) {
       await editor.screenshot(`${language}-welcome`);
 
       const box = editor.chat().getByRole('textbox', { name: say('Message') });
-      await box.fill(CART_REQUEST);
-      await box.press('Enter');
+      await submit(box, CART_REQUEST);
       await button(say('Hand off to {0}', 'implementer')).waitFor();
       await page.locator('.statusbar').getByText(say('{0} waits for you', 'planner')).waitFor();
       await editor.screenshot(`${language}-plan`);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { call, type Script } from '../support/script';
 import { type Chat, gate, startChat } from './chat-driver';
-import { describeEditor, eventually, writeFiles } from './harness';
+import { describeEditor, eventually, writeFiles, submit } from './harness';
 import { edit, job, workbench } from './workbench';
 
 /** The id of the run on show, as the workbench has stored it for this workspace. */
@@ -136,8 +136,7 @@ describeEditor('when a run does not go straight through', () => {
     const indicator = chat.button('Local only: nothing leaves this machine');
     await indicator.waitFor();
     await user.status.getByText('local only').waitFor();
-    await chat.box.fill('Hello');
-    await chat.box.press('Enter');
+    await submit(chat.box, 'Hello');
     await chat.button('Turn off local only').waitFor();
     await chat.screenshot('recovery-local-only');
     assert.equal(chat.server.requests.length, 0);

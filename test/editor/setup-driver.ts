@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Editor, eventually } from './harness';
+import { type Editor, eventually, submit } from './harness';
 
 /** Runs in the page. The editor shows three toasts in 800 ms at most, and files any further one away unseen. */
 const HAS_TOAST_ROOM = `(() => {
@@ -40,8 +40,7 @@ export function prompts(editor: Editor) {
     },
     async send(text: string) {
       const box = editor.chat().locator('textarea[aria-label="Message"]');
-      await box.fill(text);
-      await box.press('Enter');
+      await submit(box, text);
     },
     settings: () => JSON.parse(readFileSync(join(editor.userData, 'Machine/settings.json'), 'utf8')),
   };

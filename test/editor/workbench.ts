@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { call, type ModelServer, type Script, type ScriptedCall } from '../support/script';
-import { type Editor, eventually } from './harness';
+import { type Editor, eventually, submit } from './harness';
 
 /** Both agents on the server's Ollama, which needs no key. */
 export const localModels = (server: ModelServer) => ({
@@ -36,9 +36,7 @@ export function workbench(editor: Editor) {
 
   async function say(text: string) {
     await editor.command('Baton: Open chat');
-    const box = editor.chat().locator('.composer textarea');
-    await box.fill(text);
-    await box.press('Enter');
+    await submit(editor.chat().locator('.composer textarea'), text);
   }
 
   async function newRun() {
