@@ -57,6 +57,17 @@ describe('a plan that carries its tests', () => {
     { path: 'test/**', action: 'create' },
   ];
 
+  it('runs a check again when a later one rebuilds the ignored code that it tested', async () => {
+    rig.write({
+      '.gitignore': 'dist\n',
+      'dist/m.js': rig.read('m.js')!,
+      'test/old.test.js': HEAD.replace('../', '../dist/') + test('one', 'assert.equal(m.one(), 1)'),
+    });
+    const checks = ['node --test test/old.test.js', 'cp m.js dist/'];
+    const run = await implement({ ...PROOF, checks }, fix, edit('m.js', '=> 1', '=> 2'));
+    assert.deepEqual([verdictOf(run).reasons, titles(verdictOf(run).tests!.broken)], [['check'], ['one']]);
+  });
+
   it('sees them fail before the implementer is called, locks them, and tells old failures apart', async () => {
     rig.write({ 'test/red.test.js': HEAD + test('red', 'assert.equal(m.one(), 2)') });
     const run = await implement(PROOF, edit(NEW, '6', '5'), call('delete_file', { path: NEW }), fix);

@@ -1,4 +1,5 @@
 // Decides when a change needs a verdict, and runs its proof and checks for the judge.
+import { buildFingerprinter } from '../../checkout/built-code';
 import { type Evidence, judge } from '../../contract/judge';
 import { commandsOfPlan, provingCommands, type Results, testsWereAltered } from '../../contract/proof';
 import { failedTests, hasPassed, runsOf, tally } from '../../contract/test-results';
@@ -147,17 +148,24 @@ async function runOnFinalFiles(
   const { run } = context;
   const commands = commandsOfPlan(approvedPlan.plan);
   const past = tally(earlier);
-  const latest = new Map<string, { runs: RecordedRun[]; files: string }>();
+  // A check may rebuild ignored code that an earlier one tested, which the fingerprint of the files does not cover.
+  const folders = commands.length > 1 ? run.checkout.roots.map(({ path }) => path) : [];
+  const fingerprintBuild = buildFingerprinter(folders, run.signal);
+  let build = await fingerprintBuild();
+  const latest = new Map<string, { runs: RecordedRun[]; files: string; build: string }>();
   for (const command of commands) {
     const runs = reused?.after.filter((run) => run.command === command) ?? [];
-    if (reused && runs.length > 0) latest.set(command, { runs, files: reused.files });
+    if (reused && runs.length > 0) latest.set(command, { runs, files: reused.files, build });
   }
   let files = await fingerprint(run);
   for (let pass = 0; pass < MAX_PASSES; pass += 1) {
     for (const [index, command] of commands.entries()) {
-      if (latest.get(command)?.files === files) continue;
+      const last = latest.get(command);
+      if (last?.files === files && last.build === build) continue;
+      // One check may undo another's build, so a repeat must really run, even from a build that was seen before.
+      const repeat = last?.files === files ? '-again' : '';
       // The id names the files, so that after a crash a result is taken from the journal only if they are the same.
-      const id = `check:${seq}:${index}:${files.slice(0, 12)}`;
+      const id = `check:${seq}:${index}:${files.slice(0, 12)}-${build.slice(0, 8)}${repeat}`;
       const check = { id, command, signal: run.signal };
       const allowed = await mayRepeatInterrupted(context, `check:${seq}:${index}:`);
       const first = allowed
@@ -168,7 +176,8 @@ async function runOnFinalFiles(
       const runs = hasNewFailure
         ? [first, await runCheck(context, approvedPlan, { ...check, id: `${id}:1` })]
         : [first];
-      latest.set(command, { runs, files });
+      build = await fingerprintBuild();
+      latest.set(command, { runs, files, build });
       await revertRepeatedOutput(context, command);
       files = await fingerprint(run);
     }
