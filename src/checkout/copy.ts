@@ -6,6 +6,7 @@ import { BatonError, messageOf, systemCode } from '../core/baton-error';
 import { t } from '../core/l10n';
 import { pace } from '../core/pace';
 import type { Root, Workspace } from '../core/workspace';
+import { findBuiltCode } from './built-code';
 import { shareDependencies, type Unresolved } from './copy-dependencies';
 import { copyRepository } from './copy-git';
 import { copyTree } from './copy-tree';
@@ -26,6 +27,8 @@ export interface ScratchCopy {
   env: Record<string, string>;
   /** Writes the file at a workspace path, or with null removes it. A mode of `0o120000` makes a symlink to `bytes`. */
   put(path: string, bytes: Uint8Array | null, mode?: number): Promise<void>;
+  /** Removes the ignored code that builds have made. False if there is none. */
+  removeBuiltCode(): Promise<boolean>;
   remove(): Promise<void>;
 }
 
@@ -63,6 +66,16 @@ export async function copyWorkspace(
     cwd: roots[0]?.path ?? home,
     env,
     put: async (path, bytes, mode) => put(mirror, roots, path, bytes, mode),
+    removeBuiltCode: () =>
+      orDiskError(home, async () => {
+        // The copy has no repository, so only the source knows all of the ignore rules.
+        const built = await findBuiltCode(mirror.sources, options.signal);
+        const copied = built.filter((path) => statOf(mirror.to(path))?.isFile());
+        // A path that leads through a link is not the copy's own file.
+        const own = copied.map((path) => mirror.to(path)).filter((path) => resolveLinks(path) === path);
+        for (const path of own) fs.unlinkSync(path);
+        return own.length > 0;
+      }),
     remove: () => removeCopy(home),
   };
 }

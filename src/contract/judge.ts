@@ -7,6 +7,7 @@ import { errorKey, weakeningKey } from './accepted';
 import type { TextChange } from './change';
 import { excludingPlanTests, moveSources, patchesOf } from './changed-lines';
 import { fewerTests } from './fewer-tests';
+import { withoutDoubtfulFailures } from './old-build';
 import {
   type Comparison,
   commandsOfPlan,
@@ -89,7 +90,7 @@ export function judge(evidence: Evidence): Verdict {
   const state = reasons.length > 0 ? 'failed' : verified ? 'clean' : 'unverified';
   const lostTests = evidence.lostTests.filter(({ path }) => isMissed(path, [...proofs, ...checks], weakened));
   const planned = new Set(differing.flatMap(({ path }) => entriesFor(plan.files, path)));
-  return {
+  const verdict: Verdict = {
     ...noted,
     state,
     proven: state === 'clean' && shown,
@@ -110,6 +111,10 @@ export function judge(evidence: Evidence): Verdict {
     newErrors,
     unchecked: plan.constraints,
   };
+  const { results } = evidence;
+  if (!results.unbuilt) return verdict;
+  const confirmed = new Set(tally(failingAlike(results.unbuilt, results.after)).keys());
+  return withoutDoubtfulFailures(verdict, results, confirmed);
 }
 
 /** Whether the verdict may have failed for want of this test file. A runner may well find it under its new name. */

@@ -26,6 +26,8 @@ export interface Results {
   copy?: { without: readonly CheckRun[]; with: readonly CheckRun[] };
   /** In a scratch copy of the files before any change, for checks that have no baseline. */
   lateBaseline?: readonly CheckRun[];
+  /** The same again after the copy's ignored builds were removed. Present if it had any, and a test failed there. */
+  unbuilt?: readonly CheckRun[];
   /** In a scratch copy that has what others changed meanwhile, and neither the change nor the plan's tests. */
   othersAlone?: readonly CheckRun[];
   /** In the same copy with all files as at the start. Present if an agent's command may have affected the copy. */

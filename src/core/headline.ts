@@ -47,7 +47,7 @@ function findings(verdict: Verdict, grade: Grade): Clause[] {
   if (grade === 'unverified') {
     if (verdict.unproven === 'checkout') return [t('the change could not be verified in its checkout')];
     if (verdict.unproven === 'subfolder') return [t('this folder holds only a part of the project')];
-    if (verdict.unproven === 'submodule' || verdict.unproven === 'packages')
+    if (verdict.unproven === 'submodule' || verdict.unproven === 'packages' || verdict.unproven === 'build')
       return [t('it is not known whether the failing tests failed before')];
     const outcomes = commandsOf(verdict).map(outcomeOf);
     if (outcomes.includes('refused')) return [t('a check was not allowed to run')];
@@ -143,6 +143,10 @@ export function whyUnproven({ unproven }: Verdict): string | undefined {
   if (unproven === 'submodule') return t('The tests were not run with the submodules as they were before the change.');
   if (unproven === 'packages')
     return t('The change may need other packages, and the tests were run only with those that are installed now.');
+  if (unproven === 'build')
+    return t(
+      'The failing tests use a build that git ignores, which may hold the change. Add the build to the command that runs them.',
+    );
   if (unproven === 'passes_without') return t('The tests, as they are now, also pass without the change.');
   return (
     unproven &&

@@ -60,9 +60,9 @@ export const Verdict = z.object({
   /**
    * Why passing tests prove nothing: they pass without the change too, a scratch copy could not run them, in the
    * run's own checkout they load the user's original files, only a subfolder of the changed project was compared, or the
-   * scratch copy shared a changed submodule or packages that may have changed.
+   * scratch copy shared a changed submodule, packages that may have changed, or an ignored build of the change.
    */
-  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder', 'submodule', 'packages']).optional(),
+  unproven: z.enum(['passes_without', 'copy', 'checkout', 'subfolder', 'submodule', 'packages', 'build']).optional(),
   /** For `baton verify`, how many changed files of the repository lie outside the workspace. */
   notCompared: z.number().optional(),
   /** For `baton verify`, how many submodules have changed. */

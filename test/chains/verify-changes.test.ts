@@ -206,6 +206,22 @@ describe('verifying changes that anyone made', function () {
     assert.match(headline((await verify(commands)).verdict), /^Unverified: it is not known whether/);
   });
 
+  it('excuses no test that failed without the change only in an ignored build of it', async () => {
+    rig.write({ '.gitignore': 'dist\n' });
+    const commands = besideBrokenTest('', './dist/n.js');
+    const broken = 'exports.one = 0;\nexports.two = 2;\n';
+    rig.write({ 'n.js': broken, 'dist/n.js': broken });
+    const { verdict } = await verify(commands);
+    assert.deepEqual([verdict.state, verdict.unproven, verdict.tests?.still_failing], ['unverified', 'build', []]);
+  });
+
+  it('excuses an old failure in an ignored build that the check makes itself', async () => {
+    rig.write({ '.gitignore': 'dist\n', 'red.js': 'exports.one = 0;\n', 'dist/red.js': 'exports.one = 0;\n' });
+    const { proof, checks } = besideBrokenTest('', './dist/red.js');
+    const { verdict } = await verify({ proof, checks: [`mkdir -p dist && cp red.js dist/ && ${checks[0]}`] });
+    assert.match(headline(verdict), /^Proven: .*1 was failing already/);
+  });
+
   it('names a base that git does not know, and a folder that is no repository, and stores no run', async () => {
     await assert.rejects(rig.engine.verify({ base: '--all' }), /git knows no commit "--all"/);
     rmSync(join(rig.folder, '.git'), { recursive: true });

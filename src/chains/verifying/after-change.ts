@@ -1,6 +1,7 @@
 // Decides when a change needs a verdict, and runs its proof and checks for the judge.
 import { buildFingerprinter } from '../../checkout/built-code';
 import { type Evidence, judge } from '../../contract/judge';
+import { oldFailuresFromCopy } from '../../contract/old-build';
 import { commandsOfPlan, provingCommands, type Results, testsWereAltered } from '../../contract/proof';
 import { failedTests, hasPassed, runsOf, tally } from '../../contract/test-results';
 import { isCheckEffect, isTestsEffect } from '../../core/effect-ids';
@@ -13,7 +14,14 @@ import { mayRepeat, scopeOf } from '../effects/watched';
 import { revert } from '../runs/undo';
 import { type RecordedRun, recordedRuns, runCheck } from './checks';
 import type { Differences } from './differences';
-import { baselineInCopy, type CopyRuns, othersAloneInCopy, proveInCopy, withScratchCopy } from './scratch-proof';
+import {
+  baselineInCopy,
+  type CopyRuns,
+  othersAloneInCopy,
+  proveInCopy,
+  unbuiltInCopy,
+  withScratchCopy,
+} from './scratch-proof';
 
 type Verifying = PhaseOf<'verifying'>;
 
@@ -75,6 +83,8 @@ export async function runWithoutChange(
     const baseline = differences.ofRunAlone ? undefined : results.lateBaseline;
     if (!results.copy && needsCopy(run, approvedPlan, judge({ ...evidence, results }), differences, results))
       results.copy = await proveInCopy(scratch, approvedPlan, alone, { thenWithChange: true, baseline });
+    if (results.lateBaseline && oldFailuresFromCopy(judge({ ...evidence, results }), results).length > 0)
+      results.unbuilt = await unbuiltInCopy(scratch, approvedPlan, differences);
   });
   return results;
 }

@@ -81,6 +81,19 @@ export async function baselineInCopy(
   return runs;
 }
 
+/** Runs the baseline again without the copy's ignored builds, which may hold the change. Undefined if it has none. */
+export async function unbuiltInCopy(
+  scratch: Scratch,
+  approvedPlan: ApprovedPlan,
+  differences: Differences,
+): Promise<RecordedRun[] | undefined> {
+  let hadBuild = true;
+  await inCopy(scratch, async (copy) => {
+    hadBuild = await copy.removeBuiltCode();
+  });
+  return hadBuild ? baselineInCopy(scratch, approvedPlan, differences) : undefined;
+}
+
 /**
  * Runs the plan's commands with only what others have changed. The copy holds whatever an agent's commands installed or
  * built, so `withControl` first runs them with no change at all, to show what fails for that reason.
