@@ -8,6 +8,7 @@ import { DEPENDENCY_FOLDERS } from './folders';
 import { batonHome, resolveLinks } from './home';
 import { IgnoreRules, readFolderRules, readOuterRules } from './ignore-rules';
 import { statOf } from './locate';
+import { pathBelow } from './roots';
 
 /** A build's record of what it has made counts too, since it would not make a missing file again. */
 const CODE = /\.(?:[cm]?[jt]sx?|py|pyd|rb|php|go|dart|wasm|node|so|dylib|dll|exe|jar|class|tsbuildinfo)$/;
@@ -68,7 +69,9 @@ export function buildFingerprinter(folders: readonly string[], signal: AbortSign
       const stamp = `${path}\0${stats.size}\0${stats.ctimeMs}`;
       const hash = known.get(stamp) ?? (stats.size > MAX_HASHED_BYTES ? stamp : await hashOf(path));
       known.set(stamp, hash);
-      all.update(`${path}\0${hash}\0`);
+      // The path within its folder, so that a copy can be compared with its source.
+      const below = folders.map((folder) => pathBelow(folder, path)).find(Boolean);
+      all.update(`${below}\0${hash}\0`);
     }
     return all.digest('hex');
   };

@@ -358,7 +358,12 @@ export const RunEvent = z.discriminatedUnion('type', [
   /** Flushed to disk before Apply changes any file of the workspace. `applied` follows. */
   event('applying', applied),
   /** The copy is gone. `files` is the workspace's fingerprint, if the last verdict holds for it too. */
-  event('applied', { ...applied, files: z.string().optional() }),
+  event('applied', {
+    ...applied,
+    files: z.string().optional(),
+    /** Packages that were installed or code that was built in the checkout did not come along. */
+    needsSetUp: z.boolean().optional(),
+  }),
   /** The copy is gone, and the changes in it were never applied. */
   event('checkout_discarded', {}),
   /** The attempt that began at the event `handoff` has failed. It is taken back, and `intent` goes to `model`. */

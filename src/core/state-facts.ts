@@ -1,3 +1,4 @@
+import { isCheckEffect } from './effect-ids';
 import type { EventOf, RunEvent } from './events';
 import type { Verdict } from './verdict';
 import type { Reference } from './reference';
@@ -96,3 +97,13 @@ export const changesToUndo = (state: RunState): RecordedChange[] => [
   ...state.changes.filter(isUndoable),
   ...changesFoundGone(state),
 ];
+
+/** An agent's command can change what no fingerprint covers, such as the installed dependencies. */
+export function agentRanCommand(events: readonly RunEvent[], except: readonly string[] = []): boolean {
+  return events.some(
+    (event) =>
+      event.type === 'effect_started' &&
+      !isCheckEffect(event.id) &&
+      (event.intent.kind === 'mcp' || (event.intent.kind === 'command' && !except.includes(event.intent.command))),
+  );
+}

@@ -77,7 +77,10 @@ function foldApplied(state: RunState, event: EventOf<'applied'>): void {
     return steps.length > 0 && addUpTo(steps, change) ? steps.map((step) => ({ ...step, ...certain })) : [whole];
   });
   state.changes = [...state.changes, ...applied.sort((a, b) => a.seq - b.seq)];
-  if (state.verdict && event.files !== undefined) Object.assign(state.verdict, { files: event.files, outdated: false });
+  // No fingerprint is empty, so the verdict stays outdated until the checks have run in the workspace.
+  if (state.verdict && event.needsSetUp) Object.assign(state.verdict, { files: '', outdated: true });
+  else if (state.verdict && event.files !== undefined)
+    Object.assign(state.verdict, { files: event.files, outdated: false });
   else if (state.verdict) state.verdict.outdated = true;
 }
 

@@ -22,9 +22,11 @@ import {
   resume,
   say,
   settled,
+  shell,
   useRig,
   when,
   write,
+  YES,
 } from './rig';
 
 const LINES = Array.from({ length: 9 }, (_, index) => `line ${index + 1}\n`).join('');
@@ -92,6 +94,25 @@ describe('attempts at a plan', () => {
       await run.redo();
       assert.match(rig.read('a.txt')!, /mended/);
     });
+
+    for (const [what, output, more] of [
+      ['installed', 'node_modules/dep', ' && echo {} > package.json'],
+      ['built', 'dist', ''],
+    ]) {
+      it(`checks again after Apply, which leaves behind what an agent ${what}`, async () => {
+        rig.write({ '.gitignore': 'node_modules\ndist\n', 'package.json': '{ }\n' });
+        rig.answers = { ...rig.answers, command: YES };
+        const files = ['a.txt', 'package.json'].map((path) => ({ path, action: 'edit' }));
+        const setUp = calls(shell(`mkdir -p ${output} && echo 1 > ${output}/index.js${more}`));
+        const planner = [proving({ files, checks: [`test -f ${output}/index.js`] })];
+        rig.script({ planner, implementer: [setUp, ...mends] });
+        const run = await isolated();
+        assert.equal(run.state.verdict?.verdict.state, 'clean');
+        await run.apply();
+        await run.refreshVerdict();
+        assert.equal(currentVerdict(run.state), undefined);
+      });
+    }
 
     it('is chosen with the approval, and several runs go at once', async () => {
       rig.answers = {};

@@ -2,19 +2,23 @@
 import { cpSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { planApply, reversed } from '../../checkout/apply';
+import { buildFingerprinter } from '../../checkout/built-code';
 import type { Checkout } from '../../checkout/checkout';
 import type { Copy } from '../../checkout/checkouts';
 import { literalPath } from '../../checkout/literal-path';
+import { PACKAGE_LISTS } from '../../checkout/package-lists';
 import { renamedSince } from '../../checkout/renamed';
 import { applyChange, currentHash } from '../../checkout/revert';
 import { prefixOf } from '../../checkout/roots';
 import { currentVersion, changeOf } from '../../checkout/versions';
+import { commandsOfPlan } from '../../contract/proof';
 import { hasUnappliedChanges, isRacing } from '../../core/attempts';
 import { BatonError } from '../../core/baton-error';
 import { byPath } from '../../core/group-by';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
+import { agentRanCommand } from '../../core/state-facts';
 import type { LeftFile, Restoration } from '../../core/undo';
 import type { Blobs, FileChange } from '../../core/workspace';
 import { WRITE_TOOLS } from '../../definitions/tool-names';
@@ -199,6 +203,7 @@ async function land(
       detail: copy && keepAside(services, state, copy, pathsInCopy.get(path) ?? path),
     })),
     files: copy && (await fingerprintIfAsJudged(run, copy)),
+    needsSetUp: (copy && (await leavesSetUpBehind(run, copy, changes))) || undefined,
   });
   for (const { path } of released) run.boundary.release(path);
   await services.checkouts.remove(state.id);
@@ -216,6 +221,22 @@ async function fingerprintIfAsJudged(run: RunContext, copy: Copy): Promise<strin
   const whole = await workspace.snapshots.fingerprint(scope);
   const isSame = whole === judged || (await workspace.snapshots.fingerprint(scope, wasOmitted)) === judged;
   return isSame ? whole : undefined;
+}
+
+/** Whether an agent installed packages or built code in the copy. The checks had those, and the workspace does not. */
+async function leavesSetUpBehind(run: RunContext, copy: Copy, changes: readonly Restoration[]): Promise<boolean> {
+  const { state, services } = run;
+  const ofPlan = state.approvedPlan ? commandsOfPlan(state.approvedPlan.plan) : [];
+  if (!agentRanCommand(state.events.slice(state.checkout), ofPlan)) return false;
+  if (changes.some(({ path }) => PACKAGE_LISTS.test(path))) return true;
+  // The files have landed, so Stop must not keep that from being recorded.
+  const { signal } = new AbortController();
+  const buildOf = ({ roots }: Checkout): Promise<string> =>
+    buildFingerprinter(
+      roots.map(({ path }) => path),
+      signal,
+    )();
+  return (await buildOf(copy)) !== (await buildOf(services.workspace));
 }
 
 /** Saves the copy's version of a file where it outlives the copy. Undefined if the copy has none. */

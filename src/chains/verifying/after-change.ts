@@ -7,7 +7,7 @@ import { failedTests, hasPassed, runsOf, tally } from '../../contract/test-resul
 import { isCheckEffect, isTestsEffect } from '../../core/effect-ids';
 import type { RunEvent, EventOf } from '../../core/events';
 import type { ApprovedPlan, PhaseOf } from '../../core/state';
-import { currentVerdict } from '../../core/state-facts';
+import { agentRanCommand, currentVerdict } from '../../core/state-facts';
 import type { Verdict } from '../../core/verdict';
 import { type RunContext, record, type TaskContext } from '../context';
 import { mayRepeat, scopeOf } from '../effects/watched';
@@ -117,16 +117,6 @@ export async function compareWithVerdict(run: RunContext): Promise<void> {
   const outdated = (await fingerprint(run)) !== verdict.files;
   if (state.verdict === verdict && outdated !== verdict.outdated)
     recorder.holding(() => recorder.record({ type: 'files_compared', outdated }));
-}
-
-/** An agent's command can change what no fingerprint covers, such as the installed dependencies. */
-function agentRanCommand(events: readonly RunEvent[], except: readonly string[] = []): boolean {
-  return events.some(
-    (event) =>
-      event.type === 'effect_started' &&
-      !isCheckEffect(event.id) &&
-      (event.intent.kind === 'mcp' || (event.intent.kind === 'command' && !except.includes(event.intent.command))),
-  );
 }
 
 interface Reusable {

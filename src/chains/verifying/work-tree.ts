@@ -10,6 +10,7 @@ import {
   submodulesSinceBase,
   textAtBase,
 } from '../../checkout/git-base';
+import { PACKAGE_LISTS } from '../../checkout/package-lists';
 import { patchesOf } from '../../contract/changed-lines';
 import type { Evidence } from '../../contract/judge';
 import { parsePlan, readPlan, renderPlan } from '../../contract/plan-file';
@@ -45,10 +46,6 @@ const PROJECT_FILES = [
   'build.gradle',
   'build.gradle.kts',
 ];
-
-/** These decide which packages are installed. A scratch copy shares the installed ones, whatever its own files say. */
-const PACKAGE_LISTS =
-  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(?:yarn|bun|poetry|uv|pdm|Pipfile|composer)\.lockb?|Pipfile|pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*(?:\/[^/]+)?\.txt)$/;
 
 /**
  * The approval event for `baton verify`: the plan file as it is in the base commit, or a plan of just the given

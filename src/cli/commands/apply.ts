@@ -43,6 +43,11 @@ export async function apply({
   for (const line of [...applied.map((path) => `Applied ${path}`), ...problems]) (flags.json ? say : print)(line);
   for (const line of describeRenames(event)) say(line, 'yellow');
   if (changes.length + left.length === 0) say(`Run ${id} had no change that the workspace lacks.`);
+  else if (run.state.verdict && event.needsSetUp)
+    say(
+      `What was installed or built in the checkout is not applied. Install or build here, then check again: baton resume --run ${id}`,
+      'yellow',
+    );
   else if (run.state.verdict && files === undefined)
     say(
       `The workspace now differs from what the verdict judged. To check it again: baton resume --run ${id}`,
