@@ -23,6 +23,8 @@ export interface FileToCommit {
   before: Version;
   /** The file at each later stage of the change. One of them may have been committed already. */
   stages(): Version[];
+  /** The change ends where it began, so there is something to commit only if one of its stages was committed. */
+  isTakenBack: boolean;
   /** The file on disk has edits beyond `after`. */
   hasOtherLines: boolean;
   /** Later edits make it impossible to say what the change alone is. */
@@ -60,7 +62,12 @@ export class Repository {
     }
     const head = await this.lookUp('rev-parse', '-q', '--verify', 'HEAD');
     const committed = head ? await this.entries('ls-tree', '-r', '-z', head) : new Map<string, Entry>();
-    const { entries, paths, skipped, mixed } = await this.entriesToCommit(files, committed);
+    const due: FileToCommit[] = [];
+    for (const file of files) {
+      const rest = file.isTakenBack ? await this.takingBack(file, committed.get(this.nameOf(file))) : file;
+      if (rest) due.push(rest);
+    }
+    const { entries, paths, skipped, mixed } = await this.entriesToCommit(due, committed);
     if (entries.size === 0) return undefined;
 
     const oldBranch = await this.lookUp('symbolic-ref', '-q', 'HEAD');
@@ -106,7 +113,7 @@ export class Repository {
     const entries = new Map<string, Entry>();
     const [paths, entangled]: [string[], string[]] = [[], []];
     const [skipped, mixed]: [FileToCommit[], FileToCommit[]] = [[], []];
-    const sources = sourcesOfMoves(files);
+    const sources = sourcesOfMoves(files, (file) => committed.has(this.nameOf(file)));
     for (const file of files) {
       const name = this.nameOf(file);
       const old = committed.get(name);
@@ -150,10 +157,45 @@ export class Repository {
     // A move changes no content, so its two sides are the same even if they were too large to load.
     const before = file.before.hash === file.after.hash ? after : await this.store(name, file.before);
     if (old?.id === before || old?.id === after) return after;
-    const merged = old && before && (await this.merged(before, old.id, after));
+    const base = old && before && ((await this.committedStage(name, file, old.id, before))?.id ?? before);
+    const merged = base && (await this.merged(base, old.id, after));
     if (merged) return merged;
     for (const stage of file.stages()) if (old && (await this.store(name, stage)) === old.id) return after;
     return undefined;
+  }
+
+  /** The fullest stage of the change that the blob `old` has. Only from there does a merge see what was taken back. */
+  private async committedStage(
+    name: string,
+    file: FileToCommit,
+    old: string,
+    before: string | undefined,
+  ): Promise<{ id: string; version: Version } | undefined> {
+    if (old === before) return undefined;
+    const has = async (blob: string, stage: string): Promise<boolean> =>
+      blob === stage || (before !== undefined && (await this.merged(before, blob, stage)) === blob);
+    let found: { id: string; version: Version } | undefined;
+    for (const version of file.stages()) {
+      const id = await this.store(name, version);
+      if (id && id !== before && (await has(old, id)) && (!found || (await has(id, found.id)))) found = { id, version };
+    }
+    return found;
+  }
+
+  /** For a change that was taken back, the way back from what HEAD has of it. Undefined if HEAD has none of it. */
+  private async takingBack(file: FileToCommit, old: Entry): Promise<FileToCommit | undefined> {
+    const name = this.nameOf(file);
+    const before = await this.store(name, file.before);
+    if (old) {
+      const stage = await this.committedStage(name, file, old.id, before);
+      return stage && { ...file, before: stage.version };
+    }
+    const gone = file.stages().find(({ hash }) => hash === null);
+    const removal = gone && before && (await this.lookUp('rev-list', '-1', 'HEAD', '--', `:(literal)${name}`));
+    if (!removal) return undefined;
+    // The file may have come back with lines of the user's that git never had.
+    const isAsCommitted = before === (await this.lookUp('rev-parse', '-q', '--verify', `${removal}^:${name}`));
+    return { ...file, before: gone, isEntangled: file.isEntangled || !isAsCommitted };
   }
 
   /** Commits from an index of its own, as `git commit --only` does, so that nothing the user staged goes along. */
@@ -247,13 +289,16 @@ export class Repository {
 
 const isSameEntry = (a: Entry, b: Entry): boolean => a?.id === b?.id && a?.mode === b?.mode;
 
-/** For each new file that began with the content of a deleted one, that file. */
-function sourcesOfMoves(files: readonly FileToCommit[]): Map<FileToCommit, FileToCommit> {
+/** For each new file that began with the content of a deleted one, that file. After several moves, the one in HEAD. */
+function sourcesOfMoves(
+  files: readonly FileToCommit[],
+  isInHead: (file: FileToCommit) => boolean,
+): Map<FileToCommit, FileToCommit> {
   const deleted = new Map<string | null, FileToCommit>();
   for (const file of files.filter(({ after }) => after.hash === null)) {
     const last = file.stages().findLast(({ hash }) => hash !== null) ?? file.before;
     // Empty files are all alike.
-    if (last.bytes?.length !== 0) deleted.set(last.hash, file);
+    if (last.bytes?.length !== 0 && (isInHead(file) || !deleted.has(last.hash))) deleted.set(last.hash, file);
   }
   const sources = new Map<FileToCommit, FileToCommit>();
   if (deleted.size === 0) return sources;

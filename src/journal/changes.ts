@@ -13,6 +13,14 @@ export interface NetChange {
 
 /** Files that differ from how they were at the event `since`. */
 export function netChanges(state: RunState, since = 0): NetChange[] {
+  return changesByFile(state, since).filter(isDifferent);
+}
+
+export const isDifferent = ({ before, after, steps }: NetChange): boolean =>
+  before !== after || steps[0]?.beforeMode !== steps.at(-1)?.afterMode;
+
+/** Files that have changed since the event `since`, even if they have then been changed back. */
+export function changesByFile(state: RunState, since = 0): NetChange[] {
   const nets = new Map<string, NetChange>();
   for (const change of state.changes) {
     if (change.undone || change.byproduct || change.seq <= since) continue;
@@ -21,9 +29,7 @@ export function netChanges(state: RunState, since = 0): NetChange[] {
     net.steps.push(change);
     nets.set(change.path, net);
   }
-  return [...nets.values()].filter(
-    ({ before, after, steps }) => before !== after || steps[0]?.beforeMode !== steps.at(-1)?.afterMode,
-  );
+  return [...nets.values()];
 }
 
 /** Empty for no file, and for one that is binary or was too big to keep. */

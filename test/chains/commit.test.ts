@@ -73,6 +73,42 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.equal(inGit('show', 'HEAD:long.txt'), LONG.replace('one', 'Uno'));
   });
 
+  describe('after a follow-up that takes back committed work', () => {
+    async function followedUp(work: any[], followUp: any[], commitsBetween = true) {
+      const run = await runWith(work);
+      if (commitsBetween) await run.commit({});
+      rig.script({ implementer: [calls(...followUp), { text: 'Done.' }] });
+      await say(run, 'Not that.');
+      await run.commit({});
+      return inGit('status', '--porcelain');
+    }
+    const move = (path: string, to: string) => call('move_file', { path, to });
+    const remove = (path: string) => [read(path), call('delete_file', { path })];
+
+    it("commits the return of some lines, without the user's", async () => {
+      rig.write({ 'long.txt': LONG.replace('5', 'mine') });
+      await followedUp([...EDIT, edit('long.txt', 'nine', 'NINE')], [edit('long.txt', 'NINE', 'nine')]);
+      assert.equal(inGit('show', 'HEAD:long.txt'), LONG.replace('one', 'ONE'));
+    });
+
+    it('commits the return of a whole file, and the removal of a new one', async () => {
+      const followUp = [edit('long.txt', 'ONE', 'one'), ...remove('new.ts'), write('other.ts', 'other\n')];
+      assert.equal(await followedUp([...EDIT, write('new.ts', 'new\n')], followUp), '');
+    });
+
+    for (const to of ['long.txt', 'third.txt'])
+      it(`commits a second move, to ${to}`, async () => {
+        assert.equal(await followedUp([move('long.txt', 'moved.txt')], [move('moved.txt', to)]), '');
+      });
+
+    it('leaves out what was taken back before any commit', async () => {
+      rig.write({ 'notes.txt': 'mine\n', 'long.txt': LONG.replace('5', 'mine') });
+      const work = [move('a.ts', 'b.ts'), move('notes.txt', 'moved.txt'), ...EDIT];
+      const followUp = [move('b.ts', 'c.ts'), move('moved.txt', 'notes.txt'), edit('long.txt', 'ONE', 'one')];
+      assert.equal(await followedUp(work, followUp, false), ' M long.txt\n?? notes.txt\n');
+    });
+  });
+
   describe('after the user has mended the run’s lines and checked again', () => {
     const MENDED = LONG.replace('one', 'Uno');
     async function mended(text: string) {

@@ -20,7 +20,7 @@ import { headline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import { currentVerdict, isOwnChange } from '../../core/state-facts';
-import { type NetChange, netChanges } from '../../journal/changes';
+import { changesByFile, isDifferent, type NetChange } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan } from '../plan-progress';
 import { entriesFor } from '../../contract/scope';
@@ -46,7 +46,7 @@ const conflictedPaths = ({ state }: RunContext): Set<string> =>
 async function standingChanges(run: RunContext): Promise<NetChange[]> {
   const returned = await returnedChanges(run);
   const changes = run.state.changes.map((change) => (returned.has(change) ? { ...change, undone: false } : change));
-  return netChanges({ ...run.state, changes });
+  return changesByFile({ ...run.state, changes });
 }
 
 /** Each file that the run changed, with and without the run's lines. What the user wrote elsewhere in it is in both. */
@@ -55,7 +55,8 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
   const planned = new Set(state.approvedPlan ? changesUnderPlan(run).map(({ path }) => path) : []);
   const conflicted = conflictedPaths(run);
   const files: OwnFile[] = [];
-  for (const { path, steps: all } of await standingChanges(run)) {
+  for (const net of await standingChanges(run)) {
+    const { path, steps: all } = net;
     // What a check did to a file of the plan, as a formatter does, is part of what was verified.
     const isPlanned = planned.has(path) && entriesFor(state.approvedPlan?.plan.files ?? [], path).length > 0;
     const steps = all.filter((step) => isOwnChange(step) || (isPlanned && !step.outside) || state.kept.has(path));
@@ -71,13 +72,14 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
     const isResolved = isEdited && conflicted.has(path) && hasMarkers(written.bytes);
     const after = isResolved ? now : mended?.bytes ? mended : written;
     const isUnclear = mended !== undefined && !(currentVerdict(state) && mendsOnlyOwnLines(before, written, mended));
-    if (isSameContent(before, after) && before.mode === after.mode && !stuck) continue;
+    const isTakenBack = !isDifferent(net) || (isSameContent(before, after) && before.mode === after.mode && !stuck);
     const hasRevertedHunks = state.undos.some(({ event, paths }) => event.undone.length === 0 && paths.has(path));
     files.push({
       path,
       absolute: literalPath(checkout.roots, path).absolute,
       before,
       after,
+      isTakenBack,
       isMended: mended !== undefined,
       hasOtherLines: !isSameContent(now, after),
       isEntangled: stuck !== undefined || isResolved || isUnclear || (isEdited && (hasRevertedHunks || !isKept(after))),
@@ -90,7 +92,7 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
 
 /** The run's changes as a patch for `git apply`, byte for byte. Binary files are named only. */
 export async function patchOf(run: RunContext, include: (path: string) => boolean): Promise<Buffer> {
-  const files = (await ownChanges(run)).filter(({ path }) => include(path));
+  const files = (await ownChanges(run)).filter(({ path, isTakenBack }) => !isTakenBack && include(path));
   return Buffer.concat(files.map(({ path, before, after }) => filePatch(path, before, after)));
 }
 
@@ -118,7 +120,7 @@ function filePatch(path: string, before: Version, after: Version): Buffer {
 export async function changedHooks(run: RunContext): Promise<string[]> {
   const folders = new Map<string, string>();
   const hooks: string[] = [];
-  const changed = await standingChanges(run);
+  const changed = (await standingChanges(run)).filter(isDifferent);
   for (const { path, before } of changed) {
     const { absolute } = literalPath(run.checkout.roots, path);
     const top = repositoryAround(absolute);
@@ -156,6 +158,7 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
         t('Nothing was committed: {0} still has conflict markers. Resolve the conflict first.', file.path),
       );
     const top = repositoryAround(file.absolute);
+    if (top === undefined && file.isTakenBack) continue;
     if (top === undefined)
       throw new BatonError('usage', t('Nothing was committed: {0} is not in a git repository.', file.path));
     if (!byRepository.get(top)?.push(file)) byRepository.set(top, [file]);
@@ -170,7 +173,8 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
     made.notes.push(...nestingNotes(run, top));
     commits.push(made);
   }
-  commits[0]?.notes.push(...authorNotes(run, own), ...verdictNotes(run, own), ...doubts);
+  const changed = own.filter(({ isTakenBack }) => !isTakenBack);
+  commits[0]?.notes.push(...authorNotes(run, changed), ...verdictNotes(run, changed), ...doubts);
   if (commits.length > 0) return commits;
   throw new BatonError('usage', t('This run has no change that is not committed, ignored or private.'));
 }
