@@ -13,6 +13,11 @@ export function describeLeft({ path, reason, missing, detail }: LeftFile): strin
     unwatched: () =>
       t('Left {0}: it is not watched. If it was moved here with its folder, move it back yourself.', path),
     failed: () => t('Left {0}: it could not be written.', path),
+    in_workspace: () =>
+      t(
+        'Left {0} in the workspace: this Undo worked in the run’s checkout. Undo again to take back its earlier changes.',
+        path,
+      ),
   }[reason]();
   if (detail === undefined) return sentence;
   return `${sentence} ${reason === 'failed' ? detail : t('The other version is kept in {0}', detail)}`;

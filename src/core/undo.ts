@@ -18,9 +18,10 @@ export const LeftFile = z.object({
   /**
    * `edited`: later edits do not merge. `unkept`: no copy of one version could be kept. `only_copy`: it may hold the
    * only copy of something. `unknown`: nobody knows who changed it. `unwatched`: snapshots do not cover it, and it may
-   * have moved with its folder. `failed`: it could not be written.
+   * have moved with its folder. `failed`: it could not be written. `in_workspace`: Undo worked in the run's checkout,
+   * and the workspace has earlier changes of the run's to this file.
    */
-  reason: z.enum(['edited', 'unkept', 'only_copy', 'unknown', 'unwatched', 'failed']),
+  reason: z.enum(['edited', 'unkept', 'only_copy', 'unknown', 'unwatched', 'failed', 'in_workspace']),
   /** With `edited`: there is no longer a file at this path. */
   missing: z.boolean().optional(),
   /** Where the content that did not come back is kept, or why the write failed. */

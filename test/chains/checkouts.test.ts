@@ -397,9 +397,11 @@ describe('attempts at a plan', () => {
       await run.apply();
       await say(run, 'And line 5');
       assert.deepEqual([proven(run), rig.read('a.txt')], [true, LINES.replace('line 2', 'mended')]);
-      await run.undo();
+      const { left, conflicts } = await run.undo();
       assert.equal(fs.readFileSync(inCopy(run, 'a.txt'), 'utf8'), rig.read('a.txt'));
-      await run.undo();
+      assert.ok(conflicts.includes('a.txt'), 'the applied change remains');
+      assert.deepEqual(new Set(left.map(({ reason }) => reason)), new Set(['in_workspace']));
+      assert.deepEqual((await run.undo()).left, []);
       assert.deepEqual([rig.read('a.txt'), copies()], [LINES, []]);
     });
 

@@ -82,7 +82,11 @@ async function land(context: TaskContext, intent: Intent, again: boolean): Promi
     index = [];
   }
   const result = undoResult(landed, [...left.values()], git);
-  const { conflicts } = result;
+  // What stays in the workspace does not keep a file from counting as undone in the checkout.
+  const { conflicts } = undoResult(
+    [],
+    [...left.values()].filter(({ reason }) => reason !== 'in_workspace'),
+  );
   const stuck = new Set(conflicts);
   const ending = {
     changes,

@@ -20,6 +20,8 @@ interface RevertScope extends Pick<RevertOptions, 'around' | 'named'> {
   since?: number;
   /** Changes that anyone may have made, which are left in place and named. */
   unknown?: readonly RecordedChange[];
+  /** Changes from before the run's checkout was made, which are left in place and named. */
+  inWorkspace?: readonly RecordedChange[];
   /** Changes that count as undone, but are in the files again. */
   returned?: ReadonlySet<RecordedChange>;
 }
@@ -28,7 +30,7 @@ interface RevertScope extends Pick<RevertOptions, 'around' | 'named'> {
 export async function revert(
   context: TaskContext,
   chosen: (change: RecordedChange) => boolean,
-  { since, unknown = [], returned, ...options }: RevertScope = {},
+  { since, unknown = [], inWorkspace = [], returned, ...options }: RevertScope = {},
 ): Promise<UndoResult> {
   const { run } = context;
   const { checkout, blobs, state } = run;
@@ -48,6 +50,7 @@ export async function revert(
   for (const { path, reason } of left.values())
     if (reason !== 'only_copy' && isToolOutput(histories.get(path) ?? [])) left.delete(path);
   for (const path of strandedFolders(checkout.roots, steps)) left.set(path, { path, reason: 'unwatched' });
+  for (const { path } of inWorkspace) if (!left.has(path)) left.set(path, { path, reason: 'in_workspace' });
 
   const paths = [...new Set(steps.map(({ path }) => path))];
   const { index, git } = await gitChangesToUndo(run, since, paths);
@@ -152,6 +155,9 @@ export async function undo(
     since: paths ? undefined : since,
     named: paths !== undefined,
     unknown: state.changes.filter((change) => !change.undone && isInRange(change) && !isRequested(change)),
+    inWorkspace: state.changes.filter(
+      (change) => isOwnChange(change) && isInRange(change) && change.seq < (state.checkout ?? 0),
+    ),
     returned: await returnedChanges(context.run),
   });
   const { approvedPlan, changes, events } = state;

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { hasUnappliedChanges } from '../../core/attempts';
 import { BatonError } from '../../core/baton-error';
 import type { Run, UndoResult } from '../../core/engine';
 import type { EventOf } from '../../core/events';
@@ -88,19 +89,31 @@ async function undo(session: Session, argument: unknown): Promise<void> {
   const seq = seqOf(argument);
   const undoable = changesToUndo(run.state);
   if (undoable.length === 0) throw new BatonError('usage', t('This run has no changes to undo.'));
-  const changes = undoable.filter((each) => each.seq > (seq ?? 0));
-  if (changes.length === 0) throw new BatonError('usage', t('No file has changed since this handoff.'));
+  const wanted = undoable.filter((each) => each.seq > (seq ?? 0));
+  if (wanted.length === 0) throw new BatonError('usage', t('No file has changed since this handoff.'));
+  // Undo empties a checkout first. Only the next one deletes it, and reaches what is in the workspace.
+  const { checkout = 0, undos } = run.state;
+  const hasEarlier = wanted.some((each) => each.seq < checkout);
+  const staysInCheckout = hasEarlier && hasUnappliedChanges(run.state);
+  const losesRedo = hasEarlier && !staysInCheckout && undos.length > 0;
+  const changes = staysInCheckout ? wanted.filter((each) => each.seq > checkout) : wanted;
   const pathsOf = (unknown: boolean): string[] => [
     ...new Set(changes.flatMap(({ path, author }) => ((author !== undefined) === unknown ? path : []))),
   ];
   const [own, unknown] = [pathsOf(false), pathsOf(true)];
-  const question = seq === undefined ? t('Undo all changes of this run?') : t('Undo the changes since this handoff?');
+  const whole = seq === undefined ? t('Undo all changes of this run?') : t('Undo the changes since this handoff?');
+  const question = staysInCheckout ? t('Undo the changes in this run’s checkout?') : whole;
   const names = unknown.slice(0, MAX_NAMED).join(', ') + (unknown.length > MAX_NAMED ? ', …' : '');
   const [plain, all] = [t('Undo'), t('Undo these too')];
   const parts = [
     own.length > 0 && {
       button: plain,
-      text: t('Files to undo: {0}. Your own later edits stay, and Redo brings everything back.', own.length),
+      text: losesRedo
+        ? t(
+            'Files to undo: {0}. Your own later edits stay. The run’s checkout is deleted too, so Redo cannot bring back what you undid there.',
+            own.length,
+          )
+        : t('Files to undo: {0}. Your own later edits stay, and Redo brings everything back.', own.length),
     },
     unknown.length > 0 && {
       button: all,
