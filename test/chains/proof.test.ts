@@ -276,6 +276,17 @@ describe('a plan that carries its tests', () => {
     assert.deepEqual([verdictOf(run).state, verdictOf(run).proven], ['clean', false]);
   });
 
+  it('does not say that the tests pass without a change of packages, which the copy cannot take back', async () => {
+    rig.write({ '.gitignore': 'node_modules\n', 'package.json': '{ }\n' });
+    rig.answers.command = YES;
+    const tests = [{ path: NEW, content: HEAD + test('loads', "require('dep')") }];
+    const run = await implement(
+      { ...PROOF, tests, files: [{ path: 'package.json', action: 'edit' }] },
+      shell('mkdir -p node_modules/dep && touch node_modules/dep/index.js && echo {} > package.json'),
+    );
+    assert.deepEqual([verdictOf(run).state, verdictOf(run).unproven], ['clean', 'packages']);
+  });
+
   it('is not proven once the user has gutted the test by hand', async () => {
     rig.write({ [NEW]: HEAD + DOUBLES });
     const run = await implement({}, fix);

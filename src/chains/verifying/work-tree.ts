@@ -171,8 +171,7 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
     submodules += (await submodulesSinceBase(root, commit)).length;
   }
-  const changesPackages =
-    state.approvedPlan?.approval.base !== undefined && verdict.changed.some(({ path }) => PACKAGE_LISTS.test(path));
+  const changesPackages = verdict.changed.some(({ path }) => PACKAGE_LISTS.test(path));
   const unproven = around.size > 0 ? 'subfolder' : submodules > 0 ? 'submodule' : changesPackages && 'packages';
   if (!unproven) return verdict;
   const noted: Verdict = {
@@ -181,7 +180,9 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     ...(submodules > 0 && { submodulesNotCompared: submodules }),
   };
   if (verdict.state !== 'clean') return noted;
-  const excusesTests = (verdict.tests?.still_failing.length ?? 0) > 0;
+  // A run saw its old failures before anything was installed.
+  const excusesTests =
+    state.approvedPlan?.approval.base !== undefined && (verdict.tests?.still_failing.length ?? 0) > 0;
   if (isPartOfProject || excusesTests) return { ...noted, state: 'unverified', proven: false, unproven };
   return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
 }
