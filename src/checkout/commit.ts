@@ -97,6 +97,12 @@ export class Repository {
     return { id, branch: await this.lookUp('symbolic-ref', '-q', '--short', 'HEAD'), paths, notes };
   }
 
+  /** The names of the files that differ from HEAD. A new folder is named once, with a slash at its end. */
+  async uncommitted(): Promise<string[]> {
+    const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal'];
+    return fields((await this.run(status)).stdout).map((entry) => entry.slice(3));
+  }
+
   /** The folder from which git runs hooks. */
   async hooksFolder(): Promise<string> {
     return resolve(this.top, (await this.git(['rev-parse', '--git-path', 'hooks'])).toString().trim());

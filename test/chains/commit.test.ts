@@ -152,6 +152,20 @@ describe("a run's changes, on their way to a pull request", () => {
     await assert.rejects((await runWith(move('a.ts', 'b.ts'))).commit({}), /b.ts cannot be separated/);
   });
 
+  it('names earlier uncommitted work that the checks ran with, unless it came after the verdict', async () => {
+    rig.write({ '.gitignore': '' });
+    inGit('commit', '-qam', 'Track the plans');
+    rig.write({ 'a.ts': 'needed\n', 'lib/helper.ts': 'new\n' });
+    const run = await runWith(EDIT, { checks: ['grep -q needed a.ts'] });
+    assert.deepEqual((await run.commit({}))[0].notes, [
+      'The checks ran with uncommitted work in these files, so the commit alone may not pass them: a.ts, lib/',
+    ]);
+
+    const later = await runWith([write('new.ts', 'new\n')], { checks: ['grep -q needed a.ts'] });
+    rig.write({ 'later.ts': 'later\n' });
+    assert.match((await later.commit({}))[0].notes.join(), /^Files have changed since the verdict/);
+  });
+
   it('says so when it commits a change whose verdict failed', async () => {
     const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
     assert.match((await run.commit({}))[0].notes.join(), /^Failed: /);

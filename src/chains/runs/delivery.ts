@@ -1,4 +1,5 @@
 // A run's changes on their way to a pull request: as a patch, and as a commit.
+import { resolve } from 'node:path';
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
 import { parse } from 'jsonc-parser';
 import * as z from 'zod';
@@ -31,6 +32,7 @@ import { returnedChanges } from './undo';
 const HOOK_SETTINGS =
   /(?:^|\/)(?:\.(?:husky|githooks|lefthook(?:-local)?|cargo-husky|git-hooks)\/|(?:\.?(?:pre-commit-config|prek|lefthook(?:-local)?|simple-git-hooks|overcommit|huskyrc|lintstagedrc|nano-staged|commitlintrc|hk)|(?:husky|lint-staged|commitlint)\.config)(?:\.\w+)?$)/i;
 const HOOK_KEYS = ['husky', 'simple-git-hooks', 'lint-staged', 'nano-staged', 'pre-commit', 'gitHooks', 'scripts'];
+const MAX_NAMES = 10;
 const Manifest = z.record(z.string(), z.unknown());
 
 interface OwnFile extends FileToCommit {
@@ -174,7 +176,8 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
     commits.push(made);
   }
   const changed = own.filter(({ isTakenBack }) => !isTakenBack);
-  commits[0]?.notes.push(...authorNotes(run, changed), ...verdictNotes(run, changed), ...doubts);
+  const leftOut = doubts.length === 0 ? await uncommittedNotes(run, [...byRepository.keys()]) : [];
+  commits[0]?.notes.push(...authorNotes(run, changed), ...verdictNotes(run, changed), ...leftOut, ...doubts);
   if (commits.length > 0) return commits;
   throw new BatonError('usage', t('This run has no change that is not committed, ignored or private.'));
 }
@@ -231,6 +234,25 @@ function verdictNotes({ state }: RunContext, files: readonly OwnFile[]): string[
     others &&
       t('The verdict also covered changes that the run did not make, which this commit does not add: {0}', others),
   ].flatMap((note) => note || []);
+}
+
+/** The change may need work that was uncommitted before the run began, such as an earlier run's. */
+async function uncommittedNotes({ state, checkout }: RunContext, tops: readonly string[]): Promise<string[]> {
+  const verdict = state.verdict?.verdict;
+  if (!verdict || verdict.state === 'unverified') return [];
+  // Other notes name these.
+  const named = new Set([
+    ...tops,
+    ...(verdict.byOthers ?? []).map((path) => literalPath(checkout.roots, path).absolute),
+  ]);
+  const names: string[] = [];
+  for (const top of tops)
+    for (const name of await new Repository(top).uncommitted())
+      if (!named.has(resolve(top, name)) && !name.split('/').includes('.baton')) names.push(name);
+  if (names.length === 0) return [];
+  const more = names.length > MAX_NAMES ? [t('and {0} more', names.length - MAX_NAMES)] : [];
+  const listed = [...names.slice(0, MAX_NAMES), ...more].join(', ');
+  return [t('The checks ran with uncommitted work in these files, so the commit alone may not pass them: {0}', listed)];
 }
 
 /** A commit is made to be pushed, so its message passes the gate, and holds nothing of a private plan. */
