@@ -5,7 +5,7 @@ import os
 import pytest
 from _pytest.assertion import rewrite
 
-from baton_record import Run
+from baton_record import Run, failed_subtest
 
 INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
 
@@ -48,6 +48,7 @@ class Recorder:
         self.run = run
         self.open = {}
         self.files = {}
+        self.subtests = {}
         self.finished = 0
         self.uncollected = False
 
@@ -86,12 +87,17 @@ class Recorder:
             },
         )
         is_subtest = hasattr(report, "context")
+        if is_subtest:
+            index = self.subtests[report.nodeid] = self.subtests.get(report.nodeid, -1) + 1
+            if report.failed:
+                test.setdefault("failedSubtests", []).append(failed_subtest(index, lambda: repr(report.context)))
         if report.failed and test["status"] != "failed":
             test.update(status="failed", message=message_of(report)[:4000])
         elif report.when == "call" and report.passed and test["status"] != "failed" and not is_subtest:
             test["status"] = "skipped" if hasattr(report, "wasxfail") else "passed"
         if report.when == "teardown":
             self.finished += 1
+            self.subtests.pop(report.nodeid, None)
             self.run.test(**self.open.pop(report.nodeid))
 
     def pytest_internalerror(self, excrepr):

@@ -10,6 +10,14 @@ _open, _dumps, _getpid, _output_of = open, json.dumps, os.getpid, subprocess.che
 _CALLERS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "callers.cjs")
 
 
+def failed_subtest(index, describe):
+    """A label is made from the test's own values, whose repr may raise."""
+    try:
+        return {"index": index, "label": describe()}
+    except Exception:
+        return {"index": index, "label": str(index)}
+
+
 class Run:
     @staticmethod
     def start(runner):

@@ -69,7 +69,10 @@ def module_file(names):
 
 
 def listen(result, record, unittest):
+    from baton_record import failed_subtest
+
     running = {}
+    subtests = {}
 
     def note(test, status, detail=None):
         test = getattr(test, "test_case", test)
@@ -91,7 +94,14 @@ def listen(result, record, unittest):
             record.error(module_file([str(test).partition("(")[2].rstrip(")")]), "%s: %s" % (test, message))
             record.partial()
 
+    def note_subtest(test, subtest, err):
+        index = subtests[id(test)] = subtests.get(id(test), -1) + 1
+        if err:
+            note(test, "failed", err)
+            running.get(id(test), {}).setdefault("failedSubtests", []).append(failed_subtest(index, subtest.id))
+
     def stop(test):
+        subtests.pop(id(test), None)
         outcome = running.pop(id(test), None)
         if outcome and "status" in outcome and type(test).__name__ != "ModuleSkipped":
             record.test(**outcome, **identify(test))
@@ -107,7 +117,7 @@ def listen(result, record, unittest):
 
     before("startTest", lambda test: running.update({id(test): {}}))
     before("stopTest", stop)
-    before("addSubTest", lambda test, subtest, err: err and note(test, "failed", err))
+    before("addSubTest", note_subtest)
     for name, status in OUTCOMES.items():
         before(name, lambda test, err=None, status=status, **reason: note(test, status, err))
     return result

@@ -55,6 +55,16 @@ export function tally(runs: readonly CheckRun[]): Map<string, Tally> {
   return tallies;
 }
 
+/**
+ * Whether a failing test fails in a subtest that did not fail before. Rows move, and a label may hold a random value, so
+ * a subtest is known by either its label or its place.
+ */
+export function failsInNewSubtest({ failedSubtests: now = [] }: TestResult, before: TestResult | undefined): boolean {
+  const old = before?.failedSubtests ?? [];
+  const [labels, places] = [new Set(old.map(({ label }) => label)), new Set(old.map(({ index }) => index))];
+  return now.length > old.length || now.some(({ label, index }) => !labels.has(label) && !places.has(index));
+}
+
 export interface Observations {
   /** Runs without the change, whatever the tests were then. */
   earlier: readonly (readonly CheckRun[])[];
@@ -88,7 +98,12 @@ export function summarizeTests({
     if (disagrees(counts) || past.some((each) => disagrees(each.get(name)))) summary.flaky.push(name);
     else if (counts.failed > 0) {
       const known = past.map((each) => each.get(name)).find(Boolean);
-      const failedBefore = known ? known.failed > 0 : unloadable.has(name) && isNewOrAltered(counts.test);
+      const failsAsBefore = ({ test }: Tally): boolean =>
+        !counts.test.failedSubtests ||
+        after.flatMap(failedTests).some((each) => each.name === name && !failsInNewSubtest(each, test));
+      const failedBefore = known
+        ? known.failed > 0 && failsAsBefore(known)
+        : unloadable.has(name) && isNewOrAltered(counts.test);
       summary[failedBefore ? 'still_failing' : 'broken'].push(name);
     } else if (seen ? seen.failed >= FAILURES_TO_CONFIRM : unloadable.has(name) && isNewOrAltered(counts.test))
       summary.fixed.push(name);

@@ -3,7 +3,7 @@ import { buildFingerprinter } from '../../checkout/built-code';
 import { type Evidence, judge } from '../../contract/judge';
 import { oldFailuresFromCopy } from '../../contract/old-build';
 import { commandsOfPlan, provingCommands, type Results, testsWereAltered } from '../../contract/proof';
-import { failedTests, hasPassed, runsOf, tally } from '../../contract/test-results';
+import { failedTests, failsInNewSubtest, hasPassed, runsOf, tally } from '../../contract/test-results';
 import { isCheckEffect, isTestsEffect } from '../../core/effect-ids';
 import type { RunEvent, EventOf } from '../../core/events';
 import type { ApprovedPlan, PhaseOf } from '../../core/state';
@@ -172,7 +172,10 @@ async function runOnFinalFiles(
         ? await runCheck(context, approvedPlan, check)
         : { id, command, exitCode: null, output: '', refused: true };
       const hasNewFailure =
-        first.exitCode !== null && failedTests(first).some(({ name }) => past.get(name)?.passed !== 0);
+        first.exitCode !== null &&
+        failedTests(first).some(
+          (test) => past.get(test.name)?.passed !== 0 || failsInNewSubtest(test, past.get(test.name)?.test),
+        );
       const runs = hasNewFailure
         ? [first, await runCheck(context, approvedPlan, { ...check, id: `${id}:1` })]
         : [first];

@@ -1,6 +1,7 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { pathToFileURL, fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { shortHash } from '../../core/hash';
 import type { TestReport, TestResult } from '../../core/test-report';
 import type { Run } from './runner';
 
@@ -30,7 +31,7 @@ export function toReport(runs: readonly Run[], root: string, keys: readonly stri
   const errors = new Map<string, TestReport['errors'][number]>();
   for (const run of runs) {
     const seen = new Map<string, number>();
-    for (const { file, group, path, title, status, line, message } of run.tests) {
+    for (const { file, group, path, title, status, line, message, failedSubtests } of run.tests) {
       const place = located(file);
       const plain = clean([group ?? place.file, ...path].filter(Boolean).join(' > '));
       let name = plain;
@@ -50,6 +51,9 @@ export function toReport(runs: readonly Run[], root: string, keys: readonly stri
         ...place,
         ...(line ? { line } : {}),
         ...(message && status === 'failed' ? { message: brief(message) } : {}),
+        ...(failedSubtests && {
+          failedSubtests: failedSubtests.map(({ index, label }) => ({ index, label: shortHash(clean(label)) })),
+        }),
       });
     }
     for (const { file, message } of run.errors) {
