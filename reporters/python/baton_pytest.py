@@ -1,6 +1,9 @@
 """A pytest plugin. PYTEST_DONT_REWRITE"""
 
+import hashlib
+import json
 import os
+import re
 
 import pytest
 from _pytest.assertion import rewrite
@@ -34,6 +37,23 @@ def message_of(report):
     return crash.message if crash else "\n".join([line[1:].strip() for line in lines if line[:2] == "E "] or lines)
 
 
+def row_of(item):
+    """A hash of the test and its values, if pytest names the row by its place, as it does for a list or an object."""
+
+    def plain(value):
+        return vars(value) if hasattr(value, "__dataclass_fields__") else type(value).__name__
+
+    try:
+        values = item.callspec.params
+        if any(re.search(r"(^|-)%s\d+(-|$)" % re.escape(name), item.callspec.id) for name in values):
+            text = item.nodeid.partition("[")[0] + json.dumps(values, default=plain, skipkeys=True)
+            return hashlib.sha256(text.encode()).hexdigest()[:12]
+    except Exception:
+        # It has no parameters, or they cannot be written down.
+        pass
+    return None
+
+
 class NoRecording:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config):
@@ -48,6 +68,7 @@ class Recorder:
         self.run = run
         self.open = {}
         self.files = {}
+        self.rows = {}
         self.subtests = {}
         self.finished = 0
         self.uncollected = False
@@ -65,6 +86,7 @@ class Recorder:
 
     def pytest_itemcollected(self, item):
         self.files[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
+        self.rows[item.nodeid] = row_of(item)
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -82,6 +104,7 @@ class Recorder:
                 "file": file,
                 "path": path[:-1] + [path[-1] + bracket + parameters],
                 "title": path[-1],
+                "row": self.rows.get(report.nodeid),
                 "line": line + 1 if line is not None and file.endswith(os.path.basename(declared)) else None,
                 "status": "skipped",
             },

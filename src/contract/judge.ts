@@ -7,6 +7,7 @@ import { errorKey, weakeningKey } from './accepted';
 import type { TextChange } from './change';
 import { excludingPlanTests, moveSources, patchesOf } from './changed-lines';
 import { fewerTests } from './fewer-tests';
+import { withRowsFollowed } from './moved-rows';
 import { withoutDoubtfulFailures } from './old-build';
 import {
   type Comparison,
@@ -58,7 +59,8 @@ export interface Evidence extends Comparison {
 const MAX_FAILURES_SHOWN = 20;
 
 /** Turns a plan, a change and the results of its commands into a verdict. It reads nothing and runs nothing. */
-export function judge(evidence: Evidence): Verdict {
+export function judge(given: Evidence): Verdict {
+  const evidence: Evidence = { ...given, results: withRowsFollowed(given.results) };
   const { plan, changes, differences, accepted, noted } = evidence;
   const work = excludingPlanTests(plan, differences);
   const changed = new Set(changes.map(({ path }) => path));

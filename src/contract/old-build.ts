@@ -1,9 +1,11 @@
 import type { Verdict } from '../core/verdict';
+import { withRowsFollowed } from './moved-rows';
 import type { Results } from './proof';
 import { failedTests } from './test-results';
 
 /** The tests that count as failing already only because they failed in a scratch copy. */
-export function oldFailuresFromCopy({ tests }: Verdict, { baseline, withTests, lateBaseline = [] }: Results): string[] {
+export function oldFailuresFromCopy({ tests }: Verdict, results: Results): string[] {
+  const { baseline, withTests, lateBaseline = [] } = withRowsFollowed(results);
   const inPlace = new Set([...baseline, ...withTests].flatMap(failedTests).map(({ name }) => name));
   const inCopy = new Set(lateBaseline.flatMap(failedTests).map(({ name }) => name));
   return tests?.still_failing.filter((name) => inCopy.has(name) && !inPlace.has(name)) ?? [];

@@ -12,6 +12,8 @@ export const TestResult = z.object({
   line: z.number().optional(),
   /** The start of a failure's message. */
   message: z.string().optional(),
+  /** For a row of a table that is named by its place, a hash of its test and its values. */
+  row: z.string().optional(),
   /** Where a runner counts all subtests as one test, those that failed: each one's place and a hash of its label. */
   failedSubtests: z.array(z.object({ index: z.number(), label: z.string() })).optional(),
 });

@@ -12,6 +12,11 @@ class T(unittest.TestCase):
             with self.subTest(name): self.assertEqual(getattr(n, name), want)
 `;
 
+const rows = (...cases: string[]): string => `import pytest, n
+@pytest.mark.parametrize("row", [${cases.map((name) => `{"name": "${name}"}`).join(', ')}])
+def test_row(row): assert getattr(n, row["name"])
+`;
+
 describe('the cases of a Python test that was failing already', function () {
   this.timeout(60_000);
   needs('pytest');
@@ -38,5 +43,10 @@ describe('the cases of a Python test that was failing already', function () {
   it('excuses the same subtest in another place', async () => {
     const change = { 'n.py': 'red, one, two = 0, 1, 2\n', 'test_n.py': SUBTESTS.replace('[', '[("two", 2), ') };
     assert.match(await verify(SUBTESTS, change, 'unittest'), /^Proven: .*1 was failing already/);
+  });
+
+  it('follows a row that pytest names by its place, when a new row moves it', async () => {
+    const change = { 'n.py': 'red, one, two = 0, 1, 2\n', 'test_n.py': rows('two', 'one', 'red') };
+    assert.match(await verify(rows('one', 'red'), change, 'pytest'), /^Proven: .*1 was failing already/);
   });
 });

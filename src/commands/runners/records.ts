@@ -9,7 +9,7 @@ const file = z.string().optional();
 const callers = z.array(z.object({ pid: z.number(), command: z.string(), cwd: z.string() })).optional();
 const Entry = z.discriminatedUnion('type', [
   z.object({ type: z.literal('start'), runner: z.string(), file, callers }),
-  TestResult.pick({ status: true, file: true, line: true, message: true, failedSubtests: true }).extend({
+  TestResult.pick({ status: true, file: true, line: true, message: true, row: true, failedSubtests: true }).extend({
     type: z.literal('test'),
     group: z.string().optional(),
     path: z.array(z.string()),

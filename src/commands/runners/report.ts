@@ -31,7 +31,7 @@ export function toReport(runs: readonly Run[], root: string, keys: readonly stri
   const errors = new Map<string, TestReport['errors'][number]>();
   for (const run of runs) {
     const seen = new Map<string, number>();
-    for (const { file, group, path, title, status, line, message, failedSubtests } of run.tests) {
+    for (const { file, group, path, title, status, line, message, row, failedSubtests } of run.tests) {
       const place = located(file);
       const plain = clean([group ?? place.file, ...path].filter(Boolean).join(' > '));
       let name = plain;
@@ -51,6 +51,7 @@ export function toReport(runs: readonly Run[], root: string, keys: readonly stri
         ...place,
         ...(line ? { line } : {}),
         ...(message && status === 'failed' ? { message: brief(message) } : {}),
+        ...(row && { row }),
         ...(failedSubtests && {
           failedSubtests: failedSubtests.map(({ index, label }) => ({ index, label: shortHash(clean(label)) })),
         }),

@@ -7,7 +7,7 @@ export interface Caller {
 }
 
 /** A result as a runner gives it. `toReport` makes the test's full name from it. */
-export interface RunTest extends Pick<TestResult, 'status' | 'line' | 'message' | 'failedSubtests'> {
+export interface RunTest extends Pick<TestResult, 'status' | 'line' | 'message' | 'row' | 'failedSubtests'> {
   /** Absolute. */
   file?: string;
   /** What the name starts with, if not the file: a package or a class. */
