@@ -11,6 +11,7 @@ const MAX_NAMES = 20;
 const NOTES = {
   passed: '',
   excused: ', only in tests that are flaky or were failing already',
+  doubtful: ', in tests that may have passed before',
   empty: ', but no test ran',
   failed: '',
   refused: '',
@@ -56,6 +57,7 @@ export function describeVerdict(verdict: Verdict): string {
     ...section('Failed before, pass now', first(tests?.fixed)),
     ...section('Broken', first(tests?.broken)),
     ...section('Still failing', first(tests?.still_failing)),
+    ...section('Fail now, and may have passed before', first(tests?.doubtful)),
     ...section('Fail without this run’s change too', first(tests?.failing_without)),
     ...section('Flaky', first(tests?.flaky)),
     ...section('Weakened tests', verdict.weakened.map(describeWeakening)),

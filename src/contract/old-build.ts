@@ -1,4 +1,5 @@
 import type { Verdict } from '../core/verdict';
+import { withDoubtAbout } from './doubtful';
 import { withRowsFollowed } from './moved-rows';
 import type { Results } from './proof';
 import { failedTests } from './test-results';
@@ -16,9 +17,8 @@ export function oldFailuresFromCopy({ tests }: Verdict, results: Results): strin
  * one only if it also happens without them, as those in `confirmed` do.
  */
 export function withoutDoubtfulFailures(verdict: Verdict, results: Results, confirmed: ReadonlySet<string>): Verdict {
-  const doubtful = new Set(oldFailuresFromCopy(verdict, results).filter((name) => !confirmed.has(name)));
-  if (!verdict.tests || doubtful.size === 0) return verdict;
-  const tests = { ...verdict.tests, still_failing: verdict.tests.still_failing.filter((name) => !doubtful.has(name)) };
-  if (verdict.state === 'failed') return { ...verdict, tests };
-  return { ...verdict, tests, state: 'unverified', proven: false, unproven: 'build' };
+  const doubtful = oldFailuresFromCopy(verdict, results).filter((name) => !confirmed.has(name));
+  const doubted = withDoubtAbout(verdict, doubtful);
+  if (doubtful.length === 0 || verdict.state === 'failed') return doubted;
+  return { ...doubted, state: 'unverified', proven: false, unproven: 'build' };
 }

@@ -21,8 +21,11 @@ export const JudgedCheck = CheckResult.extend({
   failedBefore: z.boolean().optional(),
   /** It fails in the same way with only what others have changed since the start. */
   failsWithout: z.boolean().optional(),
-  /** `excused`: it failed only in tests that are flaky or were failing already. `empty`: its runner ran no test. */
-  outcome: z.enum(['passed', 'excused', 'empty', 'failed', 'refused']).optional(),
+  /**
+   * `excused`: it failed only in tests that are flaky or were failing already. `doubtful`: it would be excused, but some
+   * of those tests may have passed before. `empty`: its runner ran no test.
+   */
+  outcome: z.enum(['passed', 'excused', 'doubtful', 'empty', 'failed', 'refused']).optional(),
   /** How many tests ran. Absent when it was judged by its exit code alone. */
   ran: z.number().optional(),
   /** Its runner reported a failure that belongs to no test, such as a build or import error. */
@@ -46,6 +49,8 @@ export const TestSummary = z.object({
   flaky: z.array(z.string()),
   /** They began to fail after the start, and fail in the same way with only what others have changed. */
   failing_without: z.array(z.string()).optional(),
+  /** They fail now, and failed in a scratch copy that may have held a part of the change. They are in no other list. */
+  doubtful: z.array(z.string()).optional(),
   ran: z.number(),
 });
 export type TestSummary = z.infer<typeof TestSummary>;

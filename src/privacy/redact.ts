@@ -13,7 +13,7 @@ const PUBLIC_FIELDS = new Set(
 /** Large fields that are left out: signed reasoning, attachments and whole prompts. `baton show` prints them. */
 const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content', 'tests']);
 /** Fields that hold what a command printed, in which the guard looks for shorter pieces. */
-const PRINTED = new Set(['output', 'failures', 'fixed', 'broken', 'still_failing', 'flaky']);
+const PRINTED = new Set(['output', 'failures', 'fixed', 'broken', 'still_failing', 'doubtful', 'flaky']);
 /** Events that have no `private` field, but can quote an agent that has read private text. */
 const QUOTING = new Set<RunEvent['type']>([
   'asked',
@@ -61,6 +61,7 @@ export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
       broken: unnamed(tests.broken),
       still_failing: unnamed(tests.still_failing),
       flaky: unnamed(tests.flaky),
+      doubtful: tests.doubtful && unnamed(tests.doubtful),
       failing_without: tests.failing_without && unnamed(tests.failing_without),
     },
     weakened: verdict.weakened.map((each) => ({ ...each, removed: [], added: [] })),

@@ -53,6 +53,7 @@ function checkText(filter: PrivacyFilter, check: JudgedCheck, tokens: number): s
   if (outcome === 'refused') return `Check \`${command}\` was not allowed to run.`;
   const head = `Check \`${command}\`: ${ending(check)}`;
   if (outcome === 'passed') return `${head}.`;
+  if (outcome === 'doubtful') return `${head}, in tests that may have passed before.`;
   if (outcome === 'excused') return `${head}, only for tests that are flaky or were failing already. Leave those.`;
   if (check.failsWithout) return `${head}, only because of changes that someone else made meanwhile. Leave those.`;
   if (outcome === 'empty') return `${head}, but it ran no test.`;

@@ -18,11 +18,12 @@ import { tickStep } from '../editor/walkthrough';
 const MAX_UNCHANGED_TESTS = 1000;
 
 /** By test name. */
-function remarksOf({ fixed, broken, still_failing, flaky }: TestSummary): Map<string, string> {
+function remarksOf({ fixed, broken, still_failing, flaky, doubtful = [] }: TestSummary): Map<string, string> {
   const lists: [string[], string][] = [
     [fixed, t('failed before, passes now')],
     [broken, t('broken by this change')],
     [still_failing, t('failed before the change too')],
+    [doubtful, t('may have passed before')],
     [flaky, t('flaky')],
   ];
   return new Map(lists.flatMap(([names, remark]) => names.map((name) => [name, remark] as const)));

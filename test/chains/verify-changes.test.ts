@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { describeVerdict } from '../../src/cli/describe-verdict';
 import { headline } from '../../src/core/headline';
 import { currentVerdict } from '../../src/core/state-facts';
+import type { Verdict } from '../../src/core/verdict';
 import { commitAll, contents, git, writeFiles } from '../checkout/project';
 import { type Rig, resume, settled, useRig } from './rig';
 
@@ -10,6 +12,11 @@ const test = (name: string, expected: number) =>
   `require('node:test').test('${name}', () => require('node:assert').equal(require('./n.js').${name}, ${expected}));\n`;
 const TESTS = { checks: ['node --test'] };
 const planFile = (header: object) => `---\n${JSON.stringify(header)}\n---\n# Change n\n## Steps\n- [ ] Do it.\n`;
+
+function assertClaimsNoOldFailure(verdict: Verdict): void {
+  assert.doesNotMatch(describeVerdict(verdict), /failing already|Still failing|✗|– .*failed before the change/);
+  assert.match(describeVerdict(verdict), /Fail now, and may have passed before\n.* > /);
+}
 
 describe('verifying changes that anyone made', function () {
   this.timeout(60_000);
@@ -203,7 +210,9 @@ describe('verifying changes that anyone made', function () {
     rig.write({ '.gitignore': 'node_modules\n', 'package-lock.json': '{"d":1}\n' });
     const commands = besideBrokenTest('', 'd');
     rig.write({ 'package-lock.json': '{"d":2}\n', 'node_modules/d/index.js': 'exports.one = 0;\n' });
-    assert.match(headline((await verify(commands)).verdict), /^Unverified: it is not known whether/);
+    const { verdict } = await verify(commands);
+    assert.match(headline(verdict), /^Unverified: it is not known whether/);
+    assertClaimsNoOldFailure(verdict);
   });
 
   it('excuses no test that failed without the change only in an ignored build of it', async () => {
@@ -213,6 +222,7 @@ describe('verifying changes that anyone made', function () {
     rig.write({ 'n.js': broken, 'dist/n.js': broken });
     const { verdict } = await verify(commands);
     assert.deepEqual([verdict.state, verdict.unproven, verdict.tests?.still_failing], ['unverified', 'build', []]);
+    assertClaimsNoOldFailure(verdict);
   });
 
   it('excuses an old failure in an ignored build that the check makes itself', async () => {

@@ -48,6 +48,7 @@ export async function pullRequestText({ state, boundary, privacy }: RunContext):
     ...list(t('Failed before, pass now'), await names(verdict.tests?.fixed)),
     ...list(t('Broken'), await names(verdict.tests?.broken)),
     ...list(t('Still failing'), await names(verdict.tests?.still_failing)),
+    ...list(t('Fail now, and may have passed before'), await names(verdict.tests?.doubtful)),
     ...list(t('Fail without this run’s change too'), await names(verdict.tests?.failing_without)),
     ...list(t('Flaky'), await names(verdict.tests?.flaky)),
     ...(verdict.weakened.length > 0 ? [`### ${t('Weakened tests')}`] : []),
@@ -90,6 +91,7 @@ function resultOf(check: JudgedCheck): string {
   if (outcome === 'passed')
     return check.failedBefore ? t('Failed without the change, and passes with it') : t('Passes');
   if (outcome === 'excused') return t('Fails only in tests that are flaky or were failing already');
+  if (outcome === 'doubtful') return t('Fails in tests that may have passed before');
   if (outcome === 'empty') return t('Ran no test');
   return outcome === 'refused' ? t('Was not allowed to run') : t('Fails');
 }

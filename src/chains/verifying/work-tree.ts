@@ -12,6 +12,7 @@ import {
 } from '../../checkout/git-base';
 import { PACKAGE_LISTS } from '../../checkout/package-lists';
 import { patchesOf } from '../../contract/changed-lines';
+import { withDoubtAbout } from '../../contract/doubtful';
 import type { Evidence } from '../../contract/judge';
 import { parsePlan, readPlan, renderPlan } from '../../contract/plan-file';
 import { isTestPath } from '../../contract/weakening/paths';
@@ -181,8 +182,8 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
   };
   if (verdict.state !== 'clean') return noted;
   // A run saw its old failures before anything was installed.
-  const excusesTests =
-    state.approvedPlan?.approval.base !== undefined && (verdict.tests?.still_failing.length ?? 0) > 0;
-  if (isPartOfProject || excusesTests) return { ...noted, state: 'unverified', proven: false, unproven };
+  const excused = state.approvedPlan?.approval.base === undefined ? [] : (verdict.tests?.still_failing ?? []);
+  if (isPartOfProject || excused.length > 0)
+    return { ...withDoubtAbout(noted, excused), state: 'unverified', proven: false, unproven };
   return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
 }

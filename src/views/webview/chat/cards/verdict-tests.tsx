@@ -20,6 +20,7 @@ type Tone = 'good' | 'bad' | 'warn' | 'muted';
 const ICONS: Record<ReturnType<typeof outcomeOf>, [icon: string, tone: Tone]> = {
   passed: ['pass', 'good'],
   excused: ['info', 'muted'],
+  doubtful: ['warning', 'warn'],
   empty: ['warning', 'warn'],
   failed: ['error', 'bad'],
   refused: ['circle-slash', 'warn'],
@@ -30,6 +31,7 @@ function remark(check: JudgedCheck): string {
   if (outcome === 'refused') return '';
   if (outcome === 'empty') return t('no test ran');
   if (outcome === 'excused') return t('only in tests that are flaky or were failing already');
+  if (outcome === 'doubtful') return t('in tests that may have passed before');
   const basis = check.ran === undefined ? t('judged by exit code') : t('tests run: {0}', check.ran);
   if (check.errored) return `${t('there is an error outside any test (such as a failed import)')} · ${basis}`;
   if (!check.failedBefore) return basis;
@@ -91,6 +93,7 @@ export function TestLists({ tests }: Pick<Verdict, 'tests'>): JSX.Element {
       <Names title={t('Broken')} names={tests?.broken} style={['error', 'bad']} />
       <Names title={t('Failed before, pass now')} names={tests?.fixed} style={['pass', 'good']} />
       <Names title={t('Still failing')} names={tests?.still_failing} style={['error', 'muted']} />
+      <Names title={t('Fail now, and may have passed before')} names={tests?.doubtful} style={['error', 'warn']} />
       <Names
         title={t('Fail without this run’s change too')}
         names={tests?.failing_without}

@@ -1,0 +1,19 @@
+import type { JudgedCheck, Verdict } from '../core/verdict';
+
+/** Withdraws the claim that these tests were failing already. No check is then known to fail only in old failures. */
+export function withDoubtAbout(verdict: Verdict, names: readonly string[]): Verdict {
+  const { tests, checks } = verdict;
+  if (!tests || names.length === 0) return verdict;
+  const doubtful = new Set([...(tests.doubtful ?? []), ...names]);
+  const doubted = (check: JudgedCheck): JudgedCheck =>
+    check.outcome === 'excused' ? { ...check, outcome: 'doubtful', failedBefore: undefined } : check;
+  return {
+    ...verdict,
+    tests: {
+      ...tests,
+      still_failing: tests.still_failing.filter((name) => !doubtful.has(name)),
+      doubtful: [...doubtful],
+    },
+    checks: checks.map(doubted),
+  };
+}
