@@ -161,14 +161,16 @@ describe('runs in the sandbox', () => {
   });
 
   it('lets an isolated run write its own checkout, and neither write the workspace nor read its private files', async () => {
-    const script = `touch made.log ${rig.folder}/stray; cat key.pem ${rig.folder}/key.pem; git status --short; ls made.log`;
+    const script = `touch made.log ${rig.folder}/stray; cat key.pem ${rig.folder}/key.pem; git status --short; ls made.log; false`;
     rig.write({ 'key.pem': 'pem-secret\n', '.gitignore': '*.log\n', 'try.sh': script });
     commitAll(rig.folder);
     rig.script({
       planner: [calls(plan({ checks: ['sh try.sh'] }))],
       implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }],
     });
-    const { output } = (await rig.run('Change a.', { isolate: true })).state.verdict!.verdict.checks[0];
+    rig.answers.scope = NO;
+    const { output, denied } = (await rig.run('Change a.', { isolate: true })).state.verdict!.verdict.checks[0];
+    assert.deepEqual(denied?.find(({ kind }) => kind === 'private')?.paths, ['key.pem']);
     assert.match(
       output,
       /^touch: .*stray.*Read-only.*\n(?:cat: .*key.pem: (?:Permission denied|No such).*\n){2} M a.ts\n[^]*made.log\n$/,

@@ -1,7 +1,7 @@
 // What the sandbox lets one command reach, from what the user permitted, the plan's needs and the private files.
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, relative, resolve } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { gitSettings, type Repository, repositoryAt, userGitFiles } from '../../checkout/git-folders';
 import { resolveLinks } from '../../checkout/home';
 import { pathBelow } from '../../checkout/roots';
@@ -116,13 +116,22 @@ export async function sandboxFor(context: TaskContext, command: SandboxRequest):
 }
 
 /** Makes the paths in the denials relative to the workspace, as the user and the model know them. */
-export function withRelativePaths(denied: readonly Denial[] = [], policy: Policy | undefined): Denial[] | undefined {
-  const [first = '/'] = policy?.folders.map(resolveLinks) ?? [];
+export function withRelativePaths(
+  { run }: TaskContext,
+  denied: readonly Denial[] = [],
+  policy: Policy | undefined,
+): Denial[] | undefined {
+  if (denied.length === 0) return undefined;
+  // A private file is hidden in the workspace and in each copy of it, and has the same name in all of them.
+  const origins = [policy?.folders[0], run.checkout.roots[0]?.path, run.services.privacy.paths.roots[0]?.real].flatMap(
+    (path) => (path ? resolveLinks(path) : []),
+  );
+  const steps = (path: string): number => path.split(sep).filter((name) => name === '..').length;
+  const nearest = (path: string): string =>
+    origins.map((origin) => relative(origin, path)).sort((a, b) => steps(a) - steps(b))[0] ?? path;
   const shorten = (denial: Denial): Denial =>
-    denial.kind === 'outside' || !denial.paths
-      ? denial
-      : { ...denial, paths: denial.paths.map((path) => relative(first, path)) };
-  return denied.length > 0 ? denied.map(shorten) : undefined;
+    denial.kind === 'outside' || !denial.paths ? denial : { ...denial, paths: [...new Set(denial.paths.map(nearest))] };
+  return denied.map(shorten);
 }
 
 /** Whether no cloud model will read a check's output. `baton verify` has no model at all. */

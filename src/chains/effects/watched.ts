@@ -154,7 +154,7 @@ async function execute(context: TaskContext, command: string, options: WatchOpti
     exitCode,
     output: timedOut ? `${output}\n[Stopped after ${seconds} s.]` : output,
     tests: report,
-    denied: withRelativePaths(denied, sandbox),
+    denied: withRelativePaths(context, denied, sandbox),
   };
 }
 
