@@ -203,13 +203,26 @@ function judgeCommands(evidence: Evidence): CommandFindings {
   const copyFailed = copy !== undefined && !copy.with.some(hasPassed) && !copy.without.some(hasPassed);
   const passed = passesAnyway || (tried.length > 0 && tried.every(passesWithout));
   const byOthers = failuresByOthers(checks, { ...results, othersAlone });
+  const added = countNew(tests?.broken ?? [], results);
   return {
     checks,
     proofs,
-    tests: tests && byOthers.length > 0 ? { ...tests, failing_without: byOthers } : tests,
+    tests: tests && {
+      ...tests,
+      ...(added > 0 && { broken_new: added }),
+      ...(byOthers.length > 0 && { failing_without: byOthers }),
+    },
     shown,
     unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined,
   };
+}
+
+/** How many of these tests are run by a command that ran to its end before the change, and did not have them then. */
+function countNew(names: readonly string[], { baseline, lateBaseline = [], withTests, after }: Results): number {
+  const before = [...baseline, ...lateBaseline];
+  const seen = tally([...before, ...withTests]);
+  const comparable = tally(after.filter(({ command }) => runsOf(before, command).some(isComplete)));
+  return names.filter((name) => comparable.has(name) && !seen.has(name)).length;
 }
 
 /** The checks' runs with only others' changes, except where the control shows that the copy itself makes one fail. */

@@ -76,8 +76,10 @@ function failures(verdict: Verdict): Clause[] {
   const [broken, still] = [verdict.tests?.broken.length ?? 0, verdict.tests?.still_failing.length ?? 0];
   const proofFails = verdict.proofs.some((proof) => ['failed', 'empty'].includes(outcomeOf(proof)));
   const checkFails = verdict.checks.some((check) => outcomeOf(check) === 'failed');
+  const added = verdict.tests?.broken_new ?? 0;
   const byTest = [
-    counted(broken, t('1 test broke'), t('{0} tests broke', broken)),
+    counted(broken - added, t('1 test broke'), t('{0} tests broke', broken - added)),
+    counted(added, t('1 new test fails'), t('{0} new tests fail', added)),
     counted(still, t('1 test still fails'), t('{0} tests still fail', still)),
   ];
   const testsTell = (proofFails || checkFails) && broken + still > 0;

@@ -45,6 +45,8 @@ export type Reason = z.infer<typeof Reason>;
 export const TestSummary = z.object({
   fixed: z.array(z.string()),
   broken: z.array(z.string()),
+  /** How many of `broken` are new, and so have never passed. */
+  broken_new: z.number().optional(),
   still_failing: z.array(z.string()),
   flaky: z.array(z.string()),
   /** They began to fail after the start, and fail in the same way with only what others have changed. */

@@ -59,6 +59,7 @@ export function publicVerdict(verdict: Verdict, state: RunState): Verdict {
       ran: tests.ran,
       fixed: unnamed(tests.fixed),
       broken: unnamed(tests.broken),
+      broken_new: tests.broken_new,
       still_failing: unnamed(tests.still_failing),
       flaky: unnamed(tests.flaky),
       doubtful: tests.doubtful && unnamed(tests.doubtful),

@@ -55,6 +55,24 @@ describe('the verdict in ordinary use', () => {
     assert.equal(headline(await checkedAgain(run)), PROVEN);
   });
 
+  it('does not say of a new test that it broke, as it never passed', async () => {
+    const tests = [...PROOF.tests, { path: 'test/more.txt', content: 'three a.ts 3\n' }];
+    const fields = { ...edits('a.ts', 'b.ts'), ...PROOF, tests, checks: [SUITE] };
+    const run = await implement(fields, fix, edit('b.ts', '1', '3'));
+    assert.equal(headline(verdictOf(run)), 'Failed: 1 test broke; 1 new test fails.');
+  });
+
+  it('lists no file whose only hunk was reverted, though the user has lines of their own in it', async () => {
+    const lines = 'top\n\n\n\n\n\n\n\n\nbottom\n';
+    rig.write({ 'c.txt': lines });
+    const run = await implement({ ...edits('a.ts', 'c.txt'), ...PROOF }, fix, edit('c.txt', 'top', 'TOP'));
+    rig.write({ 'c.txt': `${rig.read('c.txt')}mine\n` });
+    const file = (await run.changedFiles()).find(({ path }) => path === 'c.txt')!;
+    await run.revert('c.txt', file.hunks[0].id);
+    const { changed, byOthers } = await checkedAgain(run);
+    assert.deepEqual([changed.map(({ path }) => path), byOthers], [[NEW, 'a.ts'], ['c.txt']]);
+  });
+
   describe('after the first message is edited and sent again', () => {
     const REWORDED = { ...PROOF, tests: [{ path: NEW, content: 'second a.ts 2\n' }], checks: [SUITE] };
     const breakOld = edit('b.ts', '1', '3');

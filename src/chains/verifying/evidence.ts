@@ -53,7 +53,8 @@ export async function gatherEvidence(
     plan,
     required,
     changes: changedTexts(run)
-      .filter(({ path }) => differs.has(path))
+      // If the run's lines were reverted one by one, all that still differs is someone else's.
+      .filter(({ path, before, after }) => differs.has(path) && (before !== after || !byOthers.includes(path)))
       .map((change) => asResolved(change, files)),
     differences: files,
     testCommands,
