@@ -69,6 +69,21 @@ describe('a verdict on files that others change during the run', () => {
     });
   }
 
+  it('judges the user’s own fix once they have taken their side of a conflict', async () => {
+    rig.script({ planner: [planFor('new', 'a.ts')], implementer: [calls(fix), done] });
+    const run = await rig.run('Go', { isolate: true });
+    const mine = { 'a.ts': SOURCE.replace('wrong', 'right, my way') };
+    rig.write(mine);
+    assert.deepEqual((await run.apply()).conflicts, ['a.ts']);
+    rig.write(mine);
+    await run.checkAgain();
+    const { state, unproven, untouched, byOthers, changed } = verdictOf(await settled(run));
+    assert.deepEqual(
+      [state, unproven, untouched, byOthers, changed.map(({ path }) => path)],
+      ['clean', 'passes_without', [], ['a.ts'], ['test/new.txt']],
+    );
+  });
+
   it('takes a correction of the run’s own line as part of the change, and says so at the commit', async () => {
     commitAll(rig.folder);
     for (const key of ['name', 'email']) git(rig.folder, 'config', `user.${key}`, 'test');

@@ -40,6 +40,8 @@ export interface Differences {
   blobs: Blobs;
   /** The files that the user, another run or any other program has changed since the start. */
   byOthers: string[];
+  /** The files in which the run's own changes stand. */
+  ownPaths: ReadonlySet<string>;
   /** How each watched file differs from the start, whoever changed it. */
   sinceStart: FileChange[];
   lostTests: NonNullable<Verdict['lostTests']>;
@@ -99,6 +101,8 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     const modeChanged = before !== null && beforeMode !== undefined && beforeMode !== afterMode;
     const stored = { path, before, after, beforeMode, afterMode };
     if (before !== after || modeChanged) files.push(withText(stored));
+    // It is as the run found it, but someone may have changed it before that.
+    else ownPaths.delete(path);
     const { version, stuck } = withoutChanges(storedVersion(after, afterMode, blobs), steps, blobs);
     if (stuck || version.hash !== before) byOthers.add(path);
     // Where someone has edited the run's own lines, their work cannot be told apart, and counts as part of the change.
@@ -149,6 +153,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     testCommands,
     blobs,
     byOthers: [...byOthers].sort(),
+    ownPaths,
     sinceStart,
     lostTests: lostTests(run, patchesOf(plan).keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,

@@ -25,7 +25,7 @@ const MAX_BY_OTHERS = 20;
 export async function gatherEvidence(
   context: TaskContext,
   approvedPlan: ApprovedPlan,
-  { files, testCommands, byOthers, lostTests }: Differences,
+  { files, testCommands, byOthers, ownPaths, lostTests }: Differences,
 ): Promise<Omit<Evidence, 'results'>> {
   const { run } = context;
   const { state, checkout } = run;
@@ -53,8 +53,9 @@ export async function gatherEvidence(
     plan,
     required,
     changes: changedTexts(run)
+      .filter(({ path }) => differs.has(path) && ownPaths.has(path))
       // If the run's lines were reverted one by one, all that still differs is someone else's.
-      .filter(({ path, before, after }) => differs.has(path) && (before !== after || !byOthers.includes(path)))
+      .filter(({ path, before, after }) => before !== after || !byOthers.includes(path))
       .map((change) => asResolved(change, files)),
     differences: files,
     testCommands,
