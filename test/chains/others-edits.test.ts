@@ -111,6 +111,16 @@ describe('a verdict on files that others change during the run', () => {
     );
   });
 
+  it('names a new file that Undo leaves because its folder was renamed, and takes it once it is back', async () => {
+    const run = await implement(fix, () => {});
+    renameSync(join(rig.folder, 'test'), join(rig.folder, 'spec'));
+    append('spec/new.txt', 'mine\n');
+    assert.deepEqual((await run.undo()).left, [{ path: 'test/new.txt', reason: 'edited', missing: true }]);
+    renameSync(join(rig.folder, 'spec'), join(rig.folder, 'test'));
+    rig.write({ 'test/new.txt': 'new a.ts right\n' });
+    assert.deepEqual((await run.undo()).deleted, ['test/new.txt']);
+  });
+
   it('does not count the test of another run, which is yet to pass, as broken', async () => {
     const [first, second] = [held(), held()];
     rig.script({

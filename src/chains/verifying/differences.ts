@@ -116,8 +116,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     ...files,
     ...manifests.filter(({ path }) => !ownPaths.has(path)),
   ]);
-  const { start } = approvedPlan;
-  const found = await (start && checkout.snapshots.changesSince(start.snapshot, start.scope, blobs).catch(ifPruned));
+  const found = await changesSinceStart(run, approvedPlan, blobs);
   const firstSeen = new Map(own.map(({ path, before }) => [path, before]));
   const sinceStart = found?.filter(({ ignored, path }) => !ignored && !isReserved(path)) ?? [];
   for (const change of sinceStart) {
@@ -158,6 +157,15 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     lostTests: lostTests(run, patchesOf(plan).keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,
   };
+}
+
+/** Undefined if the files at the start are no longer known. */
+export async function changesSinceStart(
+  run: RunContext,
+  { start }: ApprovedPlan,
+  blobs: Blobs = inMemory(run.blobs),
+): Promise<FileChange[] | undefined> {
+  return start && run.checkout.snapshots.changesSince(start.snapshot, start.scope, blobs).catch(ifPruned);
 }
 
 /** Those of the plan's test files that the run left in place, and that are gone. */
