@@ -13,7 +13,7 @@ import { byPath } from '../../core/group-by';
 import { updatePlanFile } from '../effects/own-files';
 import { applyRevert, undoResult } from '../effects/reverts';
 import { leaveCheckoutForUndo } from './isolation';
-import { renamedSince } from './renamed';
+import { createdThenMoved } from './moved-files';
 import type { RunContext, TaskContext } from '../context';
 
 interface RevertScope extends Pick<RevertOptions, 'around' | 'named'> {
@@ -50,7 +50,7 @@ export async function revert(
   }
   for (const { path, reason } of left.values())
     if (reason !== 'only_copy' && isToolOutput(histories.get(path) ?? [])) left.delete(path);
-  for (const path of await renamedSince(run, steps))
+  for (const path of await createdThenMoved(run, steps))
     if (!left.has(path)) left.set(path, { path, reason: 'edited', missing: true });
   for (const path of strandedFolders(checkout.roots, steps)) left.set(path, { path, reason: 'unwatched' });
   for (const { path } of inWorkspace) if (!left.has(path)) left.set(path, { path, reason: 'in_workspace' });

@@ -7,7 +7,7 @@ import type { RunContext } from '../context';
 import { changesSinceStart } from '../verifying/differences';
 
 /** The files that these steps created and that seem to live on elsewhere, with the same content or the same name. */
-export async function renamedSince(run: RunContext, steps: readonly RecordedChange[]): Promise<string[]> {
+export async function createdThenMoved(run: RunContext, steps: readonly RecordedChange[]): Promise<string[]> {
   const { state, checkout } = run;
   const gone = [...byPath(steps)].flatMap(([path, history]) => {
     const content = history.at(-1)?.after;
