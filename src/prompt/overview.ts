@@ -27,6 +27,8 @@ const IN_SANDBOX =
   "Commands are sandboxed, and ask nobody. They have no network, and leave the workspace as it was, unless they are the plan's checks or the user has allowed them. Setting `writes` or `network` asks the user.";
 const NO_SANDBOX =
   'There is no sandbox, so commands change files for real, and each asks the user unless it is a check of the plan or allowed. Run few.';
+const PRIVATE_FILES =
+  'Private files, such as `*.env`, are not listed. A command that names one, also by a glob, is refused. Tests that read one fail unless the plan\'s needs has "private".';
 
 /** What was found in the workspace, private or not. A part that took too long is missing. */
 interface Survey {
@@ -54,7 +56,12 @@ export async function overview(
   const found = await pending;
   signal.throwIfAborted();
 
-  const mayName = (path: string): boolean => !sources.privacy.isPrivate(path);
+  let leftOut = false;
+  const mayName = (path: string): boolean => {
+    const isPrivate = sources.privacy.isPrivate(path);
+    leftOut ||= isPrivate;
+    return !isPrivate;
+  };
   const budget = Math.min(room, MAX_TOKENS);
   const facts = codes
     ? [
@@ -70,8 +77,11 @@ export async function overview(
         ),
       ]
     : [];
-  const map = lists ? repositoryMap(found.paths, mayName, budget - estimateTokens(facts.join('\n'))) : [];
+  const warning = sandboxed && !filter.local && tools.includes('run_command') ? [PRIVATE_FILES] : [];
+  const roomForMap = budget - estimateTokens([...facts, ...warning].join('\n'));
+  const map = lists ? repositoryMap(found.paths, mayName, roomForMap) : [];
   const lines = map.length > 0 ? [...facts, 'Folders, with their number of files:', ...map] : facts;
+  if (leftOut) lines.push(...warning);
   return lines.length > 0 ? labelled('workspace', {}, lines.join('\n')) : '';
 }
 

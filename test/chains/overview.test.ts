@@ -4,6 +4,7 @@ import { chmodSync, existsSync, readdirSync, statSync, utimesSync } from 'node:f
 import { join } from 'node:path';
 import { repositoryMap } from '../../src/prompt/repository-map';
 import { posixOnly } from '../checkout/project';
+import { needsSandbox } from '../sandbox/support';
 import { calls, type Rig, read, say, useRig, write, YES } from './rig';
 
 describe('the overview of the workspace in a first request', () => {
@@ -142,6 +143,19 @@ describe('the overview of the workspace in a first request', () => {
     const text = await overview();
     assert.match(text, /npm test[^]*a\.ts/);
     assert.doesNotMatch(text, /CANARY|secret/);
+  });
+
+  describe('in the sandbox', () => {
+    needsSandbox();
+
+    it('tells a cloud agent that private files are left out, if there are any', async () => {
+      rig.settings.sandbox = true;
+      assert.doesNotMatch(await overview(), /Private files/);
+      rig.write({ 'fixtures/plain.env': 'A=1\n' });
+      const text = await overview();
+      assert.match(text, /Private files/);
+      assert.doesNotMatch(text, /plain/);
+    });
   });
 
   posixOnly('keeps the names of files and branches as text', async () => {
