@@ -21,6 +21,10 @@ const AROUND_A_MENTION = 2;
 const MAX_NAMES = 100;
 const MAX_MENTIONS = 200;
 const WORD = /[\p{L}\p{N}_$]+/gu;
+const LITERALS = new Set('null undefined true false None True False nil self this'.split(' '));
+/** These repeat the project's names in lines that no change should touch. */
+const RECORDS =
+  /(?:^|\/)(?:(?:changelog|changes|history)(?:\.(?:md|rst|txt))?|[^/]*[-.]lock(?:\.json|\.yaml)?|go\.sum)$/i;
 
 interface Planned extends FileText, KnownLines {
   /** What sending the rest of it would take; infinite for a long file. */
@@ -115,7 +119,7 @@ async function renderPlanned(
     const isCut = without(file.given, [...file.sent, ...file.held]).length > 0;
     if (isCut && room < ALL_FILES_TOKENS) filter.shortened.push(file.path);
     const spare = Math.min(share - spent, MENTIONS_TOKENS);
-    const bare = mentions(file, names);
+    const bare = RECORDS.test(file.path) ? [] : mentions(file, names);
     const around = widened(bare, AROUND_A_MENTION, file.lines.length);
     // For a rename, seeing every use without context helps more than seeing some uses with it.
     const found = tokensIn(file, around) <= spare ? around : bare;
@@ -172,7 +176,9 @@ function namesIn({ title, summary, steps, files }: Plan): string[] {
   const gone = files.flatMap(({ path, action }) =>
     action === 'move' || action === 'delete' ? (stem(path).match(WORD) ?? []) : [],
   );
-  return [...new Set([...quoted, ...coded, ...gone])].filter((name) => name.length > 2).slice(0, MAX_NAMES);
+  return [...new Set([...quoted, ...coded, ...gone])]
+    .filter((name) => name.length > 2 && !LITERALS.has(name))
+    .slice(0, MAX_NAMES);
 }
 
 /** The lines that hold one of the names. The rarest name comes first, as it is the most specific. */

@@ -42,6 +42,18 @@ describe('the files in a request', () => {
     assert.deepEqual([copies(request, 'long', 52, 502, 997), times(request, 'const a = 1')], [[0, 0, 0], 1]);
   });
 
+  it('picks no lines for a literal, and none from a lock file or a changelog', async () => {
+    const long = (name: string) =>
+      source(name, 1000, { 703: `  sumOf('picked from ${name}');`, 803: '  return null;' });
+    const names = ['long.ts', 'package-lock.json', 'CHANGELOG.md'];
+    rig.write(Object.fromEntries(names.map((name) => [name, long(name)])));
+    const request = await handOver(
+      names.map((name) => file(name)),
+      { steps: ['`sumOf()` gives `null`.'] },
+    );
+    assert.deepEqual(request.text.match(/picked from [^']+|return null/g), ['picked from long.ts']);
+  });
+
   it('shows each of 40 uses in one file, so that one edit may rename them all', async () => {
     const uses = Array.from({ length: 40 }, (_, index) => [index * 20 + 2, `  sumOf(${index});`]);
     rig.write({ 'long.ts': source('long', 1000, Object.fromEntries(uses)) });
