@@ -215,6 +215,16 @@ describe('verifying changes that anyone made', function () {
     assertClaimsNoOldFailure(verdict);
   });
 
+  it('calls no failure old in a failed verdict if an upgraded package may have caused it', async () => {
+    rig.write({ '.gitignore': 'node_modules\n', 'package-lock.json': '{"d":1}\n' });
+    const { checks } = besideBrokenTest('', 'd');
+    rig.write({ 'package-lock.json': '{"d":2}\n', 'node_modules/d/index.js': 'exports.one = 0;\n' });
+    const { verdict } = await verify({ checks: [...checks, 'node -e "process.exit(1 - require(\'d\').one)"'] });
+    assert.equal(headline(verdict), 'Failed: a check fails.');
+    assert.doesNotMatch(describeVerdict(verdict), /Still failing|failed before the change/);
+    assert.match(describeVerdict(verdict), /Fail now, and may have passed before\n.* > /);
+  });
+
   it('excuses no test that failed without the change only in an ignored build of it', async () => {
     rig.write({ '.gitignore': 'dist\n' });
     const commands = besideBrokenTest('', './dist/n.js');

@@ -12,7 +12,7 @@ import {
 } from '../../checkout/git-base';
 import { PACKAGE_LISTS } from '../../checkout/package-lists';
 import { patchesOf } from '../../contract/changed-lines';
-import { withDoubtAbout } from '../../contract/doubtful';
+import { withDoubtAbout, withDoubtAboutCommands } from '../../contract/doubtful';
 import type { Evidence } from '../../contract/judge';
 import { parsePlan, readPlan, renderPlan } from '../../contract/plan-file';
 import { isTestPath } from '../../contract/weakening/paths';
@@ -180,10 +180,12 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
     ...(around.size > 0 && { notCompared: around.size }),
     ...(submodules > 0 && { submodulesNotCompared: submodules }),
   };
-  if (verdict.state !== 'clean') return noted;
   // A run saw its old failures before anything was installed.
-  const excused = state.approvedPlan?.approval.base === undefined ? [] : (verdict.tests?.still_failing ?? []);
-  if (isPartOfProject || excused.length > 0)
-    return { ...withDoubtAbout(noted, excused), state: 'unverified', proven: false, unproven };
+  const isRun = state.approvedPlan?.approval.base === undefined;
+  const old = isRun ? [] : (verdict.tests?.still_failing ?? []);
+  const doubted = isRun ? noted : withDoubtAboutCommands(withDoubtAbout(noted, old));
+  if (verdict.state === 'failed' && old.length > 0) return { ...doubted, unproven };
+  if (verdict.state !== 'clean') return doubted;
+  if (isPartOfProject || old.length > 0) return { ...doubted, state: 'unverified', proven: false, unproven };
   return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
 }
