@@ -169,6 +169,16 @@ describeEditor('the chat page, 260 pixels wide', () => {
     await page.getByRole('heading', { name: 'triage needs a person' }).waitFor();
   });
 
+  it('offers no reply to a run that only verified changes, as a message there starts a new run', async () => {
+    const { page, show } = await open();
+    const box = page.getByRole('textbox', { name: 'Message' });
+    for (const activity of ['idle', 'working'] as const) {
+      await show({ run: { activity, agent: 'verify', onlyVerified: true } });
+      assert.equal(await box.getAttribute('placeholder'), 'Describe a new change');
+    }
+    await page.close();
+  });
+
   it('keeps an unsent message while runs are opened and closed', async () => {
     const { page, show } = await openChatPage(browser, { width: 400, height: 800 });
     const box = page.getByRole('textbox', { name: 'Message' });

@@ -44,6 +44,8 @@ export interface RunView {
   /** The checks that run before the first edit are still going. */
   baseline: boolean;
   verifying: boolean;
+  /** It only judges changes and has no agent, so a message starts a new run. */
+  onlyVerified: boolean;
   /** Its change is done, so the next message may be about another. */
   finished: boolean;
   /** Of the approved plan, until its verdict. */

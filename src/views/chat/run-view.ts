@@ -55,6 +55,7 @@ export function runView(run: Run, log: ChatLog): RunView {
   const { id, title, usage, spent, unpriced, approvedPlan, verdict, error, questions } = run.state;
   const activity = activityOf(run);
   const current = currentVerdict(run.state);
+  const onlyVerified = approvedPlan?.approval.base !== undefined;
   const underWay = approvedPlan && (verdict?.seq ?? 0) < approvedPlan.approval.seq;
   return {
     id,
@@ -70,8 +71,8 @@ export function runView(run: Run, log: ChatLog): RunView {
     retry: activity === 'working' ? log.retry : undefined,
     baseline: activity === 'working' && log.baselineRunning,
     verifying: run.state.main.phase.kind === 'verifying',
-    finished:
-      activity === 'idle' && !approvedPlan?.approval.base && isChangeFinished(run.state) && !pendingPlan(run.state),
+    onlyVerified,
+    finished: activity === 'idle' && !onlyVerified && isChangeFinished(run.state) && !pendingPlan(run.state),
     steps: underWay
       ? approvedPlan.plan.steps.map(({ text }, index) => ({ text, done: approvedPlan.ticks.has(index + 1) }))
       : undefined,

@@ -15,7 +15,7 @@ import { ChainPicker, ModelPickers, NextMessage } from './pickers';
 import { Suggestions, triggerAt, useCompletions } from './suggestions';
 
 function placeholderFor(run: RunView | undefined, setup: Setup | undefined, isNew: boolean): string {
-  if (isNew) return t('Describe a new change');
+  if (isNew || run?.onlyVerified) return t('Describe a new change');
   if (!run) return setup?.chain === 'code' ? t('Describe a change') : t('Describe the task');
   if (run.questions.some(({ question }) => question.kind === 'approval' && question.plan))
     return t('Reply to revise the plan');
