@@ -127,7 +127,8 @@ describe('verifying changes that anyone made', function () {
     rig.write({ 'plan.md': planFile({ files: [{ path: 'n.js', action: 'edit' }], checks: ['true'] }) + tests });
     assert.deepEqual((await verify({ plan: 'plan.md' })).verdict.reasons, ['unchanged']);
     rig.write({ 'n.js': 'exports.one = 1;\nexports.two = 2;\n' });
-    assert.deepEqual((await verify({ plan: 'plan.md' })).verdict.reasons, ['tests']);
+    const { reasons, steps } = (await verify({ plan: 'plan.md' })).verdict;
+    assert.deepEqual([reasons, steps], [['tests'], []]);
     assert.equal(rig.read('two.test.js'), undefined);
   });
 

@@ -150,6 +150,8 @@ export function asWorkTreeEvidence(
     changedByChecks: new Set(),
     noted: {
       ...evidence.noted,
+      // Only a model ticks steps.
+      steps: [],
       outside: hasPlan ? changes.filter(isOutside).map(({ path }) => ({ path, command: '' })) : [],
     },
   };
