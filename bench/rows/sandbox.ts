@@ -7,9 +7,10 @@ const ADDED_MS = 100;
 const SAME = 1.2;
 /** The first commands also test the sandbox and read git's history. */
 const WARM_UP = 3;
+const TURNS = 3;
 
-/** The time from the model's call of `true` to its result, in a git repository with a private file. */
-async function commandTimes(stage: Stage, files: number, sandbox: boolean, writes: boolean): Promise<number[]> {
+/** A git repository with a private file. */
+function repositoryOf(stage: Stage, files: number): string {
   const folder = stage.folder({
     ...codeFiles(files),
     ...agentFile('runner', 'tools: [run_command, edit_file]'),
@@ -17,6 +18,11 @@ async function commandTimes(stage: Stage, files: number, sandbox: boolean, write
     '.env': 'TOKEN=value-of-the-benchmark\n',
   });
   commitAll(folder, stage.env);
+  return folder;
+}
+
+/** The time from the model's call of `true` to its result. */
+async function commandTimes(stage: Stage, folder: string, sandbox: boolean, writes: boolean): Promise<number[]> {
   const home = stage.folder({ 'config.yaml': `sandbox: ${sandbox}\nallow: ${writes ? "['true']" : '[]'}\n` });
   const replies = Array.from({ length: WARM_UP + stage.size(30, 3) }, (_, index) => ({
     tool: 'run_command',
@@ -29,10 +35,15 @@ async function commandTimes(stage: Stage, files: number, sandbox: boolean, write
 
 export async function sandboxCost(stage: Stage): Promise<Line[]> {
   const [few, many] = [100, stage.size(100_000, 6000)];
-  const bare = await commandTimes(stage, few, false, true);
-  const work = await commandTimes(stage, few, true, true);
-  const small = await commandTimes(stage, few, true, false);
-  const large = await commandTimes(stage, many, true, false);
+  const [smallFolder, largeFolder] = [repositoryOf(stage, few), repositoryOf(stage, many)];
+  const [bare, work, small, large]: [number[], number[], number[], number[]] = [[], [], [], []];
+  // They take turns, as a shared machine's speed drifts by more than the differences between them.
+  for (let turn = 0; turn < stage.size(TURNS, 1); turn++) {
+    bare.push(...(await commandTimes(stage, smallFolder, false, true)));
+    work.push(...(await commandTimes(stage, smallFolder, true, true)));
+    small.push(...(await commandTimes(stage, smallFolder, true, false)));
+    large.push(...(await commandTimes(stage, largeFolder, true, false)));
+  }
   const added = median(work) - median(bare);
   const ratio = median(large) / median(small);
   return [
