@@ -233,7 +233,7 @@ describe('the privacy boundary', () => {
   });
 
   it('prepares data on the local model, and hands the released table on with no upload', async () => {
-    rig.write({ 'secret/sales.csv': 'id;team;amount\n007;red;1,5\n008;red;2,5\n' });
+    rig.write({ 'secret/sales.csv': 'id;team;amount\nagent-007;red;1,5\nagent-008;red;2,5\n' });
     rig.settings.models = { default: 'openai/model', other: 'ollama/local' };
     rig.answers.release = YES;
     const sql = 'SELECT team, sum(amount) AS total FROM data GROUP BY team';
@@ -247,7 +247,7 @@ describe('the privacy boundary', () => {
     const run = await rig.run('Who sold most?', { chain: 'analysis' });
     assert.deepEqual([outcomes(run), events(run, 'tool_result')[0].table?.rows], [['ok', 'refused'], [['red', '4']]]);
     assert.match(rig.requests('model')[0].text, /red,4/);
-    assert.doesNotMatch(cloudBytes(), /007/);
+    assert.doesNotMatch(cloudBytes(), /agent-007/);
   });
 
   it('fetches only hosts that the user allows, judged again at a redirect', async () => {

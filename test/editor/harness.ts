@@ -228,6 +228,8 @@ function environment(scratch: string, extra: Record<string, string> = {}): NodeJ
   return {
     ...Object.fromEntries(inherited),
     HOME: join(scratch, 'home'),
+    // A terminal's shell outlives the editor by a moment, and would write here while the folder is being removed.
+    HISTFILE: '',
     BATON_HOME: join(scratch, 'baton'),
     EXTENSIONS_GALLERY: '{}',
     ...extra,

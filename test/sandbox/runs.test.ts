@@ -131,7 +131,10 @@ describe('runs in the sandbox', () => {
       run.state.verdict?.verdict.checks[0].denied?.map(({ kind }) => kind),
       ['private'],
     );
-    assert.doesNotMatch(JSON.stringify([run.state.events, rig.server.requests]), /ANNABEL|13000/);
+    assert.doesNotMatch(
+      JSON.stringify([run.state.events, rig.server.requests]),
+      /ANNABEL|(?<![\da-f])13000(?![\da-f])/,
+    );
   });
 
   it('lets a check in a scratch copy write neither the workspace nor its dependencies, and so takes no snapshot', async () => {
