@@ -1,9 +1,9 @@
 // Code that git ignores. A build makes it from the sources, and tests may load it in their place.
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { entriesOf } from '../core/fs';
 import { pace } from '../core/pace';
+import { hashOf, MAX_FILE_BYTES } from './file-bytes';
 import { DEPENDENCY_FOLDERS } from './folders';
 import { batonHome, resolveLinks } from './home';
 import { IgnoreRules, readFolderRules, readOuterRules } from './ignore-rules';
@@ -21,7 +21,6 @@ const NOT_BUILT = new Set([
 const MARKERS = ['pyvenv.cfg', '.rustc_info.json', 'CMakeCache.txt'];
 /** Bounds the search in large ignored data folders. */
 const MAX_IGNORED_ENTRIES = 20_000;
-const MAX_HASHED_BYTES = 32 * 2 ** 20;
 
 /** The absolute paths of the ignored source files and programs below these folders. Links are not followed. */
 export async function findBuiltCode(folders: readonly string[], signal: AbortSignal): Promise<string[]> {
@@ -67,18 +66,13 @@ export function buildFingerprinter(folders: readonly string[], signal: AbortSign
       const stats = statOf(path);
       if (!stats) continue;
       const stamp = `${path}\0${stats.size}\0${stats.ctimeMs}`;
-      const hash = known.get(stamp) ?? (stats.size > MAX_HASHED_BYTES ? stamp : await hashOf(path));
+      const hash = known.get(stamp) ?? (stats.size > MAX_FILE_BYTES ? stamp : hashOf(path, stats));
       known.set(stamp, hash);
       // The path within its folder, so that a copy can be compared with its source.
       const below = folders.map((folder) => pathBelow(folder, path)).find(Boolean);
       all.update(`${below}\0${hash}\0`);
+      await pace();
     }
     return all.digest('hex');
   };
-}
-
-async function hashOf(path: string): Promise<string> {
-  return createHash('sha1')
-    .update(await readFile(path).catch(() => ''))
-    .digest('hex');
 }
