@@ -13,7 +13,16 @@ const PUBLIC_FIELDS = new Set(
 /** Large fields that are left out: signed reasoning, attachments and whole prompts. `baton show` prints them. */
 const BULK = new Set(['replay', 'blocks', 'system', 'sent', 'content', 'tests']);
 /** Fields that hold what a command printed, in which the guard looks for shorter pieces. */
-const PRINTED = new Set(['output', 'failures', 'fixed', 'broken', 'still_failing', 'doubtful', 'flaky']);
+const PRINTED = new Set([
+  'output',
+  'failures',
+  'fixed',
+  'broken',
+  'still_failing',
+  'failing_without',
+  'doubtful',
+  'flaky',
+]);
 /** Events that have no `private` field, but can quote an agent that has read private text. */
 const QUOTING = new Set<RunEvent['type']>([
   'asked',
