@@ -21,7 +21,7 @@ export interface FileToCommit {
   after: Version;
   /** The file without the change. */
   before: Version;
-  /** The file at each later stage of the change. One of them may have been committed already. */
+  /** The file at each later stage of the change, undone ones too. One of them may have been committed already. */
   stages(): Version[];
   /** The change ends where it began, so there is something to commit only if one of its stages was committed. */
   isTakenBack: boolean;
@@ -309,7 +309,9 @@ function sourcesOfMoves(
   const sources = new Map<FileToCommit, FileToCommit>();
   if (deleted.size === 0) return sources;
   for (const file of files.filter(({ before }) => before.hash === null)) {
-    const source = deleted.get((file.stages()[0] ?? file.after).hash);
+    // An earlier file of this name may have been undone.
+    const stages = file.stages();
+    const source = deleted.get((stages[stages.findLastIndex(({ hash }) => hash === null) + 1] ?? file.after).hash);
     if (source) sources.set(file, source);
   }
   return sources;

@@ -109,6 +109,44 @@ describe("a run's changes, on their way to a pull request", () => {
     });
   });
 
+  describe('after the user has undone committed work', () => {
+    async function doneAgain(work: any[], followUp: any[]) {
+      const run = await runWith(work);
+      await run.commit({});
+      await run.undo();
+      await assert.rejects(run.commit({}), /no change that is not committed/);
+      rig.script({ implementer: [calls(...followUp), { text: 'Done.' }] });
+      await say(run, 'Another way.');
+      const [{ notes }] = await run.commit({});
+      return [inGit('status', '--porcelain'), ...notes];
+    }
+
+    it('commits another version of the same lines', async () => {
+      const followUp = [read('long.txt'), edit('long.txt', 'one', 'Uno'), write('new.ts', 'second\n')];
+      assert.deepEqual(await doneAgain([...EDIT, write('new.ts', 'first\n')], followUp), ['']);
+    });
+
+    it('takes out the lines and files that were undone', async () => {
+      const work = [...EDIT, write('new.ts', 'new\n'), read('a.ts'), call('delete_file', { path: 'a.ts' })];
+      assert.deepEqual(await doneAgain(work, [read('long.txt'), edit('long.txt', 'nine', 'NINE')]), ['']);
+    });
+
+    it('commits another move', async () => {
+      const moveTo = (to: string) => [call('move_file', { path: 'long.txt', to })];
+      assert.deepEqual(await doneAgain(moveTo('first.txt'), moveTo('second.txt')), ['']);
+    });
+
+    it("commits the return of a reverted file, without the user's lines", async () => {
+      const run = await runWith([...EDIT, write('new.ts', 'new\n')]);
+      await run.commit({});
+      rig.write({ 'long.txt': LONG.replace('one', 'ONE').replace('5', 'mine') });
+      await run.revert('long.txt');
+      await run.commit({});
+      assert.equal(inGit('show', 'HEAD:long.txt'), LONG);
+      assert.equal(inGit('status', '--porcelain'), ' M long.txt\n');
+    });
+  });
+
   describe('after the user has mended the run’s lines and checked again', () => {
     const MENDED = LONG.replace('one', 'Uno');
     async function mended(text: string) {

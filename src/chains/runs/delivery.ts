@@ -4,7 +4,7 @@ import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
 import { parse } from 'jsonc-parser';
 import * as z from 'zod';
 import { type FileToCommit, gitMode, Repository, repositoryAround } from '../../checkout/commit';
-import { literalPath } from '../../checkout/literal-path';
+import { isInOpenFolder, literalPath } from '../../checkout/literal-path';
 import { hasMarkers } from '../../checkout/merge';
 import { pathBelow } from '../../checkout/roots';
 import {
@@ -17,10 +17,12 @@ import {
 } from '../../checkout/versions';
 import { BatonError } from '../../core/baton-error';
 import type { Commit, CommitOptions } from '../../core/commit';
+import { byPath } from '../../core/group-by';
 import { headline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
 import { currentVerdict, isOwnChange } from '../../core/state-facts';
+import type { Blobs, FileChange } from '../../core/workspace';
 import { changesByFile, isDifferent, type NetChange } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan } from '../plan-progress';
@@ -40,6 +42,8 @@ interface OwnFile extends FileToCommit {
   isMended: boolean;
 }
 
+type Write = FileChange & { seq: number };
+
 /** The files in which Apply wrote conflict markers. */
 const conflictedPaths = ({ state }: RunContext): Set<string> =>
   new Set(state.events.flatMap((event) => (event.type === 'applied' ? event.conflicts : [])));
@@ -51,11 +55,33 @@ async function standingChanges(run: RunContext): Promise<NetChange[]> {
   return changesByFile({ ...run.state, changes });
 }
 
+/** For each file, the run's changes that were undone and the writes that undid them. */
+function undoneWrites({ changes, events }: RunState): Map<string, Write[]> {
+  const undone = byPath(changes.filter((change) => change.undone && isOwnChange({ ...change, undone: false })));
+  const writes = events.flatMap((event) =>
+    event.type === 'reverted' ? event.changes.map((change) => ({ ...change, seq: event.seq })) : [],
+  );
+  return byPath(
+    writes.flatMap((write) => {
+      const steps = undone.get(write.path)?.filter(({ undoneBy }) => undoneBy === write.seq) ?? [];
+      return steps.length > 0 ? [...steps, write] : [];
+    }),
+  );
+}
+
+/** The file after each of the writes that led to `last`. */
+function stagesOf(last: Version, writes: readonly Write[], blobs: Blobs): Version[] {
+  const ordered = writes.toSorted((a, b) => a.seq - b.seq);
+  return ordered.map((_, index) => withoutChanges(last, ordered.slice(index + 1), blobs).version);
+}
+
 /** Each file that the run changed, with and without the run's lines. What the user wrote elsewhere in it is in both. */
 async function ownChanges(run: RunContext): Promise<OwnFile[]> {
-  const { state, checkout, blobs, privacy } = run;
+  const { state, checkout, blobs } = run;
   const planned = new Set(state.approvedPlan ? changesUnderPlan(run).map(({ path }) => path) : []);
   const conflicted = conflictedPaths(run);
+  // A commit may have been made before an Undo, and the next one must then take that work out again.
+  const undone = undoneWrites(state);
   const files: OwnFile[] = [];
   for (const net of await standingChanges(run)) {
     const { path, steps: all } = net;
@@ -77,19 +103,39 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
     const isTakenBack = !isDifferent(net) || (isSameContent(before, after) && before.mode === after.mode && !stuck);
     const hasRevertedHunks = state.undos.some(({ event, paths }) => event.undone.length === 0 && paths.has(path));
     files.push({
-      path,
-      absolute: literalPath(checkout.roots, path).absolute,
+      ...placeOf(run, path),
       before,
       after,
       isTakenBack,
       isMended: mended !== undefined,
       hasOtherLines: !isSameContent(now, after),
       isEntangled: stuck !== undefined || isResolved || isUnclear || (isEdited && (hasRevertedHunks || !isKept(after))),
-      stages: () => steps.map((_, index) => withoutChanges(written, steps.slice(index + 1), blobs).version),
-      isPrivate: privacy.isPrivate(path) && privacy.why(path) !== 'born',
+      stages: () => stagesOf(written, [...steps, ...(undone.get(path) ?? [])], blobs),
+    });
+  }
+  // If all was undone, the plan's title would head a commit that does the opposite.
+  if (files.length === 0) return files;
+  const standing = new Set(files.map(({ path }) => path));
+  for (const [path, writes] of undone) {
+    if (standing.has(path) || !isInOpenFolder(checkout.roots, path)) continue;
+    const { version: now } = await currentVersion(checkout, path);
+    files.push({
+      ...placeOf(run, path),
+      before: now,
+      after: now,
+      isTakenBack: true,
+      isMended: false,
+      hasOtherLines: false,
+      isEntangled: false,
+      stages: () => stagesOf(now, writes, blobs),
     });
   }
   return files;
+}
+
+function placeOf({ checkout, privacy }: RunContext, path: string): Pick<OwnFile, 'path' | 'absolute' | 'isPrivate'> {
+  const isPrivate = privacy.isPrivate(path) && privacy.why(path) !== 'born';
+  return { path, absolute: literalPath(checkout.roots, path).absolute, isPrivate };
 }
 
 /** The run's changes as a patch for `git apply`, byte for byte. Binary files are named only. */
