@@ -204,6 +204,14 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.match((await later.commit({}))[0].notes.join(), /^Files have changed since the verdict/);
   });
 
+  it('does not call stashed changes committed', async () => {
+    const run = await runWith([...EDIT, write('new.ts', 'new\n')]);
+    inGit('stash', '--include-untracked');
+    await assert.rejects(run.commit({}), /Nothing was committed.*no longer in these files: long.txt, new.ts/);
+    inGit('stash', 'pop');
+    assert.deepEqual((await run.commit({}))[0].paths, ['long.txt', 'new.ts']);
+  });
+
   it('says so when it commits a change whose verdict failed', async () => {
     const run = await runWith(EDIT, { checks: ['grep -q one long.txt'] });
     assert.match((await run.commit({}))[0].notes.join(), /^Failed: /);

@@ -40,6 +40,8 @@ const Manifest = z.record(z.string(), z.unknown());
 interface OwnFile extends FileToCommit {
   /** `after` has the user's edits of the run's lines. */
   isMended: boolean;
+  /** Someone else has taken the change out of the file, as `git stash` does. */
+  isGone: boolean;
 }
 
 type Write = FileChange & { seq: number };
@@ -108,6 +110,7 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
       after,
       isTakenBack,
       isMended: mended !== undefined,
+      isGone: isTakenBack && isDifferent(net),
       hasOtherLines: !isSameContent(now, after),
       isEntangled: stuck !== undefined || isResolved || isUnclear || (isEdited && (hasRevertedHunks || !isKept(after))),
       stages: () => stagesOf(written, [...steps, ...(undone.get(path) ?? [])], blobs),
@@ -125,6 +128,7 @@ async function ownChanges(run: RunContext): Promise<OwnFile[]> {
       after: now,
       isTakenBack: true,
       isMended: false,
+      isGone: false,
       hasOtherLines: false,
       isEntangled: false,
       stages: () => stagesOf(now, writes, blobs),
@@ -225,6 +229,15 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
   const leftOut = doubts.length === 0 ? await uncommittedNotes(run, [...byRepository.keys()]) : [];
   commits[0]?.notes.push(...authorNotes(run, changed), ...verdictNotes(run, changed), ...leftOut, ...doubts);
   if (commits.length > 0) return commits;
+  const gone = own.flatMap(({ path, isGone }) => (isGone ? path : [])).join(', ');
+  if (gone)
+    throw new BatonError(
+      'usage',
+      t(
+        'Nothing was committed: the run’s changes are no longer in these files: {0}. If you stashed them or switched branches, bring them back first.',
+        gone,
+      ),
+    );
   throw new BatonError('usage', t('This run has no change that is not committed, ignored or private.'));
 }
 
