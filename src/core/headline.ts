@@ -55,9 +55,12 @@ function findings(verdict: Verdict, grade: Grade): Clause[] {
   }
   const { tests } = verdict;
   const [fixed, old] = [tests?.fixed.length ?? 0, tests?.still_failing.length ?? 0];
+  const passed = verdict.nothingToCompare
+    ? t('the checks pass')
+    : t('the checks pass, but nothing shows that the change works');
   const shown =
     grade === 'clean'
-      ? t('the checks pass, but nothing shows that the change works')
+      ? passed
       : counted(fixed, t('1 test failed before and passes now'), t('{0} tests failed before and pass now', fixed)) ||
         t('a command failed before and passes now');
   return [
@@ -116,10 +119,12 @@ function partOfOthers(verdict: Verdict, proofFails: boolean): Clause[] {
   ];
 }
 
-function caveats({ tests, refused, notCompared = 0, submodulesNotCompared = 0 }: Verdict): Clause[] {
+function caveats(verdict: Verdict): Clause[] {
+  const { tests, refused, reasons, nothingToCompare = false, notCompared = 0, submodulesNotCompared = 0 } = verdict;
   const flaky = tests?.flaky.length ?? 0;
   const commands = new Set(refused.filter((call) => call.startsWith('run_command'))).size;
   return [
+    nothingToCompare && !reasons.includes('unchanged') && t('there were no changes to compare'),
     counted(flaky, t('1 test is flaky'), t('{0} tests are flaky', flaky)),
     counted(commands, t('1 command was refused'), t('{0} commands were refused', commands)),
     counted(

@@ -74,6 +74,8 @@ export const Verdict = z.object({
   notCompared: z.number().optional(),
   /** For `baton verify`, how many submodules have changed. */
   submodulesNotCompared: z.number().optional(),
+  /** For `baton verify`, no file differs from the base. */
+  nothingToCompare: z.boolean().optional(),
   /** Only the model says that a step is ticked. The engine has checked everything else in a verdict. */
   steps: z.array(z.object({ text: z.string(), ticked: z.boolean() })),
   changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),

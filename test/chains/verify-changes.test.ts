@@ -54,6 +54,14 @@ describe('verifying changes that anyone made', function () {
     assert.deepEqual(contents(rig.folder), before);
   });
 
+  it('says that there were no changes to compare, whatever the checks do', async () => {
+    const { run, verdict } = await verify(TESTS);
+    assert.equal(headline(verdict), 'Clean: the checks pass; there were no changes to compare.');
+    assert.match(headline((await verify({ checks: ['false'] })).verdict), /^Failed: .*no changes to compare/);
+    rig.write({ 'a.ts': 'other\n' });
+    assert.match(headline(currentVerdict((await resume(run)).state)!), /nothing shows that the change works\.$/);
+  });
+
   it('counts the baseline as the first run without the change, if no test is new', async () => {
     rig.write({ 'n.js': 'exports.one = 0;\n' });
     git(rig.folder, 'commit', '-qam', 'Red');

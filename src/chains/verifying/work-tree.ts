@@ -176,14 +176,14 @@ export async function withChangesAround({ state, checkout }: RunContext, verdict
   }
   const changesPackages = verdict.changed.some(({ path }) => PACKAGE_LISTS.test(path));
   const unproven = around.size > 0 ? 'subfolder' : submodules > 0 ? 'submodule' : changesPackages && 'packages';
-  if (!unproven) return verdict;
+  const isRun = state.approvedPlan?.approval.base === undefined;
+  if (!unproven) return isRun || verdict.changed.length > 0 ? verdict : { ...verdict, nothingToCompare: true };
   const noted: Verdict = {
     ...verdict,
     ...(around.size > 0 && { notCompared: around.size }),
     ...(submodules > 0 && { submodulesNotCompared: submodules }),
   };
   // A run saw its old failures before anything was installed.
-  const isRun = state.approvedPlan?.approval.base === undefined;
   const old = isRun ? [] : (verdict.tests?.still_failing ?? []);
   const doubted = isRun ? noted : withDoubtAboutCommands(withDoubtAbout(noted, old));
   if (verdict.state === 'failed' && old.length > 0) return { ...doubted, unproven };

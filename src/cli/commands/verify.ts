@@ -19,8 +19,7 @@ export async function verify(context: Context): Promise<Result> {
     else say(`Restored the tests in: ${(await run.restoreTests()).join(', ') || 'no file'}`);
   });
   const result = await conclude(context, run.state);
-  const isAllCompared = !result.verdict?.notCompared && !result.verdict?.submodulesNotCompared;
-  if (result.verdict?.changed.length === 0 && isAllCompared && flags.base === undefined)
+  if (result.verdict?.nothingToCompare && flags.base === undefined)
     say('No file differs from HEAD. To verify a branch, name the one that it is to be merged into: --base main');
   if (result.verdict?.checks.length === 0 && result.verdict.proofs.length === 0) {
     const [command = 'COMMAND'] = await engine.testCommands();
