@@ -89,7 +89,7 @@ export class Repository {
       some.flatMap((file) => (byHooks.includes(this.nameOf(file)) ? [] : file.path)).join(', ');
     const notes = [
       listed(skipped) && t('These ignored or private files were left out: {0}', listed(skipped)),
-      listed(mixed) && t('Your own lines stay uncommitted in: {0}', listed(mixed)),
+      listed(mixed) && t('Lines that this run did not write stay uncommitted in: {0}', listed(mixed)),
       byHooks.length > 0 &&
         t('A git hook changed these files in the commit, so it may have lines of yours: {0}', byHooks.join(', ')),
       ...(await this.updateIndex(committed, made)),
@@ -101,6 +101,12 @@ export class Repository {
   async uncommitted(): Promise<string[]> {
     const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal'];
     return fields((await this.run(status)).stdout).map((entry) => entry.slice(3));
+  }
+
+  /** Whether HEAD has the file as it is on disk, or both lack it. */
+  async isCommitted(absolute: string): Promise<boolean> {
+    const status = ['--no-optional-locks', 'status', '--porcelain', '--ignored', '--untracked-files=all'];
+    return (await this.lookUp(...status, '--', `:(literal)${this.nameOf({ absolute })}`)) === '';
   }
 
   /** The folder from which git runs hooks. */
@@ -147,14 +153,14 @@ export class Repository {
       throw new BatonError(
         'conflict',
         t(
-          'Nothing was committed: the changes in {0} cannot be separated from your own uncommitted work there. Commit with git, so that both go in.',
+          'Nothing was committed: the changes in {0} cannot be separated from other uncommitted work there. Commit with git, so that both go in.',
           entangled.join(', '),
         ),
       );
     return { entries, paths, skipped, mixed };
   }
 
-  private nameOf({ absolute }: FileToCommit): string {
+  private nameOf({ absolute }: Pick<FileToCommit, 'absolute'>): string {
     return pathBelow(this.top, absolute) ?? absolute;
   }
 

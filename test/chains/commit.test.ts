@@ -4,7 +4,7 @@ import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { commitAll, contents, git, posixOnly, writeFiles } from '../checkout/project';
 import { call } from '../support/script';
-import { calls, edit, plan, read, type Rig, say, useRig, write } from './rig';
+import { calls, edit, plan, read, type Rig, resume, say, useRig, write } from './rig';
 
 const LONG = 'one\n2\n3\n4\n5\n6\n7\n8\nnine\n';
 const SETTINGS = { 'user.name': 'Test', 'user.email': 'test@example.com', 'commit.gpgsign': 'false' };
@@ -163,7 +163,7 @@ describe("a run's changes, on their way to a pull request", () => {
       assert.match((await run.patch(() => true)).toString(), /^-one\n\+Uno$/m);
       const [{ notes }] = await run.commit({});
       assert.equal(inGit('show', 'HEAD:long.txt'), MENDED);
-      assert.deepEqual(notes, ['Your edits of the run’s lines are included, as they were in the verdict: long.txt']);
+      assert.deepEqual(notes, ['Later edits of the run’s lines are included, as they were in the verdict: long.txt']);
     });
 
     it('commits nothing if the mend may need their other lines in that file', async () => {
@@ -202,6 +202,22 @@ describe("a run's changes, on their way to a pull request", () => {
     const later = await runWith([write('new.ts', 'new\n')], { checks: ['grep -q needed a.ts'] });
     rig.write({ 'later.ts': 'later\n' });
     assert.match((await later.commit({}))[0].notes.join(), /^Files have changed since the verdict/);
+  });
+
+  it('does not call another run’s lines the user’s, and names them only while they are uncommitted', async () => {
+    const first = await runWith(EDIT, { checks: ['true'] });
+    const second = await runWith([read('long.txt'), edit('long.txt', 'nine', 'NINE'), write('new.ts', 'new\n')]);
+    await resume(first);
+    assert.deepEqual((await first.commit({}))[0].notes, [
+      'Lines that this run did not write stay uncommitted in: long.txt',
+      'The verdict also covered changes that the run did not make, which this commit does not add: long.txt, new.ts',
+    ]);
+
+    await second.commit({});
+    rig.script({ implementer: [calls(read('long.txt'), edit('long.txt', 'ONE', 'Uno')), { text: 'Done.' }] });
+    await say(first, 'Again.');
+    assert.deepEqual(first.state.verdict?.verdict.byOthers, ['long.txt', 'new.ts']);
+    assert.deepEqual((await first.commit({}))[0].notes, []);
   });
 
   it('does not call stashed changes committed', async () => {

@@ -227,7 +227,7 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
   }
   const changed = own.filter(({ isTakenBack }) => !isTakenBack);
   const leftOut = doubts.length === 0 ? await uncommittedNotes(run, [...byRepository.keys()]) : [];
-  commits[0]?.notes.push(...authorNotes(run, changed), ...verdictNotes(run, changed), ...leftOut, ...doubts);
+  commits[0]?.notes.push(...authorNotes(run, changed), ...(await verdictNotes(run, changed)), ...leftOut, ...doubts);
   if (commits.length > 0) return commits;
   const gone = own.flatMap(({ path, isGone }) => (isGone ? path : [])).join(', ');
   if (gone)
@@ -279,19 +279,27 @@ function authorNotes({ state }: RunContext, files: readonly FileToCommit[]): str
 }
 
 /** What the verdict covered beyond the run's own lines in these files. */
-function verdictNotes({ state }: RunContext, files: readonly OwnFile[]): string[] {
+async function verdictNotes({ state, checkout }: RunContext, files: readonly OwnFile[]): Promise<string[]> {
   const verdict = state.verdict?.verdict;
   if (!verdict) return [];
   const present = new Set(files.map(({ path }) => path));
   const missing = verdict.changed.flatMap(({ path }) => (present.has(path) ? [] : path)).join(', ');
   const mended = files.flatMap(({ path, isMended }) => (isMended ? path : []));
-  const others = verdict.byOthers?.filter((path) => !mended.includes(path)).join(', ');
+  const others: string[] = [];
+  for (const path of verdict.byOthers ?? []) {
+    const { absolute } = literalPath(checkout.roots, path);
+    const top = repositoryAround(absolute);
+    if (!mended.includes(path) && !(top && (await new Repository(top).isCommitted(absolute)))) others.push(path);
+  }
   return [
     mended.length > 0 &&
-      t('Your edits of the run’s lines are included, as they were in the verdict: {0}', mended.join(', ')),
+      t('Later edits of the run’s lines are included, as they were in the verdict: {0}', mended.join(', ')),
     missing && t('The verdict also covered changes to these files, which this commit does not have: {0}', missing),
-    others &&
-      t('The verdict also covered changes that the run did not make, which this commit does not add: {0}', others),
+    others.length > 0 &&
+      t(
+        'The verdict also covered changes that the run did not make, which this commit does not add: {0}',
+        others.join(', '),
+      ),
   ].flatMap((note) => note || []);
 }
 
