@@ -51,6 +51,8 @@ export interface RunSummary {
   headline?: string;
   /** Files have changed since its last verdict. */
   outdated?: boolean;
+  /** It is outdated because its changes have been undone. */
+  undone?: boolean;
   /** Workspace path of its plan. */
   plan?: string;
   parent?: string;

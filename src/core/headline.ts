@@ -190,6 +190,6 @@ export function weakeningInWords(kind: Weakening['kind']): string {
   }[kind];
 }
 
-/** The headline of a verdict whose files have changed since. */
-export const outdatedHeadline = (verdict: Verdict): string =>
-  `${t('Files have changed since this verdict.')} ${headline(verdict)}`;
+/** The headline of a verdict whose files have changed since, or whose changes have been undone. */
+export const outdatedHeadline = (verdict: Verdict, isUndone = false): string =>
+  `${isUndone ? t('These changes have been undone.') : t('Files have changed since this verdict.')} ${headline(verdict)}`;

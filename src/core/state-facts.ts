@@ -14,6 +14,12 @@ export function currentVerdict({ verdict, changedAt }: RunState): Verdict | unde
   return verdict && verdict.seq > changedAt && !verdict.outdated ? verdict.verdict : undefined;
 }
 
+/** The last verdict no longer holds because none of the run's changes is left. `baton verify` has none to undo. */
+export function isVerdictUndone(state: RunState, verdict = state.verdict?.verdict): boolean {
+  if (!verdict || verdict.changed.length === 0 || state.approvedPlan?.approval.base) return false;
+  return !currentVerdict(state) && !state.changes.some(isOwnChange);
+}
+
 /** The change under the approved plan has passed its verdict, or has been undone. */
 export function isChangeFinished({ approvedPlan, verdict, changedAt, changes }: RunState): boolean {
   if (!approvedPlan || !verdict) return false;

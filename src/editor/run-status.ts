@@ -5,7 +5,7 @@ import type { Engine, Run, RunSummary } from '../core/engine';
 import { gradeOf, headline, outdatedHeadline } from '../core/headline';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
-import { currentVerdict } from '../core/state-facts';
+import { currentVerdict, isVerdictUndone } from '../core/state-facts';
 import { isLocked } from '../journal/lock';
 import { figure } from '../journal/statistics/report-tables';
 import { openRoots } from './paths';
@@ -46,7 +46,7 @@ export function tokensLabel(tokens: number): string {
   return t('{0} tokens', figure(tokens));
 }
 
-function stateOf({ status, verdict, proven, outdated, damage, interrupted }: ListedRun): {
+function stateOf({ status, verdict, proven, outdated, undone, damage, interrupted }: ListedRun): {
   word: string;
   icon: string;
   colour?: string;
@@ -59,6 +59,7 @@ function stateOf({ status, verdict, proven, outdated, damage, interrupted }: Lis
   if (status === 'failed' || verdict === 'failed') {
     return { word: t('failed'), icon: 'error', colour: 'list.errorForeground' };
   }
+  if (undone) return { word: t('undone'), icon: 'history' };
   if (outdated) return { word: t('changed since its verdict'), icon: 'history' };
   if (proven) return { word: t('proven'), icon: 'pass', colour: 'testing.iconPassed' };
   if (verdict === 'clean') return { word: t('clean'), icon: 'circle-large-outline' };
@@ -68,7 +69,8 @@ function stateOf({ status, verdict, proven, outdated, damage, interrupted }: Lis
 /** The last verdict in one line. It gets the green tick only if it is proven and the files have not changed since. */
 export function verdictLabel(state: RunState): { text: string; icon: string; colour?: string } | undefined {
   const verdict = currentVerdict(state);
-  if (!verdict) return state.verdict && { text: outdatedHeadline(state.verdict.verdict), icon: 'history' };
+  if (!verdict)
+    return state.verdict && { text: outdatedHeadline(state.verdict.verdict, isVerdictUndone(state)), icon: 'history' };
   const looks = {
     proven: { icon: 'pass', colour: 'testing.iconPassed' },
     clean: { icon: 'circle-large-outline' },

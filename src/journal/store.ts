@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, stat
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hasUnappliedChanges } from '../core/attempts';
-import { currentVerdict, runCost } from '../core/state-facts';
+import { currentVerdict, isVerdictUndone, runCost } from '../core/state-facts';
 import { BatonError, messageOf } from '../core/baton-error';
 import type { RunSummary } from '../core/engine';
 import type { RunEvent } from '../core/events';
@@ -30,6 +30,7 @@ const CachedSummary = z.object({
     proven: z.boolean().optional(),
     headline: z.string().optional(),
     outdated: z.boolean().optional(),
+    undone: z.boolean().optional(),
     plan: z.string().optional(),
     parent: z.string().optional(),
     unapplied: z.boolean().optional(),
@@ -52,6 +53,7 @@ export function summarise(state: RunState, damage?: string): RunSummary {
     proven: verdict?.proven,
     headline: verdict && headline(verdict),
     outdated: (state.verdict && !verdict) || undefined,
+    undone: isVerdictUndone(state) || undefined,
     plan: state.plan?.path,
     parent: state.parent,
     unapplied: hasUnappliedChanges(state) || undefined,

@@ -126,9 +126,13 @@ describe('the verdict', () => {
     await run.refreshVerdict();
     assert.deepEqual(await shown(), [true, 'clean', false]);
     await run.undo();
-    assert.deepEqual(await shown(), [undefined, null, true]);
+    assert.deepEqual(await shown(), [undefined, null, false]);
+    assert.equal(rig.engine.runs()[0].undone, true);
+    for (const text of [transcriptMarkdown(run.state), await run.pullRequestText()])
+      assert.match(text, /These changes have been undone\. Proven/);
     await run.refreshVerdict();
     await run.redo();
+    assert.equal(rig.engine.runs()[0].undone, undefined);
     assert.deepEqual(await shown(), [true, 'clean', false]);
     await run.undo();
     rig.write({ 'b.ts': 'by hand\n' });

@@ -2,7 +2,7 @@
 import { commandsOf, headline, outcomeOf, outdatedHeadline, whyUnproven } from '../../core/headline';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
-import { currentVerdict } from '../../core/state-facts';
+import { currentVerdict, isVerdictUndone } from '../../core/state-facts';
 import type { JudgedCheck, Verdict } from '../../core/verdict';
 import { fenced, inline, table } from '../../journal/statistics/markdown';
 import { publicVerdict } from '../../privacy/redact';
@@ -37,7 +37,7 @@ export async function pullRequestText({ state, boundary, privacy }: RunContext):
     ...(masked.plan?.summary.split(/\n\s*\n/).map(prose) ?? []),
     ...list(t('Decisions'), masked.plan?.decisions ?? [], '##'),
     `## ${t('Evidence')}`,
-    `**${prose(currentVerdict(state) ? headline(verdict) : outdatedHeadline(verdict))}**`,
+    `**${prose(currentVerdict(state) ? headline(verdict) : outdatedHeadline(verdict, isVerdictUndone(state)))}**`,
     prose(whyUnproven(verdict) ?? ''),
     commands.length > 0
       ? table(

@@ -3,7 +3,7 @@ import type { EventOf, RunEvent } from '../../core/events';
 import { commandsOf, headline, outdatedHeadline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
-import { currentVerdict, runCost } from '../../core/state-facts';
+import { currentVerdict, isVerdictUndone, runCost } from '../../core/state-facts';
 import { agentOf } from './activity';
 import { privateEvents } from './handoff-records';
 import { fenced, inline } from './markdown';
@@ -32,7 +32,7 @@ function verdictBlocks({ seq, verdict }: EventOf<'verdict'>, state: RunState): s
   const title = heading(
     isCurrent || withoutRewound(state).some((later) => later.type === 'verdict' && later.seq > seq)
       ? headline(verdict)
-      : outdatedHeadline(verdict),
+      : outdatedHeadline(verdict, isVerdictUndone(state)),
   );
   if (state.approvedPlan?.approval.private) return [title];
   return [
