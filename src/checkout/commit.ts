@@ -7,7 +7,7 @@ import { findProgram, runProgram } from '../commands/programs';
 import { BatonError } from '../core/baton-error';
 import { t } from '../core/l10n';
 import { isLinkMode } from './file-bytes';
-import { fields } from './git';
+import { fields, readOnlyGit } from './git';
 import { merge } from './merge';
 import { pathBelow } from './roots';
 import type { Version } from './versions';
@@ -45,6 +45,15 @@ export function repositoryAround(absolute: string): string | undefined {
   for (let folder = dirname(absolute); folder !== dirname(folder); folder = dirname(folder))
     if (existsSync(join(folder, '.git'))) return folder;
   return undefined;
+}
+
+/** Whether HEAD has the file as it is on disk, or both lack it. A watcher calls this, so git runs no filter. */
+export async function isCommitted(absolute: string): Promise<boolean> {
+  const top = repositoryAround(absolute);
+  if (top === undefined) return false;
+  const git = await readOnlyGit({ name: '', path: top });
+  const status = ['status', '--porcelain', '--ignored', '--untracked-files=all', '--ignore-submodules'];
+  return (await git?.([...status, '--', `:(literal)${pathBelow(top, absolute)}`]))?.length === 0;
 }
 
 /** Git as the user runs it: with their configuration, filters and hooks. */
@@ -103,12 +112,6 @@ export class Repository {
     return fields((await this.run(status)).stdout).map((entry) => entry.slice(3));
   }
 
-  /** Whether HEAD has the file as it is on disk, or both lack it. */
-  async isCommitted(absolute: string): Promise<boolean> {
-    const status = ['--no-optional-locks', 'status', '--porcelain', '--ignored', '--untracked-files=all'];
-    return (await this.lookUp(...status, '--', `:(literal)${this.nameOf({ absolute })}`)) === '';
-  }
-
   /** The folder from which git runs hooks. */
   async hooksFolder(): Promise<string> {
     return resolve(this.top, (await this.git(['rev-parse', '--git-path', 'hooks'])).toString().trim());
@@ -160,7 +163,7 @@ export class Repository {
     return { entries, paths, skipped, mixed };
   }
 
-  private nameOf({ absolute }: Pick<FileToCommit, 'absolute'>): string {
+  private nameOf({ absolute }: FileToCommit): string {
     return pathBelow(this.top, absolute) ?? absolute;
   }
 

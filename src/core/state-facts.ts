@@ -80,22 +80,27 @@ export function ownEvents(events: readonly RunEvent[]): readonly RunEvent[] {
   return events.slice(Math.max(0, branched));
 }
 
+/** The changes that the last Undo of each file took back. Files that the run has changed again since are left out. */
+export function changesLastUndone({ changes }: RunState): RecordedChange[] {
+  const newest = new Map(changes.map((change) => [change.path, change]));
+  const live = new Set(changes.flatMap(({ path, undone }) => (undone ? [] : path)));
+  return changes.filter(
+    ({ path, undoneBy }) => undoneBy !== undefined && !live.has(path) && undoneBy === newest.get(path)?.undoneBy,
+  );
+}
+
 /**
  * The changes that an Undo found gone already, and so did not write. A stash or a switch of branches takes changes away
- * only for a while, so they may be back. Files that the run has changed again since are left out.
+ * only for a while, so they may be back.
  */
-export function changesFoundGone({ changes, events }: RunState): RecordedChange[] {
+export function changesFoundGone(state: RunState): RecordedChange[] {
   const written = new Map(
-    events.flatMap((event) =>
+    state.events.flatMap((event) =>
       event.type === 'reverted' ? [[event.seq, new Set(event.changes.map(({ path }) => path))] as const] : [],
     ),
   );
   const wasGone = ({ path, undoneBy = 0 }: RecordedChange): boolean => written.get(undoneBy)?.has(path) === false;
-  const newest = new Map(changes.map((change) => [change.path, change]));
-  const live = new Set(changes.flatMap(({ path, undone }) => (undone ? [] : path)));
-  return changes.filter(
-    (change) => !live.has(change.path) && change.undoneBy === newest.get(change.path)?.undoneBy && wasGone(change),
-  );
+  return changesLastUndone(state).filter(wasGone);
 }
 
 /** All that Undo would try to take back. */

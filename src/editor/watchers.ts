@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { messageOf } from '../core/baton-error';
 import type { Run } from '../core/engine';
-import { changesFoundGone } from '../core/state-facts';
+import { changesLastUndone } from '../core/state-facts';
 import { batched } from './batched';
 import { logError } from './log';
 import { pendingApproval } from './run-facts';
@@ -26,7 +26,7 @@ function watchVerdicts(session: Session): vscode.Disposable {
     const before = verdicts();
     await engine.refreshVerdicts();
     const { run } = session;
-    if (run && (run.state.verdict?.outdated || changesFoundGone(run.state).length > 0)) await run.refreshVerdict();
+    if (run && (run.state.verdict?.outdated || changesLastUndone(run.state).length > 0)) await run.refreshVerdict();
     if (verdicts() !== before) session.notifyChange();
   };
   const refresh = batched(SETTLE_MS, () => {

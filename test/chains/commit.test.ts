@@ -220,6 +220,24 @@ describe("a run's changes, on their way to a pull request", () => {
     assert.deepEqual((await first.commit({}))[0].notes, []);
   });
 
+  it('does not call committed changes undone once git has restored them', async () => {
+    const run = await runWith([...EDIT, write('new.ts', 'new\n')], { checks: ['true'] });
+    const shown = async () => {
+      await run.refreshVerdict();
+      return [rig.engine.runs()[0].undone, rig.engine.runs()[0].verdict];
+    };
+    await run.commit({});
+    await run.undo();
+    assert.deepEqual(await shown(), [true, undefined]);
+    rig.write({ 'long.txt': LONG.replace('one', 'ONE').replace('nine', 'mine') });
+    await run.refreshVerdict();
+    assert.deepEqual(await run.changedFiles(), [], 'the same line, typed by hand, is the user’s');
+    inGit('restore', '.');
+    assert.deepEqual(await shown(), [undefined, 'clean']);
+    const { restored, deleted } = await run.undo();
+    assert.deepEqual([restored, deleted], [['long.txt'], ['new.ts']]);
+  });
+
   it('does not call stashed changes committed', async () => {
     const run = await runWith([...EDIT, write('new.ts', 'new\n')]);
     inGit('stash', '--include-untracked');

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
 import { parse } from 'jsonc-parser';
 import * as z from 'zod';
-import { type FileToCommit, gitMode, Repository, repositoryAround } from '../../checkout/commit';
+import { type FileToCommit, gitMode, isCommitted, Repository, repositoryAround } from '../../checkout/commit';
 import { isInOpenFolder, literalPath } from '../../checkout/literal-path';
 import { hasMarkers } from '../../checkout/merge';
 import { pathBelow } from '../../checkout/roots';
@@ -286,11 +286,8 @@ async function verdictNotes({ state, checkout }: RunContext, files: readonly Own
   const missing = verdict.changed.flatMap(({ path }) => (present.has(path) ? [] : path)).join(', ');
   const mended = files.flatMap(({ path, isMended }) => (isMended ? path : []));
   const others: string[] = [];
-  for (const path of verdict.byOthers ?? []) {
-    const { absolute } = literalPath(checkout.roots, path);
-    const top = repositoryAround(absolute);
-    if (!mended.includes(path) && !(top && (await new Repository(top).isCommitted(absolute)))) others.push(path);
-  }
+  for (const path of verdict.byOthers ?? [])
+    if (!mended.includes(path) && !(await isCommitted(literalPath(checkout.roots, path).absolute))) others.push(path);
   return [
     mended.length > 0 &&
       t('Later edits of the run’s lines are included, as they were in the verdict: {0}', mended.join(', ')),

@@ -16,7 +16,7 @@ import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { Need } from '../../core/sandbox';
 import type { ApprovedPlan, RunState } from '../../core/state';
-import { changesFoundGone, currentVerdict } from '../../core/state-facts';
+import { changesLastUndone, currentVerdict } from '../../core/state-facts';
 import type { TestResult } from '../../core/test-report';
 import type { Verdict } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
@@ -141,7 +141,7 @@ export class LiveRun implements Run {
   }
 
   async checkAgain(): Promise<void> {
-    if (changesFoundGone(this.state).length > 0) await this.refreshVerdict();
+    if (changesLastUndone(this.state).length > 0) await this.refreshVerdict();
     if (this.busy || !this.isJudged())
       throw new BatonError('usage', t('This run has no verdict yet. Let it finish first.'));
     this.startVerifying(true);

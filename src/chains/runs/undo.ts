@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { UndoOptions, UndoResult } from '../../core/engine';
 import type { RecordedChange } from '../../core/state';
-import { changesFoundGone, isOwnChange } from '../../core/state-facts';
+import { changesFoundGone, changesLastUndone, isOwnChange } from '../../core/state-facts';
 import type { GitChange, LeftFile } from '../../core/undo';
+import { isCommitted } from '../../checkout/commit';
 import { gitState, leftInGit, planUnstaging } from '../../checkout/git-state';
 import { isInOpenFolder, isOlderThan, literalPath } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
@@ -119,12 +120,17 @@ async function gitChangesToUndo(
   };
 }
 
-/** The changes that an earlier Undo found gone, and that have come back, as they do with `git stash pop`. */
+/**
+ * The undone changes that have come back: those that Undo found gone, as after `git stash pop`, and committed ones, as
+ * after `git restore`. The same lines in a file that is not committed are the work of whoever wrote them again.
+ */
 export async function returnedChanges({ state, checkout, blobs }: RunContext): Promise<Set<RecordedChange>> {
-  const gone = changesFoundGone(state).filter(({ seq }) => seq > (state.checkout ?? 0));
-  const { changes } = await planRevert(checkout, blobs, gone);
-  const paths = new Set(changes.map(({ path }) => path));
-  return new Set(gone.filter(({ path }) => paths.has(path)));
+  const undone = changesLastUndone(state).filter(({ seq }) => seq > (state.checkout ?? 0));
+  const gone = new Set(changesFoundGone(state).map(({ path }) => path));
+  const paths = new Set<string>();
+  for (const { path } of (await planRevert(checkout, blobs, undone)).changes)
+    if (gone.has(path) || (await isCommitted(literalPath(checkout.roots, path).absolute))) paths.add(path);
+  return new Set(undone.filter(({ path }) => paths.has(path)));
 }
 
 /** Journals such changes as redone, so that the verdict and Review count them as the run's again. */
