@@ -19,6 +19,7 @@ async function shoot({ page }: Chat, name: string): Promise<void> {
 /** Plays the cart job on the scripted model in the real editor. */
 async function main(): Promise<void> {
   mkdirSync(folder, { recursive: true });
+  process.env.BATON_SCREENSHOTS = folder;
   const chat = await startChat({
     builtIns: 'all',
     models: ['scripted-large', 'scripted-small'],

@@ -3,17 +3,29 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { vsix } from './editor/code-server';
+import { SHARED_WINDOWS } from './editor/windows/windows';
 import { FAST_TMP } from './support/folders';
 
-const needsEditor = (file: string) => dirname(file) === join(__dirname, 'editor');
+const EDITOR = join(__dirname, 'editor');
+const needsEditor = (file: string) => file.startsWith(EDITOR);
+
+/** Each list of files that can share a window is replaced by the file that runs them in one. */
+function withSharedWindows(files: string[]): string[] {
+  return Object.entries(SHARED_WINDOWS).reduce((left, [name, suites]) => {
+    const members = suites.map((suite) => join(EDITOR, `${suite}.test.ts`));
+    if (!members.every((member) => left.includes(member))) return left;
+    return [join(EDITOR, 'windows', `${name}.ts`), ...left.filter((file) => !members.includes(file))];
+  }, files);
+}
 
 /** The longest start first, so that no core is left alone with one. Editors follow one another, to reuse their browser. */
 function rank(file: string): number {
-  if (/(kill|property|cheats|packaging|cart|proof)\.test\.ts$/.test(file)) return 0;
-  return needsEditor(file) ? 1 : 2;
+  if (file.startsWith(join(EDITOR, 'windows'))) return 0;
+  if (needsEditor(file)) return 1;
+  return /(kill|property|cheats|packaging|cart|proof)\.test\.ts$/.test(file) ? 2 : 3;
 }
 
 async function main(): Promise<void> {
@@ -21,7 +33,7 @@ async function main(): Promise<void> {
   const all = readdirSync(__dirname, { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.test.ts') && !path.startsWith('fixtures'))
     .map((path) => join(__dirname, path));
-  const files = (positionals.length > 0 ? positionals.map((file) => resolve(file)) : all)
+  const files = withSharedWindows(positionals.length > 0 ? positionals.map((file) => resolve(file)) : all)
     .filter((file) => !(values.fast && needsEditor(file)))
     .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));
 
@@ -38,7 +50,7 @@ async function main(): Promise<void> {
   ];
   const { status } = spawnSync(process.execPath, [require.resolve('mocha/bin/mocha.js'), ...flags, ...files], {
     stdio: 'inherit',
-    env: { ...env, INSTALL_CA_CERTS },
+    env: { ...env, INSTALL_CA_CERTS, BUILT: '1' },
   });
   process.exitCode = status === 0 ? 0 : 1;
 }

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { assetPath } from '../../src/core/assets';
 
-let built = false;
+let built = process.env.BUILT !== undefined;
 
 /** Workers run from `dist`, also when the rest runs from its source. */
 export function buildWorkers() {

@@ -2,9 +2,11 @@
 // 16 MB script compiled, which is much of the cost of opening or reloading a window.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream';
-import { type BrowserContext, chromium as playwright } from 'playwright-core';
+import { type BrowserContext, type Page, chromium as playwright } from 'playwright-core';
 import { FAST_TMP } from '../support/folders';
 import { chromium } from './code-server';
 
@@ -18,8 +20,15 @@ const FLAGS = [
   '--disk-cache-size=1000000000',
 ];
 
-/** A window lives too short a time for V8's optimising compilers to pay. Benchmarks give other flags. */
-const UNOPTIMISED = ['--js-flags=--no-maglev --no-turbofan --no-wasm-tier-up --no-flush-bytecode'];
+/** Benchmarks give other flags. */
+const ECONOMIES = [
+  // A window lives too short a time for V8's optimising compilers to pay.
+  '--js-flags=--no-maglev --no-turbofan --no-wasm-tier-up --no-flush-bytecode',
+  // A module that is streamed is compiled anew, whatever the cache holds. This replaces Playwright's own list.
+  '--disable-features=ScriptStreaming,PaintHolding,ThirdPartyStoragePartitioning',
+  '--renderer-process-limit=1',
+  '--disable-site-isolation-trials',
+];
 
 /** A browser that no editor has used for this long is closed, as it keeps its process alive. */
 const IDLE_MS = 30_000;
@@ -35,8 +44,15 @@ interface Browser {
 async function launch(flags: string[]): Promise<Browser> {
   const relay = createServer({ noDelay: true }, (client) => {
     if (!browser.port) return void client.destroy();
-    // Either side may hang up at any time, which ends both.
-    pipeline(client, connect({ port: browser.port, host: '127.0.0.1', noDelay: true }), client, () => {});
+    const editor = connect({ port: browser.port, host: '127.0.0.1', noDelay: true });
+    client.on('error', () => editor.destroy());
+    editor.on('error', () => client.destroy());
+    client.once('data', (head) => {
+      // Compressing each message of a WebSocket only costs time on one machine.
+      editor.write(head.toString('latin1').replace(/^Sec-WebSocket-Extensions:.*\r\n/im, ''), 'latin1');
+      // Either side may hang up at any time, which ends both.
+      pipeline(client, editor, client, () => {});
+    });
   });
   await once(relay.listen(0, '127.0.0.1').unref(), 'listening');
   const context = await playwright.launchPersistentContext('', {
@@ -45,6 +61,8 @@ async function launch(flags: string[]): Promise<Browser> {
     // Its shared memory is files in this folder.
     env: { ...process.env, TMPDIR: FAST_TMP },
     viewport: { width: 1400, height: 900 },
+    // Without a graphics card, drawing is a fifth of the browser's work.
+    deviceScaleFactor: flags === ECONOMIES && !process.env.BATON_SCREENSHOTS ? 0.5 : 1,
     locale: 'en-US',
   });
   context.setDefaultTimeout(60_000);
@@ -52,10 +70,21 @@ async function launch(flags: string[]): Promise<Browser> {
   return browser;
 }
 
+/** At full size, whatever the scale at which the page is drawn. */
+export async function screenshot(page: Page, path: string): Promise<void> {
+  const devtools = await page.context().newCDPSession(page);
+  const { data } = await devtools.send('Page.captureScreenshot', {
+    clip: { x: 0, y: 0, ...page.viewportSize()!, scale: 1 },
+  });
+  await devtools.detach();
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, data, 'base64');
+}
+
 const browsers = new Map<string, Promise<Browser>>();
 
 /** Lends the browser to the editor on `port`. `release` closes its windows and forgets all that they stored. */
-export async function browserFor(port: number, flags = UNOPTIMISED) {
+export async function browserFor(port: number, flags = ECONOMIES) {
   const key = flags.join(' ');
   if (!browsers.has(key)) browsers.set(key, launch(flags));
   const browser = await browsers.get(key)!;

@@ -8,6 +8,8 @@ import { PROJECT } from './code-server';
 import { describeEditor, type Editor, eventually, startEditor, submit } from './harness';
 
 const NARROW = 250;
+/** It has the longest words, and a region. `test/views` draws each row and card in every language. */
+const IN_DEPTH = 'pt-br';
 
 for (const language of LANGUAGES) {
   describeEditor(`the installed extension in ${language}`, () => {
@@ -44,12 +46,20 @@ for (const language of LANGUAGES) {
       await server?.close();
     });
 
-    it('opens a translated chat from a translated command, which fits a narrow side bar', async () => {
+    it('opens a translated chat from a translated command, and the chat knows its language', async () => {
       await editor.command(`Baton: ${manifest['command.focusChat']}`);
       await editor.chat().getByText(say('Plan, hand off, prove')).waitFor();
       assert.equal(await editor.chat().locator('html').getAttribute('lang'), language);
+    });
 
-      // It fits the approval of a plan in a narrow side bar.
+    if (language !== IN_DEPTH) return;
+
+    it('fits the approval of a plan and its verdict in a narrow side bar', async () => {
+      await editor.command(`Baton: ${manifest['command.focusChat']}`);
+      await editor
+        .chat()
+        .getByRole('textbox', { name: say('Message') })
+        .waitFor();
       const { page } = editor;
       const bar = (await page.locator('.part.sidebar').boundingBox())!;
       await page.mouse.move(bar.x + bar.width, 400);
@@ -66,7 +76,6 @@ for (const language of LANGUAGES) {
       await editor.screenshot(`${language}-plan`);
       assert.deepEqual(await overflowing(), []);
 
-      // It fits the verdict there too.
       await button(say('Hand off to {0}', 'implementer')).click();
       await editor
         .chat()

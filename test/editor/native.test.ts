@@ -2,12 +2,13 @@ import assert from 'node:assert/strict';
 import { CART_REQUEST, cartScriptWithTests } from '../support/cart-job';
 import { call } from '../support/script';
 import { type Chat, gate, startChat } from './chat-driver';
-import { closedPort, describeEditor, eventually } from './harness';
+import { closedPort, describeEditor, eventually, shareEditor } from './harness';
 import { edit, workbench } from './workbench';
 
 describeEditor('Baton in VS Code’s own views', () => {
   let chat: Chat;
   let user: ReturnType<typeof workbench>;
+  shareEditor();
   beforeEach(async () => {
     chat = await startChat({
       models: ['planner', 'model', 'claude-opus-4-5', 'claude-sonnet-4-5'],

@@ -1,20 +1,14 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { contributes } from '../../package.json';
 import { held } from '../chains/rig';
 import { startModelServer } from '../support/model-server';
 import { call, type ModelServer } from '../support/script';
 import { describeEditor, type Editor, eventually, startEditor, writeFiles } from './harness';
-import { duringRedraw, withSlowLine } from './slow-line';
+import { duringRedraw, LOST_CLICKS, withSlowLine } from './slow-line';
 import { edit, job, localModels, workbench } from './workbench';
 
 const LINES = `${'one two three four five six seven eight nine ten eleven twelve'.replaceAll(' ', '\n')}\n`;
-
-/** A key for each command of the tree's rows, which passes what a click that has lost its row does. */
-const LOST_CLICKS = [...new Set(contributes.menus['view/item/context'].map(({ command }) => command))].map(
-  (command, index) => ({ key: `Ctrl+Alt+Shift+${String.fromCharCode(65 + index)}`, command, args: null }),
-);
 
 describeEditor('changes in the editor', () => {
   let server: ModelServer;
@@ -213,6 +207,7 @@ describeEditor('changes in the editor', () => {
       await user.dialogButton(choice).click();
     }
     await becomes('draft.txt', `123${LINES}`);
+    await editor.page.locator('.tab.dirty').waitFor({ state: 'detached' });
     assert.equal(await user.notice('unsaved').count(), 0);
   });
 

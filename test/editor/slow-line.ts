@@ -1,6 +1,12 @@
 import assert from 'node:assert/strict';
 import type { Page } from 'playwright-core';
+import { contributes } from '../../package.json';
 import { eventually } from './harness';
+
+/** A key for each command of the tree's rows, which passes what a click that has lost its row does. */
+export const LOST_CLICKS = [...new Set(contributes.menus['view/item/context'].map(({ command }) => command))].map(
+  (command, index) => ({ key: `Ctrl+Alt+Shift+${String.fromCharCode(65 + index)}`, command, args: null }),
+);
 
 /** Runs in the page. While `held` is a list, what the extension host sends is put there, and not yet delivered. */
 const HOLDING = `if (window === top) {

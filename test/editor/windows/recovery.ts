@@ -1,0 +1,3 @@
+import { inOneWindow } from './windows';
+
+inOneWindow('recovery');
