@@ -11,6 +11,14 @@ import { CART_REQUEST, cartScript } from './support/cart-job';
 import { startModelServer } from './support/model-server';
 
 const run = promisify(execFile);
+const TOOLS =
+  /^(?:@types\/|@biomejs\/|@vscode\/(?:vsce|test)|@modelcontextprotocol\/server|ox|jest|vitest|mocha|knip|playwright|selfsigned|typescript)/;
+
+function editManifest(folder: string, edit: (manifest: any) => unknown): void {
+  const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  edit(manifest);
+  writeFileSync(join(folder, 'package.json'), JSON.stringify(manifest));
+}
 
 describe('what ships', function () {
   this.timeout(900_000);
@@ -86,17 +94,19 @@ describe('what ships', function () {
   it('gives a working baton from npm pack', async () => {
     // npm runs `prepare` even with --ignore-scripts, which would rebuild the `dist/` that other tests are running.
     const cwd = copyProject();
-    const manifest = JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8'));
-    delete manifest.scripts.prepare;
-    writeFileSync(join(cwd, 'package.json'), JSON.stringify(manifest));
+    editManifest(cwd, ({ scripts }) => delete scripts.prepare);
     const { stdout } = await run('npm', ['pack', '--pack-destination', scratch], { cwd });
     await installAndRun(join(scratch, stdout.trimEnd().split('\n').at(-1)!));
   });
 
-  // It installs every development dependency again and builds, which is too long for `test:fast`.
+  // It installs the libraries again and builds, which is too long for `test:fast`.
   if (Number(process.env.SAMPLE) < 1) return;
   it('gives a working baton from a git URL', async () => {
     const repository = copyProject('dist');
+    // Most of the files to install belong to the tools that test and lint, which a build must not need.
+    editManifest(repository, ({ devDependencies }) => {
+      for (const name of Object.keys(devDependencies)) if (TOOLS.test(name)) delete devDependencies[name];
+    });
     const git = (...args: string[]) =>
       run('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.org', '-c', 'commit.gpgsign=false', ...args], {
         cwd: repository,
