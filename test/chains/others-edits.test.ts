@@ -69,6 +69,17 @@ describe('a verdict on files that others change during the run', () => {
     });
   }
 
+  it('does not count the run’s lines once the user has taken them out of a file that has their own', async () => {
+    const verdict = verdictOf(await implement(fix, () => rig.write({ 'a.ts': `${SOURCE}mine\n` })));
+    assert.deepEqual([verdict.changed.map(({ path }) => path), verdict.byOthers], [['test/new.txt'], ['a.ts']]);
+  });
+
+  it('counts only those of the run’s lines that the user has left in', async () => {
+    rig.script({ planner: [planFor('new', 'a.ts')], implementer: [calls(fix, idle), () => (mend(), done)] });
+    const { changed } = verdictOf(await rig.run('Go'));
+    assert.deepEqual(changed.at(-1), { path: 'a.ts', added: 1, removed: 1 });
+  });
+
   it('judges the user’s own fix once they have taken their side of a conflict', async () => {
     rig.script({ planner: [planFor('new', 'a.ts')], implementer: [calls(fix), done] });
     const run = await rig.run('Go', { isolate: true });

@@ -42,6 +42,8 @@ export interface Differences {
   byOthers: string[];
   /** The files in which the run's own changes stand. */
   ownPaths: ReadonlySet<string>;
+  /** What is left of the run's lines in the files that were edited after it, where the two can be told apart. */
+  remaining: ReadonlyMap<string, TextChange>;
   /** How each watched file differs from the start, whoever changed it. */
   sinceStart: FileChange[];
   lostTests: NonNullable<Verdict['lostTests']>;
@@ -94,8 +96,9 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
   const own = base ? [] : changesUnderPlan(run);
   const ownPaths = new Set([...own, ...files].map(({ path }) => path));
   const alone = new Map<string, Difference>();
+  const remaining = new Map<string, Difference>();
   const byOthers = new Set<string>();
-  for (const { path, before, steps } of own) {
+  for (const { path, before, after: written, steps } of own) {
     const { hash: after, mode: afterMode } = onDisk(path);
     const beforeMode = steps[0]?.beforeMode;
     const modeChanged = before !== null && beforeMode !== undefined && beforeMode !== afterMode;
@@ -106,8 +109,11 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     const { version, stuck } = withoutChanges(storedVersion(after, afterMode, blobs), steps, blobs);
     if (stuck || version.hash !== before) byOthers.add(path);
     // Where someone has edited the run's own lines, their work cannot be told apart, and counts as part of the change.
-    if (!stuck && version.hash !== before && version.bytes)
-      alone.set(path, withText({ ...stored, before: blobs.put(version.bytes) }));
+    if (!stuck && version.bytes && (version.hash !== before || after !== written)) {
+      const ownLines = withText({ ...stored, before: blobs.put(version.bytes) });
+      if (version.hash !== before) alone.set(path, ownLines);
+      if (after !== written) remaining.set(path, ownLines);
+    }
     await pace();
   }
 
@@ -153,6 +159,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     blobs,
     byOthers: [...byOthers].sort(),
     ownPaths,
+    remaining,
     sinceStart,
     lostTests: lostTests(run, patchesOf(plan).keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,

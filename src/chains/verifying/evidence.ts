@@ -25,7 +25,7 @@ const MAX_BY_OTHERS = 20;
 export async function gatherEvidence(
   context: TaskContext,
   approvedPlan: ApprovedPlan,
-  { files, testCommands, byOthers, ownPaths, lostTests }: Differences,
+  { files, testCommands, byOthers, ownPaths, remaining, lostTests }: Differences,
 ): Promise<Omit<Evidence, 'results'>> {
   const { run } = context;
   const { state, checkout } = run;
@@ -54,7 +54,8 @@ export async function gatherEvidence(
     required,
     changes: changedTexts(run)
       .filter(({ path }) => differs.has(path) && ownPaths.has(path))
-      // If the run's lines were reverted one by one, all that still differs is someone else's.
+      .map((change) => remaining.get(change.path) ?? change)
+      // If the run's lines were reverted or taken out by hand, all that still differs is someone else's.
       .filter(({ path, before, after }) => before !== after || !byOthers.includes(path))
       .map((change) => asResolved(change, files)),
     differences: files,
