@@ -112,8 +112,8 @@ function partOfOthers(verdict: Verdict, proofFails: boolean): Clause[] {
   return [
     counted(
       alike,
-      t('1 fails in the same way without this run’s change'),
-      t('{0} fail in the same way without this run’s change', alike),
+      t('1 of these fails in the same way without this run’s change'),
+      t('{0} of these fail in the same way without this run’s change', alike),
     ),
     isOpen && t('changes that this run did not make may be the cause'),
   ];

@@ -161,14 +161,14 @@ describe('a verdict on files that others change during the run', () => {
     const run = await implement(edit('a.ts', 'kept', 'right'), () => rig.write({ 'b.ts': 'half\n' }));
     assert.deepEqual(
       [headline(verdictOf(run)), events(run, 'verdict').length],
-      ['Failed: 2 tests broke; 1 fails in the same way without this run’s change.', 3],
+      ['Failed: 2 tests broke; 1 of these fails in the same way without this run’s change.', 3],
     );
   });
 
   it('tells the user’s broken test from the run’s failing proof, also for the implementer', async () => {
     const verdict = verdictOf(await implement(idle, () => rig.write({ 'b.ts': 'half\n' })));
     assert.deepEqual(verdict.tests?.failing_without, ['b']);
-    assert.match(headline(verdict), /; 1 fails in the same way without this run’s change/);
+    assert.match(headline(verdict), /; 1 of these fails in the same way without this run’s change/);
     assert.match(rig.requests('implementer').at(-1)!.text, /someone else made meanwhile\. Leave them: b$/m);
   });
 

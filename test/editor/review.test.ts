@@ -86,6 +86,19 @@ describeEditor('changes in the editor', () => {
     assert.equal(user.read('b.txt'), 'B\n');
   });
 
+  it('drops a change from the tree when another program takes it out, and then has nothing to undo', async () => {
+    writeFiles(editor.folder, { 'stashed.txt': 'old\n' });
+    server.script = job('Stash', { 'stashed.txt': 'edit' }, [edit('stashed.txt', 'old', 'new')]);
+    await user.implement('Change it for a while');
+    await user.treeRow(/^stashed.txt/).waitFor();
+    writeFiles(editor.folder, { 'stashed.txt': 'old\n' });
+    await user.treeRow(/^stashed.txt/).waitFor({ state: 'detached' });
+    await editor.command('Baton: Undo changes');
+    await user.dialogButton('Undo').click();
+    await user.notice('If they are in a stash').waitFor();
+    await editor.command('Notifications: Clear All Notifications');
+  });
+
   it('takes a click on a row that is being redrawn, and asks if a button has lost its row', async () => {
     const paths = ['first.txt', 'second.txt', 'third.txt'];
     writeFiles(editor.folder, Object.fromEntries(paths.map((path) => [path, 'old\n'])));

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import * as vscode from 'vscode';
 import type { ChangedFile, Run } from '../../core/engine';
 import type { LiveEvent, RunEvent } from '../../core/events';
@@ -21,7 +22,11 @@ export class Changes implements vscode.Disposable {
   private cached: Promise<ChangedFile[]> | undefined;
 
   constructor(private readonly session: Session) {
+    // git and other programs change files that no editor has open.
+    const disk = vscode.workspace.createFileSystemWatcher('**/*');
     this.listeners = vscode.Disposable.from(
+      disk,
+      ...[disk.onDidCreate, disk.onDidChange, disk.onDidDelete].map((on) => on((uri) => this.changedOnDisk(uri))),
       session.onDidShowRun(() => this.forget()),
       session.onEvent((event) => affectsFiles(event) && this.forget()),
       vscode.workspace.onDidCreateFiles(() => this.forget()),
@@ -58,6 +63,12 @@ export class Changes implements vscode.Disposable {
     if (!run || !hasChanges(run.state)) return undefined;
     const path = findUri(run.checkout(), uri)?.path;
     return run.state.changes.some((change) => change.path === path) ? path : undefined;
+  }
+
+  /** An install changes thousands of files, so most are ruled out by name before the disk is asked. */
+  private changedOnDisk(uri: vscode.Uri): void {
+    const name = posix.basename(uri.path);
+    if (this.session.run?.state.changes.some(({ path }) => path.endsWith(name))) this.forgetIfAmongThem(uri);
   }
 
   private forgetIfAmongThem(uri: vscode.Uri): void {
