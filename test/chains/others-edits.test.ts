@@ -214,6 +214,24 @@ describe('a verdict on files that others change during the run', () => {
     });
   });
 
+  for (const [call, added, grade] of [
+    [fix, '', 'proven'],
+    [fix, 'mine\n', 'proven'],
+    [idle, 'right\n', 'clean'],
+  ] as const) {
+    it(`is ${grade} when the user renames the run’s file and adds "${added.trim()}"`, async () => {
+      // The tests follow the rename, as imports do.
+      rig.write({
+        'run-tests.sh': RUNNER.replace('  if grep', '  [ $file = a.ts -a -f moved.ts ] && file=moved.ts\n$&'),
+      });
+      const run = await implement(call, () => {
+        renameSync(join(rig.folder, 'a.ts'), join(rig.folder, 'moved.ts'));
+        append('moved.ts', added);
+      });
+      assert.equal(gradeOf(verdictOf(run)), grade);
+    });
+  }
+
   for (const to of ['test/renamed.txt', undefined]) {
     it(`names the plan’s test that the user ${to ? 'renamed' : 'deleted'}, and asks for no repair`, async () => {
       rig.settings.escalate = ['chat/a'];

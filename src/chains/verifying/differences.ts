@@ -21,6 +21,7 @@ import type { Blobs, FileChange } from '../../core/workspace';
 import { textOrStandIn } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan, rulesOf } from '../plan-progress';
+import { successorsOf } from './successors';
 import { changesToVerify } from './work-tree';
 
 export interface Difference extends TextChange {
@@ -125,6 +126,12 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
   const found = await changesSinceStart(run, approvedPlan, blobs);
   const firstSeen = new Map(own.map(({ path, before }) => [path, before]));
   const sinceStart = found?.filter(({ ignored, path }) => !ignored && !isReserved(path)) ?? [];
+  const gone = own.filter(({ path, before, after }) => before && after && currentHash(checkout, path) === null);
+  const renamed = await successorsOf(
+    gone,
+    sinceStart.filter(({ path }) => !ownPaths.has(path)),
+    blobs,
+  );
   for (const change of sinceStart) {
     // Someone changed it before the run first did.
     if (firstSeen.has(change.path) && firstSeen.get(change.path) !== change.before) byOthers.add(change.path);
@@ -132,9 +139,17 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     byOthers.add(change.path);
     const difference = withText(change);
     const isPlanned = entriesFor(plan.files, change.path).length > 0 || patchesOf(plan).has(change.path);
-    if (!isPlanned && !altersTests(difference, testCommands)) continue;
+    const origin = renamed.get(change.path);
+    if (!origin && !isPlanned && !altersTests(difference, testCommands)) continue;
     files.push(difference);
-    alone.set(change.path, withText({ ...change, before: change.after, beforeMode: change.afterMode }));
+    let before = change.after;
+    if (origin) {
+      // The rename is not the run's, so it stays, and the run's lines come out of the file under its new name.
+      const now = storedVersion(change.after, change.afterMode, blobs);
+      const { version, stuck } = withoutChanges(now, origin.steps, blobs);
+      before = !stuck && version.bytes ? blobs.put(version.bytes) : origin.before;
+    }
+    alone.set(change.path, withText({ ...change, before, beforeMode: change.afterMode }));
   }
   // An approved test that is not on disk differs from what was approved, though not from the start.
   const listed = new Set(files.map(({ path }) => path));
@@ -152,6 +167,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     ),
   );
   const hasWork = files.some((file) => worked.has(file.path) && withoutTheChange(file, testCommands) !== file.after);
+  for (const { path } of renamed.values()) alone.set(path, unchanged(path));
   return {
     files,
     ofRunAlone: hasWork ? files.map((file) => alone.get(file.path) ?? file) : undefined,
