@@ -193,7 +193,7 @@ function outline(text: string, tokens: number): string {
     if (line.length > 200 || (index >= OPENING_LINES && !LANDMARK.test(line))) continue;
     const numbered = `${index + 1}\t${line}`;
     room -= estimateTokens(numbered) + 1;
-    if (room < 0) break;
+    if (room < 0) return [...picked, `[The outline stops before line ${index + 1}.]`].join('\n');
     picked.push(numbered);
   }
   return picked.join('\n');

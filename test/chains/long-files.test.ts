@@ -37,7 +37,7 @@ describe('the files in a request', () => {
     );
     assert.match(
       request.text,
-      /outline only, of 1000 lines[^]*\n11\texport function long11.*\n16\texport function long16/,
+      /outline only, of 1000 lines[^]*\n11\texport function long11.*\n16\texport function long16[^]*\n\[The outline stops before line \d+\.\]/,
     );
     assert.deepEqual([copies(request, 'long', 52, 502, 997), times(request, 'const a = 1')], [[0, 0, 0], 1]);
   });
