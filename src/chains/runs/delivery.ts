@@ -1,9 +1,8 @@
 // A run's changes on their way to a pull request: as a patch, and as a commit.
-import { resolve } from 'node:path';
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from 'diff';
 import { parse } from 'jsonc-parser';
 import * as z from 'zod';
-import { type FileToCommit, gitMode, isCommitted, Repository, repositoryAround } from '../../checkout/commit';
+import { type FileToCommit, gitMode, Repository, repositoryAround } from '../../checkout/commit';
 import { isInOpenFolder, literalPath } from '../../checkout/literal-path';
 import { hasMarkers } from '../../checkout/merge';
 import { pathBelow } from '../../checkout/roots';
@@ -18,15 +17,15 @@ import {
 import { BatonError } from '../../core/baton-error';
 import type { Commit, CommitOptions } from '../../core/commit';
 import { byPath } from '../../core/group-by';
-import { headline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
-import { currentVerdict, isOwnChange } from '../../core/state-facts';
+import { isOwnChange } from '../../core/state-facts';
 import type { Blobs, FileChange } from '../../core/workspace';
 import { changesByFile, isDifferent, type NetChange } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan } from '../plan-progress';
 import { entriesFor } from '../../contract/scope';
+import { commitNotes, doubtsAbout, nestingNotes } from './commit-notes';
 import { mendedVersion, mendsOnlyOwnLines } from './mended';
 import { returnedChanges } from './undo';
 
@@ -34,7 +33,6 @@ import { returnedChanges } from './undo';
 const HOOK_SETTINGS =
   /(?:^|\/)(?:\.(?:husky|githooks|lefthook(?:-local)?|cargo-husky|git-hooks)\/|(?:\.?(?:pre-commit-config|prek|lefthook(?:-local)?|simple-git-hooks|overcommit|huskyrc|lintstagedrc|nano-staged|commitlintrc|hk)|(?:husky|lint-staged|commitlint)\.config)(?:\.\w+)?$)/i;
 const HOOK_KEYS = ['husky', 'simple-git-hooks', 'lint-staged', 'nano-staged', 'pre-commit', 'gitHooks', 'scripts'];
-const MAX_NAMES = 10;
 const Manifest = z.record(z.string(), z.unknown());
 
 interface OwnFile extends FileToCommit {
@@ -226,8 +224,7 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
     commits.push(made);
   }
   const changed = own.filter(({ isTakenBack }) => !isTakenBack);
-  const leftOut = doubts.length === 0 ? await uncommittedNotes(run, [...byRepository.keys()]) : [];
-  commits[0]?.notes.push(...authorNotes(run, changed), ...(await verdictNotes(run, changed)), ...leftOut, ...doubts);
+  commits[0]?.notes.push(...(await commitNotes(run, changed, [...byRepository.keys()], doubts)));
   if (commits.length > 0) return commits;
   const gone = own.flatMap(({ path, isGone }) => (isGone ? path : [])).join(', ');
   if (gone)
@@ -247,76 +244,6 @@ function withEarlierCommits(error: unknown, commits: readonly Commit[]): unknown
   const paths = commits.flatMap((made) => made.paths).join(', ');
   const note = t('These files were already committed, in another repository: {0}', paths);
   return new BatonError(error.code, `${error.message}\n${note}`);
-}
-
-/** The outer repository still points at a submodule's old commit, which is not what was verified. */
-function nestingNotes({ checkout }: RunContext, top: string): string[] {
-  const outer = repositoryAround(top);
-  const isInWorkspace = checkout.roots.some(({ path }) => pathBelow(path, top));
-  const name = outer && isInWorkspace && pathBelow(outer, top);
-  return name
-    ? [t('This commit is in the repository {0}. If that is a submodule, commit {0} in the outer repository too.', name)]
-    : [];
-}
-
-/** A commit is easily taken for what passed the verdict, so the user is told when it is not. */
-function doubtsAbout(state: RunState): string[] {
-  if (!state.verdict) return state.approvedPlan ? [t('These changes have no verdict yet.')] : [];
-  const { verdict } = state.verdict;
-  return [
-    verdict.state === 'failed' && headline(verdict),
-    !currentVerdict(state) && t('Files have changed since the verdict, so it may not hold for this commit.'),
-  ].filter((doubt) => doubt !== false);
-}
-
-/** A planned file is committed as it was verified, though a part of its change may be the user's. */
-function authorNotes({ state }: RunContext, files: readonly FileToCommit[]): string[] {
-  const unknown = new Set(state.changes.flatMap(({ path, author, undone }) => (author && !undone ? path : [])));
-  const paths = files.flatMap(({ path }) => (unknown.has(path) && !state.kept.has(path) ? path : []));
-  return paths.length > 0
-    ? [t('These also changed while a command ran, so the commit may have lines of yours: {0}', paths.join(', '))]
-    : [];
-}
-
-/** What the verdict covered beyond the run's own lines in these files. */
-async function verdictNotes({ state, checkout }: RunContext, files: readonly OwnFile[]): Promise<string[]> {
-  const verdict = state.verdict?.verdict;
-  if (!verdict) return [];
-  const present = new Set(files.map(({ path }) => path));
-  const missing = verdict.changed.flatMap(({ path }) => (present.has(path) ? [] : path)).join(', ');
-  const mended = files.flatMap(({ path, isMended }) => (isMended ? path : []));
-  const others: string[] = [];
-  for (const path of verdict.byOthers ?? [])
-    if (!mended.includes(path) && !(await isCommitted(literalPath(checkout.roots, path).absolute))) others.push(path);
-  return [
-    mended.length > 0 &&
-      t('Later edits of the run’s lines are included, as they were in the verdict: {0}', mended.join(', ')),
-    missing && t('The verdict also covered changes to these files, which this commit does not have: {0}', missing),
-    others.length > 0 &&
-      t(
-        'The verdict also covered changes that the run did not make, which this commit does not add: {0}',
-        others.join(', '),
-      ),
-  ].flatMap((note) => note || []);
-}
-
-/** The change may need work that was uncommitted before the run began, such as an earlier run's. */
-async function uncommittedNotes({ state, checkout }: RunContext, tops: readonly string[]): Promise<string[]> {
-  const verdict = state.verdict?.verdict;
-  if (!verdict || verdict.state === 'unverified') return [];
-  // Other notes name these.
-  const named = new Set([
-    ...tops,
-    ...(verdict.byOthers ?? []).map((path) => literalPath(checkout.roots, path).absolute),
-  ]);
-  const names: string[] = [];
-  for (const top of tops)
-    for (const name of await new Repository(top).uncommitted())
-      if (!named.has(resolve(top, name)) && !name.split('/').includes('.baton')) names.push(name);
-  if (names.length === 0) return [];
-  const more = names.length > MAX_NAMES ? [t('and {0} more', names.length - MAX_NAMES)] : [];
-  const listed = [...names.slice(0, MAX_NAMES), ...more].join(', ');
-  return [t('The checks ran with uncommitted work in these files, so the commit alone may not pass them: {0}', listed)];
 }
 
 /** A commit is made to be pushed, so its message passes the gate, and holds nothing of a private plan. */
