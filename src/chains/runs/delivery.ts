@@ -19,7 +19,7 @@ import type { Commit, CommitOptions } from '../../core/commit';
 import { byPath } from '../../core/group-by';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
-import { isOwnChange } from '../../core/state-facts';
+import { currentVerdict, isOwnChange } from '../../core/state-facts';
 import type { Blobs, FileChange } from '../../core/workspace';
 import { changesByFile, isDifferent, type NetChange } from '../../journal/changes';
 import type { RunContext } from '../context';
