@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -50,16 +50,39 @@ async function install(program: string, env: NodeJS.ProcessEnv): Promise<string>
   return installed.get(program)!;
 }
 
+/** Each of the editor's ninety extensions slows every window, so a test gets only these and those that it names. */
+const BASIC_BUILT_INS = ['theme-defaults', 'theme-seti', 'markdown-basics', 'json', 'yaml'];
+/** From the program's folder, as conda, the release archive, Debian and npm lay it out. */
+const EDITOR_FOLDERS = ['../share/code-server', '..', '../lib/code-server', '../..'];
+
+function linkBuiltIns(program: string, names: string[], folder: string): string {
+  const near = (path: string) => resolve(dirname(realpathSync(program)), path, 'lib/vscode/extensions');
+  const source = firstThatExists(EDITOR_FOLDERS.map(near));
+  if (!source)
+    throw new Error(`The built-in extensions of ${program} were not found. Set BATON_CODE_SERVER to another.`);
+  mkdirSync(folder);
+  for (const name of [...BASIC_BUILT_INS, ...names]) symlinkSync(realpathSync(join(source, name)), join(folder, name));
+  return folder;
+}
+
 export interface ServerOptions {
   program: string;
   userData: string;
   env: NodeJS.ProcessEnv;
   trust: boolean;
   launcher?: string[];
+  builtIns?: string[] | 'all';
 }
 
 /** Serves the workbench, with the `.vsix` installed, on a free loopback port. */
-export async function serveEditor({ program, userData, trust, launcher = [], ...options }: ServerOptions) {
+export async function serveEditor({
+  program,
+  userData,
+  trust,
+  launcher = [],
+  builtIns = [],
+  ...options
+}: ServerOptions) {
   const env = {
     NODE_COMPILE_CACHE: sharedFolder('code-server'),
     ...options.env,
@@ -67,6 +90,8 @@ export async function serveEditor({ program, userData, trust, launcher = [], ...
     PATH: `${dirname(program)}${delimiter}${options.env.PATH}`,
   };
   const folders = ['--user-data-dir', userData, '--extensions-dir', await install(program, env)];
+  if (builtIns !== 'all')
+    folders.push('--builtin-extensions-dir', linkBuiltIns(program, builtIns, join(userData, 'built-in')));
   const flags = ['--auth', 'none', '--bind-addr', '127.0.0.1:0', '--disable-telemetry', '--disable-update-check'];
   const [first, ...words] = [...launcher, program, ...folders, ...flags];
   const server = spawn(first, [...words, ...(trust ? ['--disable-workspace-trust'] : [])], {

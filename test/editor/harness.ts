@@ -8,10 +8,10 @@ import { browserFor, screenshot } from './browser';
 import { chromium, codeServer, PROJECT, serveEditor } from './code-server';
 import { drive, eventually, tidy } from './drive';
 import {
-  disableBuiltIns,
   environment,
   MACHINE_SETTINGS,
   NO_ANIMATIONS,
+  NO_BLOBS,
   settingsOf,
   writeFiles,
   writeSettings,
@@ -41,7 +41,7 @@ export interface EditorOptions {
   program?: string;
   /** The start of a command line that runs the editor. */
   launcher?: string[];
-  /** Those of `COSTLY_BUILT_INS` that the test needs. */
+  /** The editor's own extensions that the test needs beside `BASIC_BUILT_INS`, by their folders' names. */
   builtIns?: string[] | 'all';
   /** For benchmarks, which get a browser with none of the tests' economies. */
   browserFlags?: string[];
@@ -116,24 +116,35 @@ export function describeEditor(name: string, suite: (this: Mocha.Suite) => void)
   });
 }
 
-let sharedEditor: Editor | undefined;
+let sharedWindow: { editor: Editor; options: EditorOptions } | undefined;
+
+/** The options that `startOver` applies. All others take effect only at launch. */
+const CHANGEABLE = ['files', 'copyOf', 'settings', 'theme'];
 
 /** Within this suite, `startEditor` starts over in one window. Only these options say how that is launched. */
 export function shareEditor(options: EditorOptions = {}): void {
   before(async () => {
-    if (codeServer && chromium) sharedEditor = await launchEditor(options);
+    if (codeServer && chromium) sharedWindow = { editor: await launchEditor(options), options };
   });
   after(async () => {
-    await sharedEditor?.close();
-    sharedEditor = undefined;
+    await sharedWindow?.editor.close();
+    sharedWindow = undefined;
   });
 }
 
 /** The packaged `.vsix`, installed in code-server, and open in a browser. Unless it is shared, its profile is empty. */
 export async function startEditor(options: EditorOptions = {}): Promise<Editor> {
-  if (!sharedEditor) return launchEditor(options);
-  await sharedEditor.startOver(options);
-  return { ...sharedEditor, close: async () => {} };
+  if (!sharedWindow) return launchEditor(options);
+  for (const name of Object.keys(options) as (keyof EditorOptions)[]) {
+    if (!CHANGEABLE.includes(name))
+      assert.deepEqual(
+        options[name],
+        sharedWindow.options[name],
+        `The shared window was launched with another ${name}.`,
+      );
+  }
+  await sharedWindow.editor.startOver(options);
+  return { ...sharedWindow.editor, close: async () => {} };
 }
 
 async function launchEditor(options: EditorOptions): Promise<Editor> {
@@ -166,13 +177,13 @@ async function launchEditor(options: EditorOptions): Promise<Editor> {
       env,
       trust: options.trust ?? true,
       launcher: options.launcher,
+      builtIns: options.builtIns,
     });
     cleanups.push(() => server.stop());
     const browser = await browserFor(server.port, options.browserFlags);
     cleanups.push(() => browser.release());
     const page = await browser.newPage();
-    await page.addInitScript(disableBuiltIns(options.builtIns));
-    if (!options.browserFlags) await page.addInitScript(NO_ANIMATIONS);
+    if (!options.browserFlags) await page.addInitScript(`${NO_ANIMATIONS}\n${NO_BLOBS}`);
     page.on('dialog', (dialog) => void dialog.accept());
     // The workbench hands this language to extensions, also without a language pack of its own.
     if (options.locale) await page.addInitScript(`globalThis._VSCODE_NLS_LANGUAGE = ${JSON.stringify(options.locale)}`);

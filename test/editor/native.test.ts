@@ -90,7 +90,7 @@ describeEditor('Baton in VS Code’s own views', () => {
       return turn === 0 ? { calls: work } : { text: 'Done.' };
     };
     await chat.send('Think for ever');
-    await chat.command('Terminal: Create New Terminal');
+    await chat.command('Terminal: Focus on Terminal View');
     await page.locator('.terminal-command-decoration').first().waitFor();
     await page.keyboard.type('sh -c "expr 6000 + 42; exit 3"\n');
     await page.locator('.part.panel').getByRole('button', { name: 'Plan a fix for the failed command' }).click();

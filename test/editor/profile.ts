@@ -39,28 +39,26 @@ const QUIET_WORKBENCH = {
   'json.schemaDownload.enable': false,
 };
 
-/** The editor's own extensions that start unasked, and are off unless a test needs them. Each slows every window. */
-const COSTLY_BUILT_INS = `configuration-editing debug-auto-launch emmet extension-editing git git-base github
-  github-authentication javascript json-language-features markdown-language-features markdown-math merge-conflict npm
-  terminal-suggest typescript typescript-language-features`.split(/\s+/);
-
-/** A script that stores what "Disable" in the Extensions view would, before the workbench first opens its storage. */
-export function disableBuiltIns(kept: EditorOptions['builtIns'] = []): string {
-  const off = COSTLY_BUILT_INS.filter((name) => kept !== 'all' && !kept.includes(name));
-  const stored = JSON.stringify(off.map((name) => ({ id: `vscode.${name}` })));
-  return `if (window === top && location.protocol === 'http:')
-    Object.assign(indexedDB.open('vscode-web-state-db-global'), {
-      onupgradeneeded: ({ target }) =>
-        target.result.createObjectStore('ItemTable').put('${stored}', 'extensionsIdentifiers/disabled'),
-      onsuccess: ({ target }) => target.result.close(),
-    });`;
-}
-
 /** Without a graphics card, a spinner or a progress bar takes much of a core for as long as a test waits. */
 export const NO_ANIMATIONS = `{
   const sheet = new CSSStyleSheet();
   sheet.replaceSync('*, ::before, ::after { animation-duration: 0s !important; animation-iteration-count: 1 !important }');
   document.adoptedStyleSheets.push(sheet);
+}`;
+
+/** The workbench reads each message of its WebSocket as a Blob, which costs a round trip to the browser's main process. */
+export const NO_BLOBS = `if (window === top) {
+  window.WebSocket = class extends WebSocket {
+    constructor(...args) {
+      super(...args);
+      this.binaryType = 'arraybuffer';
+    }
+  };
+  const read = FileReader.prototype.readAsArrayBuffer;
+  FileReader.prototype.readAsArrayBuffer = function (data) {
+    if (data instanceof ArrayBuffer) queueMicrotask(() => this.onload({ target: { result: data } }));
+    else read.call(this, data);
+  };
 }`;
 
 export function writeFiles(folder: string, files: Record<string, string>): void {

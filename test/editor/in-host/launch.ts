@@ -10,7 +10,8 @@ async function inCodeServer(runner: string) {
   let exit!: () => void;
   const exited = new Promise<void>((resolve) => (exit = resolve));
   const editor = await startEditor({
-    builtIns: ['typescript', 'typescript-language-features'],
+    // The last holds the TypeScript that the second runs.
+    builtIns: ['typescript-basics', 'typescript-language-features', 'node_modules'],
     readyWhen: exited,
     async prepare(page, address) {
       await page.exposeFunction('codeAutomationExit', exit);
