@@ -39,8 +39,7 @@ import { endsWork, needsVerdict, recordVerdict, runAfterChange, runWithoutChange
 import * as before from './verifying/before-change';
 import { differencesOnDisk } from './verifying/differences';
 import { gatherEvidence } from './verifying/evidence';
-import { unverifiedIfOriginalsRan } from './verifying/in-checkout';
-import { withChangesAround } from './verifying/work-tree';
+import { limitsOfEvidence } from './verifying/limits';
 import { offerNeeds } from './verifying/needs';
 
 /**
@@ -146,8 +145,7 @@ async function judgeChange(context: TaskContext, phase: PhaseOf<'verifying'>): P
   const differences = await differencesOnDisk(context.run, approvedPlan);
   const evidence = await gatherEvidence(context, approvedPlan, differences);
   const results = await runWithoutChange(context, approvedPlan, { tested, differences, evidence });
-  const judged = unverifiedIfOriginalsRan(context.run, judge({ ...evidence, results }));
-  const verdict = await withChangesAround(context.run, judged);
+  const verdict = judge({ ...evidence, ...(await limitsOfEvidence(context.run, evidence)), results });
   if (!(await offerNeeds(context, approvedPlan, verdict, results.baseline)))
     recordVerdict(context, verdict, tested.files, results);
 }

@@ -65,7 +65,7 @@ export function describeVerdict(verdict: Verdict): string {
     ...section('Checks', commandsOf(verdict).slice(verdict.proofs.length).map(describeCheck)),
     ...section(
       'Changed',
-      verdict.changed.map(({ path, added, removed }) => `${path} +${added} -${removed}`),
+      verdict.changed.map(({ path, to = path, added, removed }) => `${to} +${added} -${removed}`),
     ),
     ...section('Changed meanwhile, not by this run', first(verdict.byOthers)),
     ...section('Not finished', [...verdict.unfinished, ...verdict.failedTasks.map((agent) => `a task of ${agent}`)]),

@@ -9,10 +9,12 @@ import { fewerTests } from './fewer-tests';
 import { failingAlike, judgeCommands } from './judge-commands';
 import { withRowsFollowed } from './moved-rows';
 import { withoutDoubtfulFailures } from './old-build';
+import { type Original, unverifiedIfOriginalsRan } from './originals';
 import type { Comparison, Results } from './proof';
 import { ruleFindings } from './rule-findings';
 import { entriesFor, namesMany } from './scope';
 import { runsOf, tally } from './test-results';
+import { type Uncompared, withUncompared } from './uncompared';
 import { isTestPath } from './weakening/paths';
 import { findWeakenings } from './weakening/weakening';
 
@@ -26,6 +28,8 @@ export interface Evidence extends Comparison {
   changedByChecks: ReadonlySet<string>;
   /** The paths and globs of `required` for which there is a file now. */
   existing: ReadonlySet<string>;
+  /** Where the files of `changes` are that have been renamed since. A private name stays out of the verdict. */
+  renamed: ReadonlyMap<string, { to: string; isPrivate: boolean }>;
   /** Lines that the user typed between two of the run's edits. They may be in `changes`, but break no rule. */
   typedLines: ReadonlySet<string>;
   /** Locked test files that someone else has renamed or deleted. */
@@ -34,6 +38,10 @@ export interface Evidence extends Comparison {
   errors: { before: readonly Diagnostic[]; now: readonly Diagnostic[] };
   /** Keys of the findings that the user has accepted. */
   accepted: ReadonlySet<string>;
+  /** Only in a run's own checkout. */
+  originals?: readonly Original[];
+  /** Absent while the engine only asks which commands it must still run. */
+  uncompared?: Uncompared;
   /** These are copied into the verdict unchanged. */
   noted: Pick<Verdict, 'outside' | 'failedTasks' | 'refused' | 'steps' | 'byOthers'>;
 }
@@ -81,7 +89,13 @@ export function judge(given: Evidence): Verdict {
     unproven: state === 'clean' && !shown ? unproven : undefined,
     changed: changes.map(({ path, before, after }) => {
       const { added, removed } = lineChanges(before ?? '', after ?? '');
-      return { path, added: added.length, removed: removed.length };
+      const moved = evidence.renamed.get(path);
+      return {
+        path,
+        ...(moved?.isPrivate === false && { to: moved.to }),
+        added: added.length,
+        removed: removed.length,
+      };
     }),
     untouched: plan.files.filter((file) => file.action !== 'read' && !planned.has(file)).map(({ path }) => path),
     ...(lostTests.length > 0 && { lostTests }),
@@ -93,10 +107,15 @@ export function judge(given: Evidence): Verdict {
     newErrors,
     unchecked: plan.constraints,
   };
-  const { results } = evidence;
-  if (!results.unbuilt) return verdict;
-  const confirmed = new Set(tally(failingAlike(results.unbuilt, results.after)).keys());
-  return withoutDoubtfulFailures(verdict, results, confirmed);
+  return withinLimits(verdict, evidence);
+}
+
+/** Takes back what the results cannot show, as the commands may have run on other code than the verdict is about. */
+function withinLimits(verdict: Verdict, { results, originals, uncompared }: Evidence): Verdict {
+  const confirmed = results.unbuilt && new Set(tally(failingAlike(results.unbuilt, results.after)).keys());
+  const built = confirmed ? withoutDoubtfulFailures(verdict, results, confirmed) : verdict;
+  const loaded = originals ? unverifiedIfOriginalsRan(built, originals) : built;
+  return uncompared ? withUncompared(loaded, uncompared) : loaded;
 }
 
 /** Whether the verdict may have failed for want of this test file. A runner may well find it under its new name. */
@@ -123,12 +142,15 @@ function isUnchanged(
 
 /** The user's own edit never breaks a rule, but it can fix one that the run broke. */
 function judgeRules(
-  { plan, changes, differences, typedLines, accepted }: Evidence,
+  { plan, changes, differences, renamed, typedLines, accepted }: Evidence,
   changed: ReadonlySet<string>,
 ): Verdict['rules'] {
   const recorded = ruleFindings(plan, changes, typedLines, accepted);
   if (recorded.every(({ held }) => held)) return recorded;
-  const onDisk = differences.filter(({ path }) => changed.has(path));
+  const texts = new Map(differences.map(({ path, after }) => [path, after]));
+  const onDisk = differences.flatMap((file) =>
+    changed.has(file.path) ? { ...file, after: texts.get(renamed.get(file.path)?.to ?? file.path) ?? null } : [],
+  );
   const now = ruleFindings(plan, onDisk, typedLines, accepted);
   return recorded.map((finding, index) => (!finding.held && now[index]?.held ? now[index] : finding));
 }

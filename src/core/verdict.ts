@@ -78,7 +78,8 @@ export const Verdict = z.object({
   nothingToCompare: z.boolean().optional(),
   /** Only the model says that a step is ticked. The engine has checked everything else in a verdict. */
   steps: z.array(z.object({ text: z.string(), ticked: z.boolean() })),
-  changed: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
+  /** `to` is where someone else has since moved the file. */
+  changed: z.array(z.object({ path: z.string(), to: z.string().optional(), added: z.number(), removed: z.number() })),
   /** The first of the files that the user, another run or any other program has changed since the start. */
   byOthers: z.array(z.string()).optional(),
   /** Locked test files that are gone, though the run did not remove them. `to` is where the same text is now. */

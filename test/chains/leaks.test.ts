@@ -241,7 +241,10 @@ describe('ordinary acts leak nothing', () => {
       assert.match(cloud(), /Fails: [^\\]*logs in with \[withheld/);
       assert.doesNotMatch(cloud(), PRIVATE);
       assert.match(verdict.tests!.fixed.join(), PRIVATE);
-      assert.doesNotMatch(JSON.stringify(await masked(verdict, rig.engine.guard)), PRIVATE);
+      for (const list of ['fixed', 'broken', 'still_failing', 'failing_without', 'doubtful', 'flaky']) {
+        const listed = { ...verdict, tests: { [list]: verdict.tests!.fixed } };
+        assert.doesNotMatch(JSON.stringify(await masked(listed, rig.engine.guard)), PRIVATE, list);
+      }
     });
 
     it('leaves a public word alone that a .env file has as a development password or a header', async () => {

@@ -6,7 +6,7 @@ import type { Run } from '../../src/core/engine';
 import { gradeOf, headline } from '../../src/core/headline';
 import type { Verdict } from '../../src/core/verdict';
 import { commitAll, git } from '../checkout/project';
-import type { ScriptedCall, ScriptedReply } from '../support/script';
+import { call, type ScriptedCall, type ScriptedReply } from '../support/script';
 import { calls, edit, events, held, plan, type Rig, settled, shell, useRig } from './rig';
 
 /** Prints TAP. Each test file has a test's name, a file, and a word that the file must hold. */
@@ -229,8 +229,44 @@ describe('a verdict on files that others change during the run', () => {
         append('moved.ts', added);
       });
       assert.equal(gradeOf(verdictOf(run)), grade);
+      assert.match(describeVerdict(verdictOf(run)), /Changed\n(.*\n)*? +moved\.ts \+1 -1/);
     });
   }
+
+  it('is proven when the user renames a file that the run created, and not when they delete it', async () => {
+    rig.write({
+      'run-tests.sh': RUNNER.replace('  if grep', '  [ $file = c.ts -a -f moved.ts ] && file=moved.ts\n$&'),
+    });
+    const tests = [{ path: 'test/c.txt', content: 'c c.ts right\n' }];
+    rig.script({
+      planner: [calls(plan({ files: [{ path: 'c.ts', action: 'create' }], tests, proof: [`${SUITE} test/c.txt`] }))],
+      implementer: [calls(call('write_file', { path: 'c.ts', content: 'right\n' })), done, done, done],
+    });
+    const run = await rig.run('Go');
+    renameSync(join(rig.folder, 'c.ts'), join(rig.folder, 'moved.ts'));
+    await run.checkAgain();
+    const { changed, untouched } = verdictOf(await settled(run));
+    assert.equal(headline(verdictOf(run)), 'Proven: 1 test failed before and passes now; none broken.');
+    assert.deepEqual([changed.find(({ path }) => path === 'c.ts')?.to, untouched], ['moved.ts', []]);
+
+    rmSync(join(rig.folder, 'moved.ts'));
+    await run.checkAgain();
+    assert.deepEqual(verdictOf(await settled(run)).unfinished, ['c.ts']);
+  });
+
+  it('still holds a forbidden line against the run when the user renames its file', async () => {
+    const files = [{ path: 'a.ts', action: 'edit' }];
+    rig.script({
+      planner: [calls(plan({ files, forbid: ['TODO'], checks: ['true'] }))],
+      implementer: [calls(shell('sed -i.old s/wrong/TODO/ a.ts && rm a.ts.old')), done, done, done],
+    });
+    rig.settings.allow = ['sed', 'rm'];
+    const run = await rig.run('Go');
+    assert.deepEqual(verdictOf(run).reasons, ['rule']);
+    renameSync(join(rig.folder, 'a.ts'), join(rig.folder, 'moved.ts'));
+    await run.checkAgain();
+    assert.deepEqual(verdictOf(await settled(run)).reasons, ['rule']);
+  });
 
   for (const to of ['test/renamed.txt', undefined]) {
     it(`names the plan’s test that the user ${to ? 'renamed' : 'deleted'}, and asks for no repair`, async () => {

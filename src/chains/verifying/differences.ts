@@ -1,8 +1,5 @@
 // How the files on disk differ from those that the plan started from, whoever changed them.
-import { contentOf } from '../../checkout/file-bytes';
-import { literalPath } from '../../checkout/literal-path';
 import { currentHash } from '../../checkout/revert';
-import { storedVersion, withoutChanges } from '../../checkout/versions';
 import type { TextChange } from '../../contract/change';
 import { patchesOf } from '../../contract/changed-lines';
 import { commandsOfPlan } from '../../contract/proof';
@@ -13,20 +10,14 @@ import { altersTests, withoutTheChange } from '../../contract/weakening/test-fil
 import { BatonError } from '../../core/baton-error';
 import { isTestsEffect } from '../../core/effect-ids';
 import { sha256 } from '../../core/hash';
-import { pace } from '../../core/pace';
 import type { ApprovedPlan } from '../../core/state';
 import { isOwnChange } from '../../core/state-facts';
 import type { Verdict } from '../../core/verdict';
 import type { Blobs, FileChange } from '../../core/workspace';
-import { textOrStandIn } from '../../journal/changes';
 import type { RunContext } from '../context';
 import { changesUnderPlan, rulesOf } from '../plan-progress';
-import { successorsOf } from './successors';
+import { type Difference, DifferenceList, isWork } from './difference-list';
 import { changesToVerify } from './work-tree';
-
-export interface Difference extends TextChange {
-  stored: FileChange;
-}
 
 export interface Differences {
   /** Those of the changed files, the planned files and the tests that differ from the start. */
@@ -45,6 +36,8 @@ export interface Differences {
   ownPaths: ReadonlySet<string>;
   /** What is left of the run's lines in the files that were edited after it, where the two can be told apart. */
   remaining: ReadonlyMap<string, TextChange>;
+  /** The new paths of the run's files that someone else has renamed. */
+  renamed: ReadonlyMap<string, string>;
   /** How each watched file differs from the start, whoever changed it. */
   sinceStart: FileChange[];
   lostTests: NonNullable<Verdict['lostTests']>;
@@ -71,86 +64,26 @@ export function inMemory(fallback: Blobs): Blobs {
 
 /** Compares the disk with the files at the first approval, so that a verdict takes in hand edits too. */
 export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedPlan): Promise<Differences> {
-  const { checkout } = run;
-  const rules = rulesOf(run);
-  const plan = rules.normalized(approvedPlan.plan);
-  const blobs = inMemory(run.blobs);
-  const withText = (stored: FileChange): Difference => ({
-    path: stored.path,
-    before: textOrStandIn(blobs, stored.before),
-    after: textOrStandIn(blobs, stored.after),
-    stored,
-  });
-  const onDisk = (path: string): { hash: string | null; mode?: number } => {
-    const { absolute, stats } = literalPath(checkout.roots, path);
-    const content = stats && contentOf(absolute, stats);
-    const hash = content ? blobs.put(content) : currentHash(checkout, path);
-    return { hash, mode: hash === null ? undefined : stats?.mode };
-  };
-  const unchanged = (path: string): Difference => {
-    const { hash } = onDisk(path);
-    return withText({ path, before: hash, after: hash });
-  };
-
+  const plan = rulesOf(run).normalized(approvedPlan.plan);
   const { base } = approvedPlan.approval;
-  const files = base ? (await changesToVerify(run, base, blobs)).map(withText) : [];
   const own = base ? [] : changesUnderPlan(run);
-  const ownPaths = new Set([...own, ...files].map(({ path }) => path));
-  const alone = new Map<string, Difference>();
-  const remaining = new Map<string, Difference>();
-  const byOthers = new Set<string>();
-  for (const { path, before, after: written, steps } of own) {
-    const { hash: after, mode: afterMode } = onDisk(path);
-    const beforeMode = steps[0]?.beforeMode;
-    const modeChanged = before !== null && beforeMode !== undefined && beforeMode !== afterMode;
-    const stored = { path, before, after, beforeMode, afterMode };
-    if (before !== after || modeChanged) files.push(withText(stored));
-    // It is as the run found it, but someone may have changed it before that.
-    else ownPaths.delete(path);
-    const { version, stuck } = withoutChanges(storedVersion(after, afterMode, blobs), steps, blobs);
-    if (stuck || version.hash !== before) byOthers.add(path);
-    // Where someone has edited the run's own lines, their work cannot be told apart, and counts as part of the change.
-    if (!stuck && version.bytes && (version.hash !== before || after !== written)) {
-      const ownLines = withText({ ...stored, before: blobs.put(version.bytes) });
-      if (version.hash !== before) alone.set(path, ownLines);
-      if (after !== written) remaining.set(path, ownLines);
-    }
-    await pace();
-  }
+  const list = new DifferenceList(run.checkout, inMemory(run.blobs));
+  const { blobs, files, ownPaths, byOthers, remaining } = list;
+  for (const change of base ? await changesToVerify(run, base, blobs) : []) list.add(change);
+  await list.addOwn(own);
 
-  const manifests = SCRIPT_FILES.map((name) => unchanged(checkout.inFirstRoot(name)));
+  const manifests = SCRIPT_FILES.map((name) => list.unchanged(run.checkout.inFirstRoot(name)));
   const testCommands = commandsBehind(commandsOfPlan(plan), [
     ...files,
     ...manifests.filter(({ path }) => !ownPaths.has(path)),
   ]);
   const found = await changesSinceStart(run, approvedPlan, blobs);
-  const firstSeen = new Map(own.map(({ path, before }) => [path, before]));
   const sinceStart = found?.filter(({ ignored, path }) => !ignored && !isReserved(path)) ?? [];
-  const gone = own.filter(({ path, before, after }) => before && after && currentHash(checkout, path) === null);
-  const renamed = await successorsOf(
-    gone,
-    sinceStart.filter(({ path }) => !ownPaths.has(path)),
-    blobs,
-  );
-  for (const change of sinceStart) {
-    // Someone changed it before the run first did.
-    if (firstSeen.has(change.path) && firstSeen.get(change.path) !== change.before) byOthers.add(change.path);
-    if (ownPaths.has(change.path)) continue;
-    byOthers.add(change.path);
-    const difference = withText(change);
-    const isPlanned = entriesFor(plan.files, change.path).length > 0 || patchesOf(plan).has(change.path);
-    const origin = renamed.get(change.path);
-    if (!origin && !isPlanned && !altersTests(difference, testCommands)) continue;
-    files.push(difference);
-    let before = change.after;
-    if (origin) {
-      // The rename is not the run's, so it stays, and the run's lines come out of the file under its new name.
-      const now = storedVersion(change.after, change.afterMode, blobs);
-      const { version, stuck } = withoutChanges(now, origin.steps, blobs);
-      before = !stuck && version.bytes ? blobs.put(version.bytes) : origin.before;
-    }
-    alone.set(change.path, withText({ ...change, before, beforeMode: change.afterMode }));
-  }
+  const patches = patchesOf(plan);
+  const isJudged = (file: Difference): boolean =>
+    entriesFor(plan.files, file.path).length > 0 || patches.has(file.path) || altersTests(file, testCommands);
+  const renamed = await list.addOthers(sinceStart, own, isJudged);
+
   // An approved test that is not on disk differs from what was approved, though not from the start.
   const listed = new Set(files.map(({ path }) => path));
   const applied = new Set(
@@ -158,26 +91,22 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
       seq > approvedPlan.since && isTestsEffect(effect) ? path : [],
     ),
   );
-  for (const path of patchesOf(plan).keys()) {
-    if ((base || applied.has(path)) && !listed.has(path)) files.push(unchanged(path));
+  for (const path of patches.keys()) {
+    if ((base || applied.has(path)) && !listed.has(path)) files.push(list.unchanged(path));
   }
-  const worked = new Set(
-    own.flatMap(({ path, steps }) =>
-      steps.some((step) => isOwnChange(step) && !isTestsEffect(step.effect)) ? path : [],
-    ),
-  );
+  const worked = new Set(own.filter(isWork).flatMap(({ path }) => [path, renamed.get(path) ?? path]));
   const hasWork = files.some((file) => worked.has(file.path) && withoutTheChange(file, testCommands) !== file.after);
-  for (const { path } of renamed.values()) alone.set(path, unchanged(path));
   return {
     files,
-    ofRunAlone: hasWork ? files.map((file) => alone.get(file.path) ?? file) : undefined,
+    ofRunAlone: hasWork ? files.map((file) => list.ofRunAlone.get(file.path) ?? file) : undefined,
     testCommands,
     blobs,
     byOthers: [...byOthers].sort(),
     ownPaths,
     remaining,
+    renamed,
     sinceStart,
-    lostTests: lostTests(run, patchesOf(plan).keys(), sinceStart),
+    lostTests: lostTests(run, patches.keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,
   };
 }

@@ -25,7 +25,7 @@ const MAX_BY_OTHERS = 20;
 export async function gatherEvidence(
   context: TaskContext,
   approvedPlan: ApprovedPlan,
-  { files, testCommands, byOthers, ownPaths, remaining, lostTests }: Differences,
+  { files, testCommands, byOthers, ownPaths, remaining, renamed, lostTests }: Differences,
 ): Promise<Omit<Evidence, 'results'>> {
   const { run } = context;
   const { state, checkout } = run;
@@ -49,11 +49,12 @@ export async function gatherEvidence(
   // A protected file changes only outside the plan, so to keep that change is to waive the rule for it.
   const kept = plan.protect.flatMap((glob) => ruleKeys({ rule: `protect: ${glob}`, paths: [...state.kept] }));
   const named = byOthers.filter((path) => !run.privacy.isPrivate(path)).slice(0, MAX_BY_OTHERS);
+  const createdThenRenamed = changes.flatMap(({ path, before }) => (before === null && renamed.has(path) ? path : []));
   const evidence = {
     plan,
     required,
     changes: changedTexts(run)
-      .filter(({ path }) => differs.has(path) && ownPaths.has(path))
+      .filter(({ path }) => (differs.has(path) && ownPaths.has(path)) || renamed.has(path))
       .map((change) => remaining.get(change.path) ?? change)
       // If the run's lines were reverted or taken out by hand, all that still differs is someone else's.
       .filter(({ path, before, after }) => before !== after || !byOthers.includes(path))
@@ -61,7 +62,8 @@ export async function gatherEvidence(
     differences: files,
     testCommands,
     changedByChecks: changedByChecks(plan, changes, files),
-    existing: await existingEntries(run, required),
+    existing: new Set([...(await existingEntries(run, required)), ...createdThenRenamed]),
+    renamed: new Map([...renamed].map(([path, to]) => [path, { to, isPrivate: run.privacy.isPrivate(to) }])),
     typedLines: new Set(plan.forbid.length > 0 ? changes.flatMap((change) => linesTypedByUser(run, change)) : []),
     lostTests: lostTests.map(({ path, to }) =>
       to === undefined || run.privacy.isPrivate(to) ? { path } : { path, to },

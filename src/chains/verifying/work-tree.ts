@@ -1,18 +1,6 @@
 // `baton verify`: a run with no agent, which judges how the work tree differs from a commit.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { PYTHON_MANIFESTS } from '../../checkout/copy-dependencies';
-import {
-  type BaseCommits,
-  changedAround,
-  changesSinceBase,
-  mergeBases,
-  submodulesSinceBase,
-  textAtBase,
-} from '../../checkout/git-base';
-import { PACKAGE_LISTS } from '../../checkout/package-lists';
+import { type BaseCommits, changesSinceBase, mergeBases, textAtBase } from '../../checkout/git-base';
 import { patchesOf } from '../../contract/changed-lines';
-import { withDoubtAbout, withDoubtAboutCommands } from '../../contract/doubtful';
 import type { Evidence } from '../../contract/judge';
 import { parsePlan, readPlan, renderPlan } from '../../contract/plan-file';
 import { isTestPath } from '../../contract/weakening/paths';
@@ -22,7 +10,6 @@ import type { EventDraft } from '../../core/events';
 import { t } from '../../core/l10n';
 import type { Plan, PlanFile, PlanVersion } from '../../core/plan';
 import type { ApprovedPlan } from '../../core/state';
-import type { Verdict } from '../../core/verdict';
 import type { Blobs, FileChange, Workspace } from '../../core/workspace';
 import { parseWorkspaceConfig } from '../../definitions/config-file';
 import { badFile } from '../../definitions/source';
@@ -32,21 +19,7 @@ import { rulesOf } from '../plan-progress';
 import type { Services } from '../services/services';
 
 /** Plans and artifacts are Baton's own notes. Its other files are rules, and changing them is a change. */
-const BATON_NOTES = /(?:^|\/)\.baton\/(?:plans\/|artifacts\/|\.gitignore$)/;
-
-/** A test runner stops at one of these when it looks upwards for its project. */
-const PROJECT_FILES = [
-  'package.json',
-  'deno.json',
-  ...PYTHON_MANIFESTS,
-  'pytest.ini',
-  'tox.ini',
-  'go.mod',
-  'Cargo.toml',
-  'pom.xml',
-  'build.gradle',
-  'build.gradle.kts',
-];
+export const BATON_NOTES = /(?:^|\/)\.baton\/(?:plans\/|artifacts\/|\.gitignore$)/;
 
 /**
  * The approval event for `baton verify`: the plan file as it is in the base commit, or a plan of just the given
@@ -155,39 +128,4 @@ export function asWorkTreeEvidence(
       outside: hasPlan ? changes.filter(isOutside).map(({ path }) => ({ path, command: '' })) : [],
     },
   };
-}
-
-/**
- * Says how much of the repository's change lies outside the open folders or in submodules, where nothing is compared.
- * A folder that is no project of its own runs the tests of the one around it, so its checks cannot vouch for a part of
- * that change. No test is excused for failing in the scratch copy if the copy holds a part of the change.
- */
-export async function withChangesAround({ state, checkout }: RunContext, verdict: Verdict): Promise<Verdict> {
-  const around = new Set<string>();
-  let submodules = 0;
-  let isPartOfProject = false;
-  for (const root of checkout.roots) {
-    const commit = state.approvedPlan?.approval.base?.[root.name];
-    if (commit === undefined) continue;
-    const paths = (await changedAround(checkout, root, commit)).filter((path) => !BATON_NOTES.test(path));
-    for (const path of paths) around.add(path);
-    isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
-    submodules += (await submodulesSinceBase(root, commit)).length;
-  }
-  const changesPackages = verdict.changed.some(({ path }) => PACKAGE_LISTS.test(path));
-  const unproven = around.size > 0 ? 'subfolder' : submodules > 0 ? 'submodule' : changesPackages && 'packages';
-  const isRun = state.approvedPlan?.approval.base === undefined;
-  if (!unproven) return isRun || verdict.changed.length > 0 ? verdict : { ...verdict, nothingToCompare: true };
-  const noted: Verdict = {
-    ...verdict,
-    ...(around.size > 0 && { notCompared: around.size }),
-    ...(submodules > 0 && { submodulesNotCompared: submodules }),
-  };
-  // A run saw its old failures before anything was installed.
-  const old = isRun ? [] : (verdict.tests?.still_failing ?? []);
-  const doubted = isRun ? noted : withDoubtAboutCommands(withDoubtAbout(noted, old));
-  if (verdict.state === 'failed' && old.length > 0) return { ...doubted, unproven };
-  if (verdict.state !== 'clean') return doubted;
-  if (isPartOfProject || old.length > 0) return { ...doubted, state: 'unverified', proven: false, unproven };
-  return verdict.unproven === 'passes_without' ? { ...noted, unproven } : noted;
 }

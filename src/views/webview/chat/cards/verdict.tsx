@@ -143,12 +143,16 @@ function Findings({ verdict, open }: { verdict: Verdict; open: boolean }): JSX.E
         </div>
       )}
       <Rows title={t('Changed')} of={verdict.changed}>
-        {({ path, added, removed }) => (
+        {({ path, to, added, removed }) => (
           <>
             <Icon name="diff" tone="muted" />
-            <Button kind="link" onClick={onCommand('baton.openDiff', path)}>
-              <Breakable text={path} />
-            </Button>{' '}
+            {to === undefined ? (
+              <Button kind="link" onClick={onCommand('baton.openDiff', path)}>
+                <Breakable text={path} />
+              </Button>
+            ) : (
+              <FileLink path={to} />
+            )}{' '}
             <span class="counts">
               <span class="meta good">+{added}</span> <span class="meta bad">−{removed}</span>
             </span>
