@@ -1,10 +1,10 @@
 import { hasUnappliedChanges } from '../core/attempts';
 import { MAIN_TASK } from '../core/events';
-import { gradeOf, headline, outdatedHeadline } from '../core/headline';
+import { gradeOf, headline, lastHeadline } from '../core/headline';
 import { whyUnlanded } from '../core/outside-agent';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
-import { currentVerdict, isVerdictUndone, runCost } from '../core/state-facts';
+import { currentVerdict, runCost } from '../core/state-facts';
 import type { Verdict } from '../core/verdict';
 import { masked, mayQuotePrivate, publicVerdict } from '../privacy/redact';
 import type { Context } from './context';
@@ -110,7 +110,7 @@ export async function conclude(context: Context, state: RunState): Promise<Resul
   } else {
     printReply(context, state);
     if (result.verdict) printVerdict(result.verdict, state);
-    else if (state.verdict) say(`\n${outdatedHeadline(state.verdict.verdict, isVerdictUndone(state))}`, 'yellow');
+    else if (state.verdict) say(`\n${lastHeadline(state, state.verdict.verdict)}`, 'yellow');
     if (result.status === 'failed' && verdict?.state !== 'failed')
       say(`That is less than --require ${context.required}.`, 'red');
   }

@@ -94,6 +94,8 @@ export interface UndoResult {
   conflicts: string[];
   /** Sentences about changes to git, such as commits, that were not undone, and how to undo them. */
   git: string[];
+  /** Undo changed nothing, as something else has taken the changes out, perhaps only for a while. */
+  foundGone?: true;
 }
 
 /** A kind of problem in a verdict that the user can accept. Without `rule`, every broken rule is waived. */

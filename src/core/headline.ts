@@ -1,4 +1,6 @@
 import { t } from './l10n';
+import type { RunState } from './state';
+import { currentVerdict, isVerdictUndone } from './state-facts';
 import type { JudgedCheck, Reason, Verdict } from './verdict';
 import type { Weakening } from './weakening';
 
@@ -190,6 +192,9 @@ export function weakeningInWords(kind: Weakening['kind']): string {
   }[kind];
 }
 
-/** The headline of a verdict whose files have changed since, or whose changes have been undone. */
-export const outdatedHeadline = (verdict: Verdict, isUndone = false): string =>
-  `${isUndone ? t('These changes have been undone.') : t('Files have changed since this verdict.')} ${headline(verdict)}`;
+/** The headline of a run's last verdict, after a word on whether it still holds. */
+export function lastHeadline(state: RunState, verdict: Verdict): string {
+  if (currentVerdict(state)) return headline(verdict);
+  const isUndone = isVerdictUndone(state, verdict);
+  return `${isUndone ? t('These changes have been undone.') : t('Files have changed since this verdict.')} ${headline(verdict)}`;
+}

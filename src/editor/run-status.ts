@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { batonHome, workspaceHome } from '../checkout/home';
 import type { Engine, Run, RunSummary } from '../core/engine';
-import { gradeOf, headline, outdatedHeadline } from '../core/headline';
+import { gradeOf, headline, lastHeadline } from '../core/headline';
 import { t } from '../core/l10n';
 import type { RunState } from '../core/state';
-import { currentVerdict, isVerdictUndone } from '../core/state-facts';
+import { currentVerdict } from '../core/state-facts';
 import { isLocked } from '../journal/lock';
 import { figure } from '../journal/statistics/report-tables';
 import { openRoots } from './paths';
@@ -69,8 +69,7 @@ function stateOf({ status, verdict, proven, outdated, undone, damage, interrupte
 /** The last verdict in one line. It gets the green tick only if it is proven and the files have not changed since. */
 export function verdictLabel(state: RunState): { text: string; icon: string; colour?: string } | undefined {
   const verdict = currentVerdict(state);
-  if (!verdict)
-    return state.verdict && { text: outdatedHeadline(state.verdict.verdict, isVerdictUndone(state)), icon: 'history' };
+  if (!verdict) return state.verdict && { text: lastHeadline(state, state.verdict.verdict), icon: 'history' };
   const looks = {
     proven: { icon: 'pass', colour: 'testing.iconPassed' },
     clean: { icon: 'circle-large-outline' },

@@ -43,6 +43,8 @@ export interface Session {
   /** Context, chain, models, keys, settings, trust, folders, definitions or the list of runs changed. */
   readonly onDidChange: vscode.Event<void>;
   notifyChange(): void;
+  /** A file in the workspace was created, changed or deleted, by any program. */
+  readonly onDidChangeFile: vscode.Event<vscode.Uri>;
 
   /** Sends a message with the context, and starts a run if none is open. If it throws, the context is kept. */
   send(message: UserMessage): Promise<void>;

@@ -36,13 +36,9 @@ function watchVerdicts(session: Session): vscode.Disposable {
   const changed = ({ path, scheme }: vscode.Uri): void => {
     if (scheme !== 'output' && !IRRELEVANT.test(path)) refresh.request();
   };
-  const files = vscode.workspace.createFileSystemWatcher('**/*');
   return vscode.Disposable.from(
     refresh,
-    files,
-    files.onDidCreate(changed),
-    files.onDidChange(changed),
-    files.onDidDelete(changed),
+    session.onDidChangeFile(changed),
     vscode.workspace.onDidSaveTextDocument(({ uri }) => changed(uri)),
     vscode.window.onDidChangeWindowState(({ focused }) => focused && refresh.request()),
     session.onDidShowRun(refresh.request),

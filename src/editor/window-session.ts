@@ -27,9 +27,11 @@ export class WindowSession implements Session {
   private readonly shown = new vscode.EventEmitter<Run | undefined>();
   private readonly events = new vscode.EventEmitter<RunEvent | LiveEvent>();
   private readonly changed = new vscode.EventEmitter<void>();
+  private readonly fileChanged = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidShowRun = this.shown.event;
   readonly onEvent = this.events.event;
   readonly onDidChange = this.changed.event;
+  readonly onDidChangeFile = this.fileChanged.event;
 
   run: Run | undefined;
   private readonly store: vscode.Memento;
@@ -56,7 +58,10 @@ export class WindowSession implements Session {
         }
       }),
     );
-    extension.subscriptions.push(this.log, this.shown, this.events, this.changed, folders, edited, edits, renames);
+    const files = vscode.workspace.createFileSystemWatcher('**/*');
+    for (const on of [files.onDidCreate, files.onDidChange, files.onDidDelete]) on((uri) => this.fileChanged.fire(uri));
+    const emitters = [this.shown, this.events, this.changed, this.fileChanged];
+    extension.subscriptions.push(this.log, ...emitters, folders, edited, edits, renames, files);
   }
 
   get inUse(): boolean {

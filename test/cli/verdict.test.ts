@@ -35,6 +35,13 @@ describe('the verdict in the CLI', () => {
     });
   });
 
+  it('reports a verdict as undone once its changes are', async () => {
+    script({ checks: ['true'] }, change);
+    ended(await scene.baton('run', 'Go', ...MODELS), 0);
+    ended(await scene.baton('undo'), 0);
+    assert.match((await scene.baton('report')).stdout, /These changes have been undone\\?\. Clean/);
+  });
+
   for (const choice of ['keep', 'revert']) {
     it(`settles a weakened test with --tests ${choice}`, async () => {
       scene.write('test/sum.test.js', TEST);

@@ -91,8 +91,11 @@ describeEditor('changes in the editor', () => {
     server.script = job('Stash', { 'stashed.txt': 'edit' }, [edit('stashed.txt', 'old', 'new')]);
     await user.implement('Change it for a while');
     await user.treeRow(/^stashed.txt/).waitFor();
+    const count = editor.chat().getByRole('button', { name: /files: 1/i });
+    await count.waitFor();
     writeFiles(editor.folder, { 'stashed.txt': 'old\n' });
     await user.treeRow(/^stashed.txt/).waitFor({ state: 'detached' });
+    await count.waitFor({ state: 'detached' });
     await editor.command('Baton: Undo changes');
     await user.dialogButton('Undo').click();
     await user.notice('If they are in a stash').waitFor();

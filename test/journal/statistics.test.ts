@@ -135,7 +135,7 @@ function engineOf(runs: Record<string, RunEvent[]>): Engine {
   return {
     runs: summaries,
     events: (id) => runs[id],
-    open: () => ({ attempts: () => [] }),
+    open: (id) => ({ state: foldAll(id, runs[id]), sync() {}, attempts: () => [] }),
     models: { cost },
     settings: () => ({ local: [] }),
   } as unknown as Engine;

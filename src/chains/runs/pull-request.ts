@@ -1,8 +1,7 @@
 // The text of a pull request: why the change was made, and the evidence for it.
-import { commandsOf, headline, outcomeOf, outdatedHeadline, whyUnproven } from '../../core/headline';
+import { commandsOf, lastHeadline, outcomeOf, whyUnproven } from '../../core/headline';
 import { BatonError } from '../../core/baton-error';
 import { t } from '../../core/l10n';
-import { currentVerdict, isVerdictUndone } from '../../core/state-facts';
 import type { JudgedCheck, Verdict } from '../../core/verdict';
 import { fenced, inline, table } from '../../journal/statistics/markdown';
 import { publicVerdict } from '../../privacy/redact';
@@ -37,7 +36,7 @@ export async function pullRequestText({ state, boundary, privacy }: RunContext):
     ...(masked.plan?.summary.split(/\n\s*\n/).map(prose) ?? []),
     ...list(t('Decisions'), masked.plan?.decisions ?? [], '##'),
     `## ${t('Evidence')}`,
-    `**${prose(currentVerdict(state) ? headline(verdict) : outdatedHeadline(verdict, isVerdictUndone(state)))}**`,
+    `**${prose(lastHeadline(state, verdict))}**`,
     prose(whyUnproven(verdict) ?? ''),
     commands.length > 0
       ? table(
@@ -70,7 +69,7 @@ export async function pullRequestText({ state, boundary, privacy }: RunContext):
     ...list(t('Not machine-checked'), verdict.unchecked),
     ...list(
       t('Changed files'),
-      verdict.changed.map(({ path, added, removed }) => `${nameOf(path)} (+${added} −${removed})`),
+      verdict.changed.map(({ path, to = path, added, removed }) => `${nameOf(to)} (+${added} −${removed})`),
       '##',
     ),
   ];

@@ -181,7 +181,8 @@ export async function undo(
       .flatMap((event) => (event.type === 'step_ticked' && !approvedPlan.ticks.has(event.step) ? event.step : []));
     await updatePlanFile(context, (text) => lost.reduce((now, step) => withTick(now, step, false), text));
   }
-  return result;
+  const foundGone = result.restored.length + result.deleted.length === 0 && changesFoundGone(state).length > 0;
+  return foundGone ? { ...result, foundGone } : result;
 }
 
 /** Brings back what the newest Undo or Revert took. If later edits block all of that, the one before it is tried. */

@@ -48,8 +48,7 @@ export async function undo(context: Context): Promise<Result & UndoResult> {
   const reported = report(context, id, result, 'undo');
   if (!hasChanged(result) && run.state.approvedPlan?.approval.base)
     say('That run only verified changes. Choose another with --run ID; baton runs lists them.');
-  else if (!hasChanged(result) && changesFoundGone(run.state).length > 0)
-    say('If its changes are in a stash or on another branch, bring them back and undo again.');
+  else if (result.foundGone) say('If its changes are in a stash or on another branch, bring them back and undo again.');
   const unknown = new Set(changes.flatMap(({ author, undone, path }) => (author && !undone ? path : [])));
   if (result.left.some(({ path }) => unknown.has(path)))
     say(`To take back the changes of unknown author too, name the files, or: baton undo --run ${id} --include-unknown`);

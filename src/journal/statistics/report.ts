@@ -3,9 +3,13 @@ import { BatonError } from '../../core/baton-error';
 import type { Chain, Settings } from '../../core/definitions';
 import type { Engine } from '../../core/engine';
 import type { RunEvent } from '../../core/events';
+import { lastHeadline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { ModelInfo, Price } from '../../core/model';
 import { pace } from '../../core/pace';
+import type { RunStatus } from '../../core/state';
+import { currentVerdict } from '../../core/state-facts';
+import type { Verdict } from '../../core/verdict';
 import { inline, table } from './markdown';
 import {
   agentTable,
@@ -23,6 +27,12 @@ import type { AgentFigures, CallRecord, OverallStatistics, RunStatistics, Totals
 
 export interface Report extends RunStatistics {
   id: string;
+  title: string;
+  chain: string;
+  status: RunStatus;
+  /** Null once files have changed since, which the headline then says. */
+  verdict: Verdict['state'] | null;
+  headline: string | null;
   /** Null when a model that the run used has no price, or none was called. */
   dearest: MostExpensiveModel | null;
   /** The attempts of its race and its escalations. Those in other runs do not count towards its figures. */
@@ -120,13 +130,21 @@ export async function findMostExpensiveModel(
 }
 
 export async function buildReport(engine: Engine, runId: string): Promise<Report> {
-  const events = engine.events(runId);
+  const opened = engine.open(runId);
+  opened.sync();
+  const { state } = opened;
+  const { events } = state;
   const run = runStatistics(events);
   return {
     id: runId,
+    title: state.title,
+    chain: state.main.chain.name,
+    status: state.status,
+    verdict: currentVerdict(state)?.state ?? null,
+    headline: state.verdict ? lastHeadline(state, state.verdict.verdict) : null,
     ...run,
     dearest: await findMostExpensiveModel(engine, events, run.calls),
-    attempts: engine.open(runId).attempts(),
+    attempts: opened.attempts(),
     overall: await measureOverall(engine, { id: runId, agents: run.agents }),
   };
 }

@@ -1,6 +1,4 @@
-import { headline, outdatedHeadline } from '../../core/headline';
 import { ownEvents } from '../../core/state-facts';
-import type { Verdict } from '../../core/verdict';
 import type { EventOf, RunEvent } from '../../core/events';
 import type { Usage } from '../../core/model';
 import { Activity } from './activity';
@@ -117,35 +115,6 @@ function callsOf(events: readonly RunEvent[]): CallRecord[] {
   return calls;
 }
 
-function headingOf(
-  events: readonly RunEvent[],
-): Pick<RunStatistics, 'title' | 'chain' | 'status' | 'verdict' | 'headline'> {
-  const heading: ReturnType<typeof headingOf> = { title: '', chain: '', status: 'done', verdict: null, headline: null };
-  let verdict: Verdict | undefined;
-  let [edited, outdated] = [false, false];
-  /** The Undos since the verdict that have not been redone. */
-  let undos: number[] = [];
-  for (const event of events) {
-    if (event.type === 'run_started') heading.chain = event.chain.name;
-    if (event.type === 'run_started' || event.type === 'renamed') heading.title = event.title;
-    if (event.type === 'status') heading.status = event.status;
-    if (event.type === 'verdict') [verdict, edited, outdated, undos] = [event.verdict, false, false, []];
-    if (event.type === 'branched' || event.type === 'escalated') verdict = undefined;
-    if (event.type === 'applied') outdated = event.files === undefined;
-    if (event.type === 'files_compared') outdated = event.outdated;
-    if (event.type === 'reverted') undos.push(event.seq);
-    edited ||=
-      event.type === 'checkout_discarded' ||
-      (event.type === 'redone' && (undos.pop() !== event.of || event.conflicts.length > 0)) ||
-      (event.type === 'effect_ended' &&
-        event.changes.some(({ path, byproduct }) => !byproduct && !path.includes('.baton/')));
-  }
-  if (!verdict) return heading;
-  return edited || outdated || undos.length > 0
-    ? { ...heading, headline: outdatedHeadline(verdict) }
-    : { ...heading, verdict: verdict.state, headline: headline(verdict) };
-}
-
 /** The figures of a run and its timeline. `now` extends the work that is under way in a live run. */
 export function measureRun(events: readonly RunEvent[], now?: number): { statistics: RunStatistics; spans: Span[] } {
   const activity = new Activity();
@@ -179,7 +148,6 @@ export function measureRun(events: readonly RunEvent[], now?: number): { statist
     );
   }
   const statistics = {
-    ...headingOf(events),
     startedAt: own[0]?.time ?? 0,
     endedAt: own.at(-1)?.time ?? 0,
     ...ledger.totals(),

@@ -1,9 +1,9 @@
 import { subjectOf } from '../../core/call-subject';
 import type { EventOf, RunEvent } from '../../core/events';
-import { commandsOf, headline, outdatedHeadline } from '../../core/headline';
+import { commandsOf, headline, lastHeadline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import type { RunState } from '../../core/state';
-import { currentVerdict, isVerdictUndone, runCost } from '../../core/state-facts';
+import { runCost } from '../../core/state-facts';
 import { agentOf } from './activity';
 import { privateEvents } from './handoff-records';
 import { fenced, inline } from './markdown';
@@ -28,17 +28,13 @@ function withoutRewound({ events, verdict }: RunState): RunEvent[] {
 
 function verdictBlocks({ seq, verdict }: EventOf<'verdict'>, state: RunState): string[] {
   const { changed, outside, untouched, rules, weakened } = verdict;
-  const isCurrent = state.verdict?.seq === seq && currentVerdict(state) !== undefined;
-  const title = heading(
-    isCurrent || withoutRewound(state).some((later) => later.type === 'verdict' && later.seq > seq)
-      ? headline(verdict)
-      : outdatedHeadline(verdict, isVerdictUndone(state)),
-  );
+  const isReplaced = withoutRewound(state).some((later) => later.type === 'verdict' && later.seq > seq);
+  const title = heading(isReplaced ? headline(verdict) : lastHeadline(state, verdict));
   if (state.approvedPlan?.approval.private) return [title];
   return [
     title,
     list([
-      ...changed.map(({ path, added, removed }) => t('Changed {0} (+{1} −{2})', path, added, removed)),
+      ...changed.map(({ path, to = path, added, removed }) => t('Changed {0} (+{1} −{2})', to, added, removed)),
       ...outside.map(({ path }) => t('Changed outside the plan: {0}', path)),
       ...untouched.map((path) => t('Planned but not touched: {0}', path)),
       ...weakened.map(({ path }) => t('Weakened tests: {0}', path)),

@@ -1,6 +1,3 @@
-import type { Verdict } from '../../core/verdict';
-import type { RunStatus } from '../../core/state';
-
 /** The four counts do not overlap. `estimated`: some service reported no usage. */
 export interface Tokens {
   input: number;
@@ -89,12 +86,6 @@ export interface Totals extends Figures {
 }
 
 export interface RunStatistics extends Totals {
-  title: string;
-  chain: string;
-  status: RunStatus;
-  /** Null once files have changed since, which the headline then says. */
-  verdict: Verdict['state'] | null;
-  headline: string | null;
   startedAt: number;
   endedAt: number;
   handoffs: HandoffRecord[];

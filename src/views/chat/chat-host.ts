@@ -4,9 +4,11 @@ import type { Run } from '../../core/engine';
 import { t } from '../../core/l10n';
 import { Target } from '../../editor/commands/command';
 import { approveHandoff } from '../../editor/commands/hand-off';
-import { pendingApproval } from '../../editor/run-facts';
+import { logError } from '../../editor/log';
+import { hasChanges, pendingApproval } from '../../editor/run-facts';
 import { offerToSave } from '../../editor/save-first';
 import type { Session } from '../../editor/session';
+import type { Changes } from '../review/changes';
 import { showUnlanded } from '../review/diffs';
 import { attachmentOf, ChatLog } from './chat-log';
 import { Completer } from './completer';
@@ -25,11 +27,13 @@ export class ChatHost implements vscode.Disposable {
   private logged: Run | undefined;
   private frame: NodeJS.Timeout | undefined;
   private setupTurn = 0;
+  private counted: { run: Run; files: number } | undefined;
   private readonly completer: Completer;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly session: Session,
+    private readonly changes: Changes,
     private readonly post: (message: HostMessage) => void,
   ) {
     this.completer = new Completer(session);
@@ -37,6 +41,7 @@ export class ChatHost implements vscode.Disposable {
       this.completer,
       session.onDidShowRun(() => this.drawAll()),
       session.onDidChange(() => this.drawAll()),
+      changes.onDidChange(() => this.countFiles()),
       session.onEvent((event) => {
         this.currentLog().apply(event);
         this.drawSoon();
@@ -159,6 +164,21 @@ export class ChatHost implements vscode.Disposable {
     const chips = this.session.context.map(({ reference, ...item }) => ({ ...attachmentOf(reference), ...item }));
     this.post({ type: 'chips', chips });
     void this.drawSetup();
+    this.countFiles();
+  }
+
+  /** Counts the files as they are now, since git or the user may have taken changes out. */
+  private countFiles(): void {
+    const { run } = this.session;
+    if (!run) return;
+    (hasChanges(run.state) ? this.changes.of(run) : Promise.resolve([])).then(
+      ({ length: files }) => {
+        if (this.counted?.run === run && this.counted.files === files) return;
+        this.counted = { run, files };
+        this.drawSoon();
+      },
+      (error: unknown) => logError(this.session, error),
+    );
   }
 
   private drawSoon(): void {
@@ -171,7 +191,8 @@ export class ChatHost implements vscode.Disposable {
     const { run } = this.session;
     const log = this.currentLog();
     if (run) log.align(run.state);
-    this.post({ type: 'run', run: run && runView(run, log), patch: log.window.takePatch() });
+    const files = this.counted?.run === run ? this.counted?.files : undefined;
+    this.post({ type: 'run', run: run && runView(run, log, files ?? 0), patch: log.window.takePatch() });
   }
 
   private async drawSetup(): Promise<void> {

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { t } from '../../core/l10n';
 import type { Session } from '../../editor/session';
 import { loadPage, PageTab } from '../page';
+import type { Changes } from '../review/changes';
 import type { HostMessage } from './protocol';
 
 const VIEW_ID = 'baton.chat';
@@ -16,7 +17,10 @@ class ChatPages implements vscode.WebviewViewProvider {
   private readonly started = new WeakSet<Container>();
   private readonly queued: HostMessage[] = [];
 
-  constructor(private readonly session: Session) {
+  constructor(
+    private readonly session: Session,
+    private readonly changes: Changes,
+  ) {
     this.tab = new PageTab('baton.chatTab', session.extension.extensionUri, (panel) => this.load(panel));
   }
 
@@ -45,7 +49,7 @@ class ChatPages implements vscode.WebviewViewProvider {
   private async load(container: Container, showTitle?: (title: string | undefined) => void): Promise<void> {
     const { webview } = container;
     const { ChatHost } = await import('./chat-host');
-    const host = new ChatHost(this.session, (message) => {
+    const host = new ChatHost(this.session, this.changes, (message) => {
       void webview.postMessage(message);
       if (message.type === 'run') showTitle?.(message.run?.title);
       // The saved draft is the first message that a page gets.
@@ -62,8 +66,8 @@ class ChatPages implements vscode.WebviewViewProvider {
   }
 }
 
-export function registerChat(session: Session): vscode.Disposable {
-  const chat = new ChatPages(session);
+export function registerChat(session: Session, changes: Changes): vscode.Disposable {
+  const chat = new ChatPages(session, changes);
   const options = { retainContextWhenHidden: true };
   return vscode.Disposable.from(
     chat.tab,

@@ -4,7 +4,7 @@ import { answerIn } from '../../chains/runs/messages';
 import { hasUnappliedChanges } from '../../core/attempts';
 import { headline } from '../../core/headline';
 import type { RunState } from '../../core/state';
-import { currentVerdict, isChangeFinished, isReviewed, pendingPlan, redoesFailedAttempt } from '../../core/state-facts';
+import { currentVerdict, isChangeFinished, pendingPlan, redoesFailedAttempt } from '../../core/state-facts';
 import { failureOf } from '../../core/baton-error';
 import type { Catalog, Chain } from '../../core/definitions';
 import type { OpenQuestion, Run } from '../../core/engine';
@@ -12,7 +12,6 @@ import { resolveChain } from '../../definitions/chains';
 import { activeAgent, isWorking } from '../../editor/run-facts';
 import { isWorkingElsewhere } from '../../editor/run-status';
 import type { Session } from '../../editor/session';
-import { netChanges } from '../../journal/changes';
 import { localDescription } from '../../language/preset-descriptions';
 import { outsideAgents } from '../../models/acp/agents';
 import type { ChatLog } from './chat-log';
@@ -51,7 +50,7 @@ const showsRace = ({ race, latestMessage }: RunState): boolean =>
   race !== undefined && !(race.applied && (latestMessage?.seq ?? 0) > race.seq);
 
 /** The run's current state, for the page. Its history is in the items. */
-export function runView(run: Run, log: ChatLog): RunView {
+export function runView(run: Run, log: ChatLog, changedFiles: number): RunView {
   const { id, title, usage, spent, unpriced, approvedPlan, verdict, error, questions } = run.state;
   const activity = activityOf(run);
   const current = currentVerdict(run.state);
@@ -76,7 +75,7 @@ export function runView(run: Run, log: ChatLog): RunView {
     steps: underWay
       ? approvedPlan.plan.steps.map(({ text }, index) => ({ text, done: approvedPlan.ticks.has(index + 1) }))
       : undefined,
-    changedFiles: netChanges(run.state, run.state.checkout).filter(({ steps }) => steps.some(isReviewed)).length,
+    changedFiles,
     unlanded: activity === 'working' ? [] : [...run.state.unlanded.values()].map(({ path, why }) => ({ path, why })),
     canApply: hasUnappliedChanges(run.state) && activity !== 'working',
     race: showsRace(run.state) ? run.attempts() : undefined,

@@ -2,6 +2,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Attempt } from '../../core/attempts';
 import type { Agent } from '../../core/definitions';
 import type { Run } from '../../core/engine';
+import { lastHeadline } from '../../core/headline';
 import { t } from '../../core/l10n';
 import { isWorkingElsewhere, type ListedRun } from '../../editor/run-status';
 import {
@@ -49,8 +50,8 @@ export async function runView(
     title: state.title,
     status: statusOf({ state, busy }),
     facts: [
-      ...(statistics.headline ? [statistics.headline] : []),
-      t('Chain: {0}', statistics.chain),
+      ...(state.verdict ? [lastHeadline(state, state.verdict.verdict)] : []),
+      t('Chain: {0}', state.main.chain.name),
       dateFormat(language).format(statistics.startedAt),
     ],
     headlines: headlines(statistics),

@@ -13,7 +13,7 @@ function affectsFiles(event: RunEvent | LiveEvent): boolean {
     : ['kept', 'reverted', 'redone', 'checkout_made', 'applied', 'checkout_discarded'].includes(event.type);
 }
 
-/** The changed files of the open run, cached for the tree, the diffs and the code lenses. */
+/** The changed files of the open run, cached for the chat, the tree, the diffs and the code lenses. */
 export class Changes implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
@@ -22,11 +22,9 @@ export class Changes implements vscode.Disposable {
   private cached: Promise<ChangedFile[]> | undefined;
 
   constructor(private readonly session: Session) {
-    // git and other programs change files that no editor has open.
-    const disk = vscode.workspace.createFileSystemWatcher('**/*');
     this.listeners = vscode.Disposable.from(
-      disk,
-      ...[disk.onDidCreate, disk.onDidChange, disk.onDidDelete].map((on) => on((uri) => this.changedOnDisk(uri))),
+      // git and other programs change files that no editor has open.
+      session.onDidChangeFile((uri) => this.changedOnDisk(uri)),
       session.onDidShowRun(() => this.forget()),
       session.onEvent((event) => affectsFiles(event) && this.forget()),
       vscode.workspace.onDidCreateFiles(() => this.forget()),

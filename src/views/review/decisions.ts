@@ -4,7 +4,7 @@ import { BatonError } from '../../core/baton-error';
 import type { Run, UndoResult } from '../../core/engine';
 import type { EventOf } from '../../core/events';
 import { t } from '../../core/l10n';
-import { changesFoundGone, changesToUndo, redoesFailedAttempt } from '../../core/state-facts';
+import { changesToUndo, redoesFailedAttempt } from '../../core/state-facts';
 import { summariseLeft } from '../../core/undo-words';
 import type { Hunk } from '../../core/workspace';
 import {
@@ -129,7 +129,7 @@ async function undo(session: Session, argument: unknown): Promise<void> {
   if (chosen === undefined) return;
   const result = await run.undo(seq, { unknown: chosen === all });
   report(result);
-  if (result.restored.length + result.deleted.length === 0 && changesFoundGone(run.state).length > 0)
+  if (result.foundGone)
     void vscode.window.showInformationMessage(
       t(
         'Undo found none of the run’s changes in the files. If they are in a stash or on another branch, bring them back and undo again.',
