@@ -147,6 +147,7 @@ async function runProcess(options: CommandOptions, env: NodeJS.ProcessEnv, sandb
   const closed = new Promise((resolve) => child.once('close', resolve));
   const identity = processIdentity(pid) ?? `${SEEN}${Date.now()}`;
   const mark = markOf(pid, identity);
+  const inBubblewrap = options.sandbox?.system.name === 'bubblewrap';
   const kill = (): void => {
     signalTree(pid, 'SIGKILL');
     endMarked(mark);
@@ -162,7 +163,7 @@ async function runProcess(options: CommandOptions, env: NodeJS.ProcessEnv, sandb
     options.onStart?.(pid, identity);
     stdin.end(windows || signal.aborted ? '' : `${mark}\n`);
     const end = await Promise.race([exited, interrupted]);
-    if (typeof end === 'string') await stopTree(pid, closed, options.sandbox?.system.name === 'bubblewrap');
+    if (typeof end === 'string') await stopTree(pid, closed, inBubblewrap);
     await waitAtMost(DRAIN_MS, closed);
     return { exitCode: typeof end === 'string' ? null : end, output: output.finish(), timedOut: end === 'timedOut' };
   } catch (error) {
@@ -174,7 +175,8 @@ async function runProcess(options: CommandOptions, env: NodeJS.ProcessEnv, sandb
     process.off('exit', kill);
     // A process that lived on could change files after Baton has looked for the command's changes.
     signalGroup(pid, 'SIGKILL');
-    endMarked(mark);
+    // Nothing outlives bubblewrap, and the search reads every process of the machine.
+    if (!inBubblewrap) endMarked(mark);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
     await endOnWindows(pid, identity, began);
   }
