@@ -92,9 +92,12 @@ describeEditor('Baton in VS Code’s own views', () => {
     await chat.send('Think for ever');
     await chat.command('Terminal: Focus on Terminal View');
     await page.locator('.terminal-command-decoration').first().waitFor();
-    await page.keyboard.type('sh -c "expr 6000 + 42; exit 3"\n');
+    // The editor passes on output only some time after a command has begun, so this one waits for a key.
+    await page.keyboard.type('sh -c "expr 7000 + 1; read key; expr 6000 + 42; exit 3"\n');
+    await page.locator('.xterm-rows').getByText('7001').waitFor();
+    await page.keyboard.press('Enter');
     await page.locator('.part.panel').getByRole('button', { name: 'Plan a fix for the failed command' }).click();
-    await eventually(async () => assert.match(await chat.box.inputValue(), /exit code 3.*exit 3"\n6042\n```$/s));
+    await eventually(async () => assert.match(await chat.box.inputValue(), /exit code 3.*exit 3"\n.*6042\n```$/s));
     await chat.screenshot('native-terminal');
     await chat.box.press('Enter');
     await chat.button('Hand off to implementer').click();

@@ -35,6 +35,8 @@ const QUIET_WORKBENCH = {
   'remote.autoForwardPortsSource': 'output',
   'git.openRepositoryInParentFolders': 'never',
   'typescript.disableAutomaticTypeAcquisition': true,
+  'typescript.tsserver.useSyntaxServer': 'never',
+  'terminal.integrated.gpuAcceleration': 'off',
   'npm.fetchOnlinePackageInfo': false,
   'json.schemaDownload.enable': false,
 };
