@@ -39,7 +39,7 @@ import { endsWork, needsVerdict, recordVerdict, runAfterChange, runWithoutChange
 import * as before from './verifying/before-change';
 import { differencesOnDisk } from './verifying/differences';
 import { gatherEvidence } from './verifying/evidence';
-import { limitsOfEvidence } from './verifying/limits';
+import { findBlindSpots } from './verifying/blind-spots';
 import { offerNeeds } from './verifying/needs';
 
 /**
@@ -145,7 +145,7 @@ async function judgeChange(context: TaskContext, phase: PhaseOf<'verifying'>): P
   const differences = await differencesOnDisk(context.run, approvedPlan);
   const evidence = await gatherEvidence(context, approvedPlan, differences);
   const results = await runWithoutChange(context, approvedPlan, { tested, differences, evidence });
-  const verdict = judge({ ...evidence, ...(await limitsOfEvidence(context.run, evidence)), results });
+  const verdict = judge({ ...evidence, ...(await findBlindSpots(context.run, evidence)), results });
   if (!(await offerNeeds(context, approvedPlan, verdict, results.baseline)))
     recordVerdict(context, verdict, tested.files, results);
 }

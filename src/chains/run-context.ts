@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { CommandTable } from '../commands/command-table';
 import type { Checkout } from '../checkout/checkout';
 import type { Catalog } from '../core/definitions';
+import { isVerifyOnly } from '../core/state-facts';
 import { resolveChain } from '../definitions/chains';
 import { ProjectRules } from '../definitions/project-rules';
 import { loadSkills } from '../definitions/skills';
@@ -67,7 +68,7 @@ export async function loadDefinitions(context: TaskContext): Promise<void> {
   run.boundary.filesChanged();
   context.run.boundary.refreshMarks();
   // `baton verify` has no agents.
-  if (state.approvedPlan?.approval.base) return;
+  if (isVerifyOnly(state.approvedPlan)) return;
   run.catalog = services.catalog();
   const unstarted = state.latestMessage === undefined;
   const used = namesInUse(context);

@@ -4,7 +4,7 @@ import { gradeOf, headline, lastHeadline } from '../core/headline';
 import { whyUnlanded } from '../core/outside-agent';
 import type { Question } from '../core/question';
 import type { RunState } from '../core/state';
-import { currentVerdict, runCost } from '../core/state-facts';
+import { currentVerdict, isVerifyOnly, runCost } from '../core/state-facts';
 import type { Verdict } from '../core/verdict';
 import { masked, mayQuotePrivate, publicVerdict } from '../privacy/redact';
 import type { Context } from './context';
@@ -38,7 +38,7 @@ function printVerdict(verdict: Verdict, { id, approvedPlan, checkout }: RunState
   if (verdict.reasons.includes('tests')) say(`Settle the weakened tests: baton resume --run ${id} --tests keep|revert`);
   if (verdict.reasons.includes('rule') || verdict.reasons.includes('errors'))
     say(`Waive the broken rules and new errors: baton resume --run ${id} --waive`);
-  if (verdict.changed.length === 0 || approvedPlan?.approval.base || checkout !== undefined) return;
+  if (verdict.changed.length === 0 || isVerifyOnly(approvedPlan) || checkout !== undefined) return;
   if (verdict.state !== 'failed') say(`Commit it: baton commit --run ${id}`, 'dim');
   say(`Take it all back: baton undo --run ${id}`, 'dim');
 }

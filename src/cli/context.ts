@@ -2,6 +2,7 @@ import { createEngine } from '../chains/engine';
 import type { Engine, Run, RunSummary } from '../core/engine';
 import type { Host } from '../core/host';
 import type { Guard } from '../core/privacy';
+import { isVerifyOnly } from '../core/state-facts';
 import { type Invocation, usage } from './arguments';
 import { createHost } from './host';
 import { oneOf } from './options';
@@ -52,7 +53,7 @@ export function openRunWithChanges({ engine, flags }: Context, { forRedo = false
   const runs = engine.runs();
   const onlyVerified = ({ id }: RunSummary): boolean => {
     const { approvedPlan, undos } = engine.open(id).state;
-    return approvedPlan?.approval.base !== undefined && !(forRedo && undos.length > 0);
+    return isVerifyOnly(approvedPlan) && !(forRedo && undos.length > 0);
   };
   const passed = flags.run === undefined ? runs.findIndex((run) => !onlyVerified(run)) : 0;
   const { id } = findRun(engine, flags.run, runs.slice(Math.max(passed, 0)));

@@ -26,7 +26,7 @@ const MAX_FAILURES_SHOWN = 20;
 
 interface CommandFindings extends Pick<Verdict, 'checks' | 'proofs' | 'tests' | 'unproven'> {
   /** Some command failed without the change and passes with it. */
-  shown: boolean;
+  failedThenPassed: boolean;
 }
 
 export function judgeCommands(evidence: Comparison & { results: Results }): CommandFindings {
@@ -67,7 +67,7 @@ export function judgeCommands(evidence: Comparison & { results: Results }): Comm
       : check,
   );
   const passesAnyway = (plan.proof ?? []).some(passesWithout) || passesByOtherMeans(results, tests, fresh.includes);
-  const shown =
+  const failedThenPassed =
     !passesAnyway &&
     commandsOfPlan(plan).some((command) => proves(runsOf(without, command), runsOf(after, command), tests, fresh.any));
   const tried = copy?.without.map(({ command }) => command) ?? [];
@@ -83,7 +83,7 @@ export function judgeCommands(evidence: Comparison & { results: Results }): Comm
       ...(added > 0 && { broken_new: added }),
       ...(byOthers.length > 0 && { failing_without: byOthers }),
     },
-    shown,
+    failedThenPassed,
     unproven: copyFailed ? 'copy' : passed ? 'passes_without' : undefined,
   };
 }

@@ -22,7 +22,7 @@ import { findWeakenings } from './weakening/weakening';
 export interface Evidence extends Comparison {
   /** The `files` entries that must be carried out. Those that an amendment added only permit a change. */
   required: readonly PlanFile[];
-  /** The change that is judged, `## Tests` included. */
+  /** The change that is judged, `## Tests` included. Unlike `differences`, it lacks what others did meanwhile. */
   changes: readonly TextChange[];
   /** Files that nothing but the plan's own checks changed, as a formatter does. */
   changedByChecks: ReadonlySet<string>;
@@ -54,7 +54,7 @@ export function judge(given: Evidence): Verdict {
   const changed = new Set(changes.map(({ path }) => path));
   const differing = differences.filter(({ path, before, after }) => before !== after || changed.has(path));
   const unchanged = isUnchanged(evidence, differing, changed);
-  const { checks, proofs, tests, shown, unproven } = judgeCommands(evidence);
+  const { checks, proofs, tests, failedThenPassed, unproven } = judgeCommands(evidence);
   const weakened = (unchanged && changes.length === 0 ? [] : weakenings(evidence, work)).map((each) =>
     accepted.has(weakeningKey(each)) ? { ...each, accepted: true } : each,
   );
@@ -78,15 +78,15 @@ export function judge(given: Evidence): Verdict {
   const outcomes = [...proofs, ...checks].map(({ outcome }) => outcome);
   const verified = !outcomes.includes('refused') && outcomes.some((outcome) => outcome !== 'empty');
   const state = reasons.length > 0 ? 'failed' : verified ? 'clean' : 'unverified';
-  const lostTests = evidence.lostTests.filter(({ path }) => isMissed(path, [...proofs, ...checks], weakened));
+  const lostTests = evidence.lostTests.filter(({ path }) => mayExplainFailure(path, [...proofs, ...checks], weakened));
   const planned = new Set(differing.flatMap(({ path }) => entriesFor(plan.files, path)));
   const verdict: Verdict = {
     ...noted,
     state,
-    proven: state === 'clean' && shown,
+    proven: state === 'clean' && failedThenPassed,
     reasons,
     tests,
-    unproven: state === 'clean' && !shown ? unproven : undefined,
+    unproven: state === 'clean' && !failedThenPassed ? unproven : undefined,
     changed: changes.map(({ path, before, after }) => {
       const { added, removed } = lineChanges(before ?? '', after ?? '');
       const moved = evidence.renamed.get(path);
@@ -107,19 +107,19 @@ export function judge(given: Evidence): Verdict {
     newErrors,
     unchecked: plan.constraints,
   };
-  return withinLimits(verdict, evidence);
+  return withBlindSpots(verdict, evidence);
 }
 
-/** Takes back what the results cannot show, as the commands may have run on other code than the verdict is about. */
-function withinLimits(verdict: Verdict, { results, originals, uncompared }: Evidence): Verdict {
+/** Weakens the verdict where the commands may have run on other code than it is about. */
+function withBlindSpots(verdict: Verdict, { results, originals, uncompared }: Evidence): Verdict {
   const confirmed = results.unbuilt && new Set(tally(failingAlike(results.unbuilt, results.after)).keys());
-  const built = confirmed ? withoutDoubtfulFailures(verdict, results, confirmed) : verdict;
-  const loaded = originals ? unverifiedIfOriginalsRan(built, originals) : built;
-  return uncompared ? withUncompared(loaded, uncompared) : loaded;
+  const afterBuilds = confirmed ? withoutDoubtfulFailures(verdict, results, confirmed) : verdict;
+  const afterOriginals = originals ? unverifiedIfOriginalsRan(afterBuilds, originals) : afterBuilds;
+  return uncompared ? withUncompared(afterOriginals, uncompared) : afterOriginals;
 }
 
 /** Whether the verdict may have failed for want of this test file. A runner may well find it under its new name. */
-function isMissed(path: string, commands: readonly JudgedCheck[], weakened: Verdict['weakened']): boolean {
+function mayExplainFailure(path: string, commands: readonly JudgedCheck[], weakened: Verdict['weakened']): boolean {
   const { name } = posix.parse(path);
   const needsIt = ({ command, outcome, failures }: JudgedCheck): boolean =>
     (outcome === 'failed' || outcome === 'empty') && (!failures || command.includes(name));

@@ -4,7 +4,7 @@ import type { Verdict } from '../core/verdict';
 /** The user's own version of a file that was changed in a run's checkout. */
 export interface Original {
   absolute: string;
-  /** The installed programs that would load it. One with no name stands for all. */
+  /** What is installed so that it loads this file. Without a `program`, any command may load it. */
   loadedBy: readonly { program?: string }[];
 }
 

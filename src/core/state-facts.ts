@@ -9,6 +9,9 @@ export function pendingPlan({ plan, approvedPlan }: RunState): EventOf<'plan_sav
   return plan && plan.seq > (approvedPlan?.approval.seq ?? 0) ? plan : undefined;
 }
 
+/** Whether this is a run of `baton verify`, which has no agent and compares the files with a commit. */
+export const isVerifyOnly = (plan: ApprovedPlan | undefined): boolean => plan?.approval.base !== undefined;
+
 /** The last verdict, unless the files or the plan have changed since. */
 export function currentVerdict({ verdict, changedAt }: RunState): Verdict | undefined {
   return verdict && verdict.seq > changedAt && !verdict.outdated ? verdict.verdict : undefined;
@@ -16,14 +19,14 @@ export function currentVerdict({ verdict, changedAt }: RunState): Verdict | unde
 
 /** The last verdict no longer holds because none of the run's changes is left. `baton verify` has none to undo. */
 export function isVerdictUndone(state: RunState, verdict = state.verdict?.verdict): boolean {
-  if (!verdict || verdict.changed.length === 0 || state.approvedPlan?.approval.base) return false;
+  if (!verdict || verdict.changed.length === 0 || isVerifyOnly(state.approvedPlan)) return false;
   return !currentVerdict(state) && !state.changes.some(isOwnChange);
 }
 
 /** The change under the approved plan has passed its verdict, or has been undone. */
 export function isChangeFinished({ approvedPlan, verdict, changedAt, changes }: RunState): boolean {
   if (!approvedPlan || !verdict) return false;
-  if (approvedPlan.approval.base) return true;
+  if (isVerifyOnly(approvedPlan)) return true;
   const own = changes.filter(({ seq, author }) => seq > approvedPlan.since && author !== 'unknown');
   return (
     (verdict.seq > changedAt && verdict.verdict.state !== 'failed') ||

@@ -7,7 +7,7 @@ export interface NetChange {
   path: string;
   before: string | null;
   after: string | null;
-  /** Oldest first. */
+  /** Each change to the file, oldest first. */
   steps: RecordedChange[];
 }
 

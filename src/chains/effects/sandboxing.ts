@@ -9,6 +9,7 @@ import type { Policy } from '../../commands/sandbox/policy';
 import { findSandbox, type SandboxStatus } from '../../commands/sandbox/probe';
 import { BatonError } from '../../core/baton-error';
 import type { Access, Denial } from '../../core/sandbox';
+import { isVerifyOnly } from '../../core/state-facts';
 import { HiddenFiles } from '../../privacy/hidden-files';
 import { modelOf } from '../calling/model-choice';
 import { notify, type RunContext, type TaskContext } from '../context';
@@ -136,7 +137,7 @@ export function withRelativePaths(
 
 /** Whether no cloud model will read a check's output. `baton verify` has no model at all. */
 async function staysLocal(context: TaskContext): Promise<boolean> {
-  if (context.run.state.approvedPlan?.approval.base) return true;
+  if (isVerifyOnly(context.run.state.approvedPlan)) return true;
   return modelOf(context).then(
     ({ local }) => local,
     () => false,

@@ -16,7 +16,7 @@ import { t } from '../../core/l10n';
 import type { Answer } from '../../core/question';
 import type { Need } from '../../core/sandbox';
 import type { ApprovedPlan, RunState } from '../../core/state';
-import { changesLastUndone, currentVerdict } from '../../core/state-facts';
+import { changesLastUndone, currentVerdict, isVerifyOnly } from '../../core/state-facts';
 import type { TestResult } from '../../core/test-report';
 import type { Verdict } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
@@ -76,7 +76,7 @@ export class LiveRun implements Run {
   }
 
   async send(message: UserMessage): Promise<void> {
-    if (this.state.approvedPlan?.approval.base)
+    if (isVerifyOnly(this.state.approvedPlan))
       throw new BatonError('usage', t('This run only verified changes, and has no agent to talk to. Start a new run.'));
     const draft = await checkedMessage(this.services, this.state, message);
     await this.writing(async () => {
@@ -250,7 +250,7 @@ export class LiveRun implements Run {
   }
 
   keepOrRevertOutside(choice: 'keep' | 'revert', only?: string): Promise<UndoResult> {
-    if (this.state.approvedPlan?.approval.base) {
+    if (isVerifyOnly(this.state.approvedPlan)) {
       const paths = this.judged().verdict.outside.flatMap(({ path }) => ((only ?? path) === path ? path : []));
       return this.reviewing((context) => settleInWorkTree(context, choice, paths), true);
     }

@@ -7,7 +7,7 @@ import { failedTests, failsInNewSubtest, hasPassed, runsOf, tally } from '../../
 import { isCheckEffect, isTestsEffect } from '../../core/effect-ids';
 import type { RunEvent, EventOf } from '../../core/events';
 import type { ApprovedPlan, PhaseOf } from '../../core/state';
-import { agentRanCommand, currentVerdict } from '../../core/state-facts';
+import { agentRanCommand, currentVerdict, isVerifyOnly } from '../../core/state-facts';
 import type { Verdict } from '../../core/verdict';
 import { type RunContext, record, type TaskContext } from '../context';
 import { mayRepeat, scopeOf } from '../effects/watched';
@@ -213,12 +213,9 @@ async function revertRepeatedOutput(context: TaskContext, command: string): Prom
 /**
  * Whether a check needs a baseline that it did not get before the change, such as a failing one that was added later.
  */
-function needsLateBaseline(
-  { state }: RunContext,
-  { plan, since, approval }: ApprovedPlan,
-  { baseline, after }: Results,
-): boolean {
-  if (approval.base) return commandsOfPlan(plan).length > 0;
+function needsLateBaseline({ state }: RunContext, approvedPlan: ApprovedPlan, { baseline, after }: Results): boolean {
+  const { plan, since } = approvedPlan;
+  if (isVerifyOnly(approvedPlan)) return commandsOfPlan(plan).length > 0;
   // A copy includes whatever the agent's commands installed or built, so a test that they broke would look like an old
   // failure.
   if (agentRanCommand(state.events.slice(since), commandsOfPlan(plan))) return false;
@@ -243,7 +240,7 @@ function needsCopy(
 ): boolean {
   const { plan } = approvedPlan;
   if (verdict.state !== 'clean') return false;
-  if (approvedPlan.approval.base || testsWereAltered({ plan, differences: files, testCommands })) return true;
+  if (isVerifyOnly(approvedPlan) || testsWereAltered({ plan, differences: files, testCommands })) return true;
   const isUntried = (command: string): boolean => runsOf(withTests, command).length === 0;
   if (!verdict.proven) return Boolean(plan.tests || plan.proof?.length) && provingCommands(plan).some(isUntried);
   // Something other than the change may have fixed the failure.
@@ -251,7 +248,7 @@ function needsCopy(
 }
 
 /** An agent changed or ran something, or was asked to repair. */
-const isWork = (event: RunEvent): boolean =>
+const callsForVerdict = (event: RunEvent): boolean =>
   (event.type === 'effect_started' &&
     event.intent.kind !== 'look' &&
     !isCheckEffect(event.id) &&
@@ -270,7 +267,7 @@ export function endsWork(
   const earlier = state.events.findLast(
     (event) => event.type === 'verdict' && event.seq < reply.seq && event.seq > approvedPlan.approval.seq,
   );
-  return !earlier || state.events.slice(earlier.seq).some(isWork);
+  return !earlier || state.events.slice(earlier.seq).some(callsForVerdict);
 }
 
 /** Whether this reply needs a new verdict. It does not while the last one still matches the files. */

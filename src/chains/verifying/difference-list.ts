@@ -16,10 +16,10 @@ export interface Difference extends TextChange {
 }
 
 /** Whether an agent wrote the file, and not only the plan's tests or a check. */
-export const isWork = ({ steps }: NetChange): boolean =>
+export const isWrittenByAgent = ({ steps }: NetChange): boolean =>
   steps.some((step) => isOwnChange(step) && !isTestsEffect(step.effect));
 
-/** Collects the fields of `Differences` that have these names. */
+/** Builds a part of `Differences`, where its fields are explained. */
 export class DifferenceList {
   readonly files: Difference[] = [];
   readonly ownPaths = new Set<string>();
@@ -60,7 +60,7 @@ export class DifferenceList {
     }
   }
 
-  /** Adds those of others' changes that are judged, and the run's files that they renamed, whose new paths it gives. */
+  /** Adds others' changes that are judged or that rename a file of the run's. Gives the new paths by the old. */
   async addOthers(
     sinceStart: readonly FileChange[],
     own: readonly NetChange[],
@@ -73,7 +73,8 @@ export class DifferenceList {
     }
     const theirs = sinceStart.filter(({ path }) => !this.ownPaths.has(path));
     const gone = own.filter(
-      (change) => change.after && (change.before || isWork(change)) && currentHash(this.checkout, change.path) === null,
+      (change) =>
+        change.after && (change.before || isWrittenByAgent(change)) && currentHash(this.checkout, change.path) === null,
     );
     const origins = await successorsOf(gone, theirs, this.blobs);
     for (const change of theirs) {

@@ -16,7 +16,7 @@ import type { Verdict } from '../../core/verdict';
 import type { Blobs, FileChange } from '../../core/workspace';
 import type { RunContext } from '../context';
 import { changesUnderPlan, rulesOf } from '../plan-progress';
-import { type Difference, DifferenceList, isWork } from './difference-list';
+import { type Difference, DifferenceList, isWrittenByAgent } from './difference-list';
 import { changesToVerify } from './work-tree';
 
 export interface Differences {
@@ -41,7 +41,7 @@ export interface Differences {
   /** How each watched file differs from the start, whoever changed it. */
   sinceStart: FileChange[];
   lostTests: NonNullable<Verdict['lostTests']>;
-  /** There are such files, or that could not be found out. */
+  /** `byOthers` has files, or the snapshot from the start is gone. */
   othersChanged: boolean;
 }
 
@@ -94,7 +94,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
   for (const path of patches.keys()) {
     if ((base || applied.has(path)) && !listed.has(path)) files.push(list.unchanged(path));
   }
-  const worked = new Set(own.filter(isWork).flatMap(({ path }) => [path, renamed.get(path) ?? path]));
+  const worked = new Set(own.filter(isWrittenByAgent).flatMap(({ path }) => [path, renamed.get(path) ?? path]));
   const hasWork = files.some((file) => worked.has(file.path) && withoutTheChange(file, testCommands) !== file.after);
   return {
     files,

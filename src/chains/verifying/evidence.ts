@@ -13,6 +13,7 @@ import type { Plan, PlanFile } from '../../core/plan';
 import type { ApprovedPlan, RunState } from '../../core/state';
 import type { Verdict, Diagnostic } from '../../core/verdict';
 import type { Workspace } from '../../core/workspace';
+import { isVerifyOnly } from '../../core/state-facts';
 import { blobText, isUnbroken, type NetChange } from '../../journal/changes';
 import { type RunContext, notify, type TaskContext } from '../context';
 import { changedTexts, changesUnderPlan, rulesOf } from '../plan-progress';
@@ -73,7 +74,7 @@ export async function gatherEvidence(
     noted: {
       outside: unsettledChanges(state, checkout),
       failedTasks: failedTasks(run, approvedPlan, files),
-      byOthers: named.length > 0 && !approvedPlan.approval.base ? named : undefined,
+      byOthers: named.length > 0 && !isVerifyOnly(approvedPlan) ? named : undefined,
       refused: [...approvedPlan.refused],
       steps: plan.steps.map(({ text }, index) => ({ text, ticked: approvedPlan.ticks.has(index + 1) })),
     },
@@ -81,7 +82,7 @@ export async function gatherEvidence(
   const differing = files.filter(
     ({ stored }) => stored.before !== stored.after || stored.beforeMode !== stored.afterMode,
   );
-  return approvedPlan.approval.base ? asWorkTreeEvidence(run, approvedPlan, evidence, differing) : evidence;
+  return isVerifyOnly(approvedPlan) ? asWorkTreeEvidence(run, approvedPlan, evidence, differing) : evidence;
 }
 
 /** Where Apply wrote conflict markers, the change is what the user has put in their place. */

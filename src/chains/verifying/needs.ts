@@ -5,6 +5,7 @@ import { t } from '../../core/l10n';
 import { type Need, needsFor } from '../../core/sandbox';
 import type { ApprovedPlan } from '../../core/state';
 import type { Verdict } from '../../core/verdict';
+import { isVerifyOnly } from '../../core/state-facts';
 import { record, type TaskContext } from '../context';
 import { amendPlan } from '../effects/own-files';
 import { agreed, ask } from '../questions';
@@ -12,12 +13,12 @@ import { agreed, ask } from '../questions';
 /** Asks once for what the failed checks may need. Returns true if the user grants it, and the checks then run again. */
 export async function offerNeeds(
   context: TaskContext,
-  { approval }: ApprovedPlan,
+  approvedPlan: ApprovedPlan,
   verdict: Verdict,
   baseline: readonly CheckRun[],
 ): Promise<boolean> {
   // `baton verify` never asks.
-  if (approval.base) return false;
+  if (isVerifyOnly(approvedPlan)) return false;
   const { localOnly } = context.run.services.settings();
   const failed = commandsOf(verdict).filter(({ outcome }) => outcome === 'failed');
   // Many test runners read `.env` by default, so a denied private file counts only if the check failed before the
@@ -30,7 +31,16 @@ export async function offerNeeds(
   const needs = [...new Set(wanted)].filter((need) => !context.run.state.approvedPlan?.plan.needs?.includes(need));
   if (needs.length === 0) return false;
   const why = t('A check failed, and the sandbox may be the cause.');
-  if (!agreed(await ask(context, `needs:${approval.seq}:${needs.join()}`, { kind: 'scope', files: [], needs, why })))
+  if (
+    !agreed(
+      await ask(context, `needs:${approvedPlan.approval.seq}:${needs.join()}`, {
+        kind: 'scope',
+        files: [],
+        needs,
+        why,
+      }),
+    )
+  )
     return false;
   await amendPlan(context, [], { needs });
   record(context, { type: 'verifying' });

@@ -10,6 +10,7 @@ import { t } from '../../core/l10n';
 import type { ApprovedPlan } from '../../core/state';
 import type { Verdict } from '../../core/verdict';
 import type { Weakening } from '../../core/weakening';
+import { isVerifyOnly } from '../../core/state-facts';
 import { isStandIn, textOrStandIn } from '../../journal/changes';
 import { applyRevert, undoResult } from '../effects/reverts';
 import { revert } from '../runs/undo';
@@ -50,7 +51,7 @@ export async function restoreTests(
     const own = open.filter((each) => each.path === path);
     if (own.length === 0) continue;
     const isWhole = before === null || isStandIn(before) || (after !== null && isStandIn(after));
-    if (isWhole && approvedPlan.approval.base) await settleInWorkTree(context, 'revert', [path]);
+    if (isWhole && isVerifyOnly(approvedPlan)) await settleInWorkTree(context, 'revert', [path]);
     else if (isWhole) {
       await run.exclusive(() =>
         revert(

@@ -1,7 +1,7 @@
 import { relative, resolve, sep } from 'node:path';
 import { resolveLinks } from '../../checkout/home';
 import type { Engine, UndoResult } from '../../core/engine';
-import { changesFoundGone, redoesFailedAttempt } from '../../core/state-facts';
+import { changesFoundGone, isVerifyOnly, redoesFailedAttempt } from '../../core/state-facts';
 import { describeLeft } from '../../core/undo-words';
 import { usage } from '../arguments';
 import { type Context, openRunWithChanges } from '../context';
@@ -46,7 +46,7 @@ export async function undo(context: Context): Promise<Result & UndoResult> {
   const paths = operands.length > 0 ? filesNamed(engine, changed, operands) : undefined;
   const result = await run.undo(seq, { paths, unknown: flags['include-unknown'] });
   const reported = report(context, id, result, 'undo');
-  if (!hasChanged(result) && run.state.approvedPlan?.approval.base)
+  if (!hasChanged(result) && isVerifyOnly(run.state.approvedPlan))
     say('That run only verified changes. Choose another with --run ID; baton runs lists them.');
   else if (result.foundGone) say('If its changes are in a stash or on another branch, bring them back and undo again.');
   const unknown = new Set(changes.flatMap(({ author, undone, path }) => (author && !undone ? path : [])));

@@ -1,5 +1,5 @@
 import { hasUnappliedChanges } from '../../core/attempts';
-import { currentVerdict, isVerdictUndone } from '../../core/state-facts';
+import { currentVerdict, isVerdictUndone, isVerifyOnly } from '../../core/state-facts';
 import { type EventOf, type LiveEvent, MAIN_TASK, type RunEvent } from '../../core/events';
 import { amended } from '../../core/plan';
 import type { Answer, Question } from '../../core/question';
@@ -125,7 +125,7 @@ export class ChatLog {
     }
     if (!verdict || verdict.status === 'replaced') return;
     const current = state.verdict?.seq === verdict.seq && currentVerdict(state) !== undefined;
-    const onlyVerified = state.approvedPlan?.approval.base !== undefined;
+    const onlyVerified = isVerifyOnly(state.approvedPlan);
     const status = current ? 'current' : isVerdictUndone(state, verdict.verdict) ? 'undone' : 'outdated';
     const repeatable = state.status === 'done' && state.main.phase.kind === 'idle';
     const unapplied = hasUnappliedChanges(state) || undefined;

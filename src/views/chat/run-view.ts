@@ -4,7 +4,13 @@ import { answerIn } from '../../chains/runs/messages';
 import { hasUnappliedChanges } from '../../core/attempts';
 import { headline } from '../../core/headline';
 import type { RunState } from '../../core/state';
-import { currentVerdict, isChangeFinished, pendingPlan, redoesFailedAttempt } from '../../core/state-facts';
+import {
+  currentVerdict,
+  isChangeFinished,
+  isVerifyOnly,
+  pendingPlan,
+  redoesFailedAttempt,
+} from '../../core/state-facts';
 import { failureOf } from '../../core/baton-error';
 import type { Catalog, Chain } from '../../core/definitions';
 import type { OpenQuestion, Run } from '../../core/engine';
@@ -54,7 +60,7 @@ export function runView(run: Run, log: ChatLog, changedFiles: number): RunView {
   const { id, title, usage, spent, unpriced, approvedPlan, verdict, error, questions } = run.state;
   const activity = activityOf(run);
   const current = currentVerdict(run.state);
-  const onlyVerified = approvedPlan?.approval.base !== undefined;
+  const onlyVerified = isVerifyOnly(approvedPlan);
   const underWay = approvedPlan && (verdict?.seq ?? 0) < approvedPlan.approval.seq;
   return {
     id,
@@ -97,7 +103,7 @@ function agentsOf(chain: Chain, catalog: Catalog): string[] {
 /** The chain and the models that the next message would use. */
 export async function readSetup(session: Session): Promise<Setup> {
   // A run that only verified changes takes no messages, so the next one starts a run.
-  const state = session.run?.state.approvedPlan?.approval.base ? undefined : session.run?.state;
+  const state = isVerifyOnly(session.run?.state.approvedPlan) ? undefined : session.run?.state;
   const setup: Setup = {
     folder: Boolean(vscode.workspace.workspaceFolders?.length),
     trusted: vscode.workspace.isTrusted,

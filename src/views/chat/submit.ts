@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { BatonError } from '../../core/baton-error';
 import type { Run, UserMessage } from '../../core/engine';
 import { t } from '../../core/l10n';
+import { isVerifyOnly } from '../../core/state-facts';
 import { resolveChain } from '../../definitions/chains';
 import type { Session } from '../../editor/session';
 import { mentionScope } from './mention-scope';
@@ -31,7 +32,7 @@ async function sendAfterSetup(session: Session, message: UserMessage): Promise<v
 /** A new change gets a run of its own, on the same chain. A message to one agent by name stays in this run. */
 async function send(session: Session, message: UserMessage, newChange: boolean): Promise<void> {
   const { run } = session;
-  const hasAgents = run?.state.approvedPlan?.approval.base === undefined;
+  const hasAgents = !isVerifyOnly(run?.state.approvedPlan);
   if (!run || (hasAgents && (!newChange || message.to !== undefined))) return sendAfterSetup(session, message);
   const { name } = run.state.main.chain;
   if ((await session.engine()).catalog().chains.has(name)) session.chain = name;

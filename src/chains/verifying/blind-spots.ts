@@ -1,4 +1,4 @@
-// Finds what the judge must know of the code that the commands ran on, beyond the change itself.
+// Finds where the commands may have run on other code than the verdict is about.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { PYTHON_MANIFESTS } from '../../checkout/copy-dependencies';
@@ -26,7 +26,7 @@ const PROJECT_FILES = [
   'build.gradle.kts',
 ];
 
-export async function limitsOfEvidence(
+export async function findBlindSpots(
   run: RunContext,
   { changes }: Pick<Evidence, 'changes'>,
 ): Promise<Pick<Evidence, 'originals' | 'uncompared'>> {
@@ -34,6 +34,7 @@ export async function limitsOfEvidence(
   return { originals: originalsOf(run, paths), uncompared: await findUncompared(run, paths) };
 }
 
+/** In a run's own checkout, an installed package may still point to the user's files. */
 function originalsOf(run: RunContext, paths: readonly string[]): Original[] | undefined {
   const unresolved = copyOf(run)?.unresolved;
   if (!unresolved) return undefined;
@@ -45,17 +46,23 @@ function originalsOf(run: RunContext, paths: readonly string[]): Original[] | un
 
 async function findUncompared({ state, checkout }: RunContext, changed: readonly string[]): Promise<Uncompared> {
   const base = state.approvedPlan?.approval.base;
-  const around = new Set<string>();
+  const changedOutside = new Set<string>();
   let submodules = 0;
   let isPartOfProject = false;
   for (const root of checkout.roots) {
     const commit = base?.[root.name];
     if (commit === undefined) continue;
     const paths = (await changedAround(checkout, root, commit)).filter((path) => !BATON_NOTES.test(path));
-    for (const path of paths) around.add(path);
+    for (const path of paths) changedOutside.add(path);
     isPartOfProject ||= paths.length > 0 && !PROJECT_FILES.some((name) => existsSync(join(root.path, name)));
     submodules += (await submodulesSinceBase(root, commit)).length;
   }
   const packages = changed.some((path) => PACKAGE_LISTS.test(path));
-  return { files: around.size, isPartOfProject, submodules, packages, onlyInCopy: base !== undefined };
+  return {
+    filesOutside: changedOutside.size,
+    isPartOfProject,
+    submodules,
+    packages,
+    baselineOnlyInCopy: base !== undefined,
+  };
 }
