@@ -37,6 +37,16 @@ describe('one command in the sandbox', () => {
     }
   });
 
+  it('names what a look wrote, but not the caches of its tools', async function () {
+    if (!system().overlays) this.skip();
+    const caches = 'mkdir .pytest_cache config/__pycache__; touch .pytest_cache/v config/__pycache__/a.pyc';
+    assert.deepEqual((await run(caches, { kind: 'look' })).denied, []);
+    assert.deepEqual((await run(`${caches} config/z; mkdir empty`, { kind: 'look' })).denied?.[0].paths?.sort(), [
+      join(cwd, 'config/z'),
+      join(cwd, 'empty'),
+    ]);
+  });
+
   it('lets files move and link across the folders above a private file', async () => {
     const command = "touch a && ln a config/b && node -e \"fs.renameSync('a', 'config/c')\" && ! mv config other";
     assert.equal((await run(command, { hidden: [join(cwd, 'config/key')] })).exitCode, 0);

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
+import { entriesOf } from '../../core/fs';
 import type { Denial } from '../../core/sandbox';
 import { parentsOf, type Policy, realPath, type View } from './policy';
 
@@ -48,4 +49,20 @@ function missingFolderOf(path: string, view: View): string | undefined {
   const present = new Set(view.rules.flatMap((rule) => [rule.path, ...parentsOf(rule.path)]));
   const first = [path, ...parentsOf(path)].findLast((part) => !present.has(part));
   return first !== undefined && view.ruleFor(first)?.access !== 'hidden' && existsSync(first) ? first : undefined;
+}
+
+/** Tools write these whenever they run, and nobody misses them. */
+const CACHES = /^(?:__pycache__|\.(?:\w+_)?cache|\.vite(?:-temp)?|\.hypothesis)$/;
+
+/** One file from each of the first few entries of what a command wrote, as relative paths. Caches are passed over. */
+export function firstFilesIn(folder: string, count = MAX_PATHS): string[] {
+  const found: string[] = [];
+  for (const entry of entriesOf(folder)) {
+    if (found.length === count) break;
+    if (CACHES.test(entry.name)) continue;
+    const path = join(folder, entry.name);
+    const inner = entry.isDirectory() && entriesOf(path).length > 0 ? firstFilesIn(path, 1) : [''];
+    found.push(...inner.map((file) => join(entry.name, file)));
+  }
+  return found;
 }

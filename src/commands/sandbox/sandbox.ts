@@ -6,7 +6,7 @@ import { shortHash } from '../../core/hash';
 import type { Denial } from '../../core/sandbox';
 import { bubblewrapLauncher, holdNamespaces, openSockets, upperFolder } from './bubblewrap';
 import { blankQuotes } from '../shell-steps';
-import { denial, denialsIn, hasName } from './denials';
+import { denial, denialsIn, firstFilesIn, hasName } from './denials';
 import { hideFiles, makeFolder, showFiles, withoutHardLinks } from './file-rules';
 import { parentsOf, type Policy, realPath, View } from './policy';
 import { listeningPorts, SANDBOX_EXEC, seatbeltProfile } from './seatbelt';
@@ -219,19 +219,6 @@ function findDockerSocket(env: NodeJS.ProcessEnv): string | undefined {
     .flat()
     .map((folder) => join(folder, 'docker.sock'))
     .find((path) => fs.existsSync(path));
-}
-
-/** One file from each of the first few entries, as relative paths. */
-function firstFilesIn(folder: string, count = 5): string[] {
-  let entries: fs.Dirent[] = [];
-  try {
-    entries = fs.readdirSync(folder, { withFileTypes: true }).slice(0, count);
-  } catch {
-    // The command left a folder that cannot be read, whose own name will do.
-  }
-  return entries.map((entry) =>
-    join(entry.name, ...(entry.isDirectory() ? firstFilesIn(join(folder, entry.name), 1) : [])),
-  );
 }
 
 async function removeStale(folder: string): Promise<void> {
