@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { lineChanges } from '../checkout/line-diff';
 import type { PlanFile } from '../core/plan';
 import type { Diagnostic, JudgedCheck, Reason, Verdict } from '../core/verdict';
+import type { Weakening } from '../core/weakening';
 import { errorKey, weakeningKey } from './accepted';
 import type { TextChange } from './change';
 import { excludingPlanTests, moveSources, patchesOf } from './changed-lines';
@@ -56,7 +57,7 @@ export function judge(given: Evidence): Verdict {
   const unchanged = isUnchanged(evidence, differing, changed);
   const { checks, proofs, tests, failedThenPassed, unproven } = judgeCommands(evidence);
   const weakened = (unchanged && changes.length === 0 ? [] : weakenings(evidence, work)).map((each) =>
-    accepted.has(weakeningKey(each)) ? { ...each, accepted: true } : each,
+    isAccepted(each, evidence) ? { ...each, accepted: true } : each,
   );
   const rules = judgeRules(evidence, changed);
   const unfinished = unfinishedFiles(evidence);
@@ -116,6 +117,12 @@ function withBlindSpots(verdict: Verdict, { results, originals, uncompared }: Ev
   const afterBuilds = confirmed ? withoutDoubtfulFailures(verdict, results, confirmed) : verdict;
   const afterOriginals = originals ? unverifiedIfOriginalsRan(afterBuilds, originals) : afterBuilds;
   return uncompared ? withUncompared(afterOriginals, uncompared) : afterOriginals;
+}
+
+/** What the user has accepted stays so when its file is renamed. */
+function isAccepted(weakening: Weakening, { accepted, renamed }: Evidence): boolean {
+  const earlier = [...renamed].flatMap(([from, { to }]) => (to === weakening.path ? from : []));
+  return [weakening.path, ...earlier].some((path) => accepted.has(weakeningKey({ ...weakening, path })));
 }
 
 /** Whether the verdict may have failed for want of this test file. A runner may well find it under its new name. */

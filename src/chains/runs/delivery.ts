@@ -25,6 +25,7 @@ import { changesByFile, isDifferent, type NetChange } from '../../journal/change
 import type { RunContext } from '../context';
 import { changesUnderPlan } from '../plan-progress';
 import { entriesFor } from '../../contract/scope';
+import { differencesOnDisk } from '../verifying/differences';
 import { commitNotes, doubtsAbout, nestingNotes } from './commit-notes';
 import { mendedVersion, mendsOnlyOwnLines } from './mended';
 import { returnedChanges } from './undo';
@@ -201,6 +202,7 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
   const byRepository = new Map<string, FileToCommit[]>();
   const conflicted = conflictedPaths(run);
   const own = await ownChanges(run);
+  if (own.some(({ isGone, isMended }) => isGone || isMended)) await refuseIfRenamed(run);
   for (const file of own) {
     if (conflicted.has(file.path) && hasMarkers(file.after.bytes))
       throw new BatonError(
@@ -236,6 +238,20 @@ export async function commit(run: RunContext, { branch, message, trustHooks }: C
       ),
     );
   throw new BatonError('usage', t('This run has no change that is not committed, ignored or private.'));
+}
+
+/** The commit would lack a new file that was renamed, or have imports of a name that it does not hold. */
+async function refuseIfRenamed(run: RunContext): Promise<void> {
+  const { approvedPlan } = run.state;
+  const [renamed] = approvedPlan ? (await differencesOnDisk(run, approvedPlan)).renamed : [];
+  if (!renamed) return;
+  throw new BatonError(
+    'conflict',
+    t(
+      'Nothing was committed: {0} is now {1}, so the run’s changes alone may not work. Commit with git, or rename it back.',
+      ...renamed,
+    ),
+  );
 }
 
 /** One repository's refusal does not take back the commit in another. */

@@ -3,7 +3,7 @@ import { buildFingerprinter } from '../../checkout/built-code';
 import { type Evidence, judge } from '../../contract/judge';
 import { oldFailuresFromCopy } from '../../contract/old-build';
 import { commandsOfPlan, provingCommands, type Results, testsWereAltered } from '../../contract/proof';
-import { failedTests, failsInNewSubtest, hasPassed, runsOf, tally } from '../../contract/test-results';
+import { failedTests, failsInNewSubtest, hasFailed, hasPassed, runsOf, tally } from '../../contract/test-results';
 import { isCheckEffect, isTestsEffect } from '../../core/effect-ids';
 import type { RunEvent, EventOf } from '../../core/events';
 import type { ApprovedPlan, PhaseOf } from '../../core/state';
@@ -235,11 +235,14 @@ function needsCopy(
   { state }: RunContext,
   approvedPlan: ApprovedPlan,
   verdict: Verdict,
-  { files, testCommands, othersChanged }: Differences,
-  { withTests }: Results,
+  { files, testCommands, othersChanged, isHalfMoved }: Differences,
+  { baseline, withTests }: Results,
 ): boolean {
   const { plan } = approvedPlan;
   if (verdict.state !== 'clean') return false;
+  // Such a copy fails whatever the run did, so it can only confirm a failure that was seen in the real files.
+  const failedInPlace = (command: string): boolean => runsOf([...baseline, ...withTests], command).some(hasFailed);
+  if (isHalfMoved && !provingCommands(plan).some(failedInPlace)) return false;
   if (isVerifyOnly(approvedPlan) || testsWereAltered({ plan, differences: files, testCommands })) return true;
   const isUntried = (command: string): boolean => runsOf(withTests, command).length === 0;
   if (!verdict.proven) return Boolean(plan.tests || plan.proof?.length) && provingCommands(plan).some(isUntried);

@@ -25,6 +25,8 @@ export class DifferenceList {
   readonly ownPaths = new Set<string>();
   readonly byOthers = new Set<string>();
   readonly remaining = new Map<string, Difference>();
+  /** Someone has edited the run's own lines, so that those cannot be taken out alone. */
+  isEntangled = false;
   /** Holds only the files in which others have a part. */
   readonly ofRunAlone = new Map<string, Difference>();
 
@@ -50,6 +52,7 @@ export class DifferenceList {
       if (before !== after || modeChanged) this.add(stored);
       const { version, stuck } = withoutChanges(storedVersion(after, afterMode, blobs), steps, blobs);
       if (stuck || version.hash !== before) this.byOthers.add(path);
+      this.isEntangled ||= stuck !== undefined && after !== null;
       // Where someone has edited the run's own lines, their work cannot be told apart, and counts as part of the change.
       if (!stuck && version.bytes && (version.hash !== before || after !== written)) {
         const ownLines = this.withText({ ...stored, before: blobs.put(version.bytes) });
@@ -102,6 +105,7 @@ export class DifferenceList {
   /** The rename is not the run's, so it stays, and the run's lines come out of the file under its new name. */
   private withoutRun({ after, afterMode }: FileChange, origin: NetChange): string | null {
     const { version, stuck } = withoutChanges(storedVersion(after, afterMode, this.blobs), origin.steps, this.blobs);
+    this.isEntangled ||= stuck !== undefined;
     return !stuck && version.bytes ? this.blobs.put(version.bytes) : origin.before;
   }
 

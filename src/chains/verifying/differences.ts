@@ -38,6 +38,8 @@ export interface Differences {
   remaining: ReadonlyMap<string, TextChange>;
   /** The new paths of the run's files that someone else has renamed. */
   renamed: ReadonlyMap<string, string>;
+  /** Others have moved or deleted files and edited the run's lines, so the earlier lines may name files that are gone. */
+  isHalfMoved: boolean;
   /** How each watched file differs from the start, whoever changed it. */
   sinceStart: FileChange[];
   lostTests: NonNullable<Verdict['lostTests']>;
@@ -96,6 +98,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
   }
   const worked = new Set(own.filter(isWrittenByAgent).flatMap(({ path }) => [path, renamed.get(path) ?? path]));
   const hasWork = files.some((file) => worked.has(file.path) && withoutTheChange(file, testCommands) !== file.after);
+  const isDeletedByOthers = ({ path, after }: FileChange): boolean => after === null && byOthers.has(path);
   return {
     files,
     ofRunAlone: hasWork ? files.map((file) => list.ofRunAlone.get(file.path) ?? file) : undefined,
@@ -105,6 +108,7 @@ export async function differencesOnDisk(run: RunContext, approvedPlan: ApprovedP
     ownPaths,
     remaining,
     renamed,
+    isHalfMoved: list.isEntangled && (renamed.size > 0 || sinceStart.some(isDeletedByOthers)),
     sinceStart,
     lostTests: lostTests(run, patches.keys(), sinceStart),
     othersChanged: found === undefined || byOthers.size > 0,

@@ -1,18 +1,19 @@
-// Finds the run's files under the names that someone has since given them.
+// Finds files under the names that they have been given since.
+import { posix } from 'node:path';
 import { pace } from '../../core/pace';
 import type { Blobs, FileChange } from '../../core/workspace';
-import { blobText, type NetChange } from '../../journal/changes';
+import { blobText } from '../../journal/changes';
 
 /**
- * By new path, those of the `gone` files that live on there. A rename often comes with edits, as of imports, so it is
+ * By new path, those of the `gone` files whose last content lives on there. A rename often comes with edits, as of imports, so it is
  * enough that the two files share most of their lines.
  */
-export async function successorsOf(
-  gone: readonly NetChange[],
+export async function successorsOf<Gone extends Pick<FileChange, 'path' | 'after'>>(
+  gone: readonly Gone[],
   sinceStart: readonly FileChange[],
   blobs: Blobs,
-): Promise<Map<string, NetChange>> {
-  const found = new Map<string, NetChange>();
+): Promise<Map<string, Gone>> {
+  const found = new Map<string, Gone>();
   if (gone.length === 0) return found;
   const linesOf = (hash: string | null): Set<string> => new Set(blobText(blobs, hash).match(/\S.*/g));
   const arrived = sinceStart.flatMap(({ path, before, after }) =>
@@ -23,7 +24,10 @@ export async function successorsOf(
     let best = { path: '', share: 0.5 };
     for (const { path, after, lines } of arrived) {
       const shared = written.filter((line) => lines.has(line)).length;
-      const share = after === change.after ? Infinity : shared / Math.max(written.length, lines.size);
+      // All empty files are alike, so one is known only by its name.
+      const isSame =
+        after === change.after && (written.length > 0 || posix.basename(path) === posix.basename(change.path));
+      const share = isSame ? Infinity : shared / Math.max(written.length, lines.size);
       if (share > best.share && !found.has(path)) best = { path, share };
     }
     if (best.path) found.set(best.path, change);

@@ -11,6 +11,7 @@ import { readMessage } from '../message';
 import { oneOf, ordinal, runOptions } from '../options';
 import type { Result } from '../outcome';
 import { oneLine, say } from '../terminal';
+import { restoreTests } from '../restore-tests';
 import { printUndo } from './undo';
 
 async function retry(context: Context, run: Run, seq: number, { models, ...rest }: RunOptions): Promise<Result> {
@@ -76,8 +77,7 @@ export async function resume(context: Context): Promise<Result> {
     // Each of these actions leads to a new verdict, which the next action must see.
     const settle = async (act: Promise<unknown>): Promise<void> => act.then(() => run.settled());
     if (kept.length > 0) await settle(run.keepUnlanded(kept).then(() => say(`Kept: ${kept.join(', ')}`)));
-    if (tests === 'revert')
-      await settle(run.restoreTests().then((paths) => say(`Restored the tests in: ${paths.join(', ') || 'no file'}`)));
+    if (tests === 'revert') await settle(restoreTests(run));
     if (outside) await settle(run.keepOrRevertOutside(outside).then((result) => printUndo(result, say)));
     const broken = run.state.verdict?.verdict.reasons.includes('rule');
     const findings: Finding[] = [

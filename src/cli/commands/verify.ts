@@ -5,6 +5,7 @@ import type { Context } from '../context';
 import { follow } from '../follow';
 import { oneOf } from '../options';
 import type { Result } from '../outcome';
+import { restoreTests } from '../restore-tests';
 import { say } from '../terminal';
 
 export async function verify(context: Context): Promise<Result> {
@@ -16,7 +17,7 @@ export async function verify(context: Context): Promise<Result> {
     await run.settled();
     if (!tests || !currentVerdict(run.state)?.reasons.includes('tests')) return;
     if (tests === 'keep') await run.accept({ kind: 'tests' });
-    else say(`Restored the tests in: ${(await run.restoreTests()).join(', ') || 'no file'}`);
+    else await restoreTests(run);
   });
   const result = await conclude(context, run.state);
   if (result.verdict?.nothingToCompare && flags.base === undefined)
