@@ -69,7 +69,10 @@ export function judgeCommands(evidence: Comparison & { results: Results }): Comm
   const passesAnyway = (plan.proof ?? []).some(passesWithout) || passesByOtherMeans(results, tests, fresh.includes);
   const failedThenPassed =
     !passesAnyway &&
-    commandsOfPlan(plan).some((command) => proves(runsOf(without, command), runsOf(after, command), tests, fresh.any));
+    commandsOfPlan(plan).some((command) => {
+      const atStart = runsOf([...baseline, ...(results.lateBaseline ?? [])], command);
+      return proves({ atStart, without: runsOf(without, command), after: runsOf(after, command) }, tests, fresh.any);
+    });
   const tried = copy?.without.map(({ command }) => command) ?? [];
   const copyFailed = copy !== undefined && !copy.with.some(hasPassed) && !copy.without.some(hasPassed);
   const passed = passesAnyway || (tried.length > 0 && tried.every(passesWithout));

@@ -89,8 +89,7 @@ export function newOrAlteredTests(
 
 /** Whether one command's runs show the change to work: it failed each time without it, and passes each time with it. */
 export function proves(
-  without: readonly CheckRun[],
-  after: readonly CheckRun[],
+  { atStart, without, after }: Record<'atStart' | 'without' | 'after', readonly CheckRun[]>,
   tests: TestSummary | undefined,
   hasNewTests: boolean,
 ): boolean {
@@ -100,5 +99,7 @@ export function proves(
   if (after.flatMap(testsRun).some(({ name }) => fixed.has(name))) return true;
   // If the runner named failing tests, one of them must now pass. A test that has merely gone proves nothing.
   if (without.some((run) => failedTests(run).length > 0)) return false;
+  // The same tests passed at the start, so they fail to load only because they have followed a move.
+  if (atStart.some((run) => run.report && hasPassed(run))) return false;
   return !(hasNewTests && after.some((run) => run.report)) && !without.some((run) => run.report && !after[0]?.report);
 }

@@ -68,7 +68,10 @@ export class Recorder {
         JSON.parse(line, (_key, value: unknown) => (typeof value === 'string' ? this.redact(value) : value)),
       );
     }
-    this.journal.append(event, DURABLE.has(event.type), holdsKey ? undefined : line);
+    const isDurable = DURABLE.has(event.type);
+    // Files change after such an event, and could not be restored if it were one that no reader accepts.
+    if (isDurable) RunEvent.parse(JSON.parse(line));
+    this.journal.append(event, isDurable, holdsKey ? undefined : line);
     this.accept(event);
     return event as EventOf<Draft['type']>;
   }

@@ -180,6 +180,14 @@ describe('attempts at a plan', () => {
         assert.deepEqual(files(), before);
       });
 
+      it('a folder, counts a new file there as made', async () => {
+        const run = await inFolder();
+        rename('lib', 'core');
+        await run.apply();
+        await run.checkAgain();
+        assert.deepEqual((await settled(run)).state.verdict?.verdict.reasons, []);
+      });
+
       it('a file, applies the change there', async () => {
         const run = await inFolder();
         rename('lib/a.txt', 'lib/z.txt');

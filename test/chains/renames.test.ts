@@ -76,6 +76,11 @@ describe('files that are renamed after a run', () => {
     });
   }
 
+  it('does not prove a mere move that is verified', async () => {
+    moves['its file']();
+    assert.equal(gradeOf(verdictOf(await resume(await rig.engine.verify({ checks: ['node --test'] })))), 'clean');
+  });
+
   it('still proves a fix by its approved test after such a move', async () => {
     const content = `require('node:test')('adds one', () => require('node:assert').equal(require('./sum.js').one, 1));\n`;
     const work = [
@@ -114,6 +119,7 @@ describe('files that are renamed after a run', () => {
       assert.deepEqual(await run.restoreTests(), ['total.test.js']);
       assert.deepEqual([rig.read('total.test.js'), rig.read('sum.test.js')], [expected, undefined]);
       assert.deepEqual(verdictOf(await settled(run)).weakened, []);
+      assert.equal(rig.engine.events(run.state.id).length, run.state.events.length);
     };
     const renameAndAdd = () => {
       move('sum.test.js', 'total.test.js');
@@ -126,6 +132,7 @@ describe('files that are renamed after a run', () => {
         renameAndAdd();
         if (checksFirst) await judgedAgain(run);
         await assertRestored(run);
+        assert.deepEqual(verdictOf(run).changed, []);
         await run.redo();
         assert.equal(rig.read('total.test.js'), TEST.replace('total(3), 6', '6, 6') + MINE);
       });
@@ -144,11 +151,27 @@ describe('files that are renamed after a run', () => {
       await assertRestored(await resume(await rig.engine.verify({ checks: ['true'] })));
     });
 
+    it('leaves a file alone where a new test stands in the place of the lines', async () => {
+      const text = TEST.replace('  assert.equal(total(3), 6);\n', `});\n${MINE.slice(0, -4)}`);
+      rig.write({ 'sum.test.js': text });
+      const run = await resume(await rig.engine.verify({ checks: ['true'] }));
+      await assert.rejects(run.restoreTests(), /cannot put the earlier lines back in sum\.test\.js/);
+      assert.equal(rig.read('sum.test.js'), text);
+    });
+
+    it('leaves a file alone that was reformatted around the lines', async () => {
+      const run = await runWith([edit('sum.test.js', '  assert.equal(total(3), 6);\n', '')]);
+      const text = rig.read('sum.test.js')!.replaceAll(';', '');
+      rig.write({ 'sum.test.js': text });
+      await assert.rejects(run.restoreTests(), /cannot put the earlier lines back/);
+      assert.equal(rig.read('sum.test.js'), text);
+    });
+
     it('never deletes a new test file that is only verified', async () => {
       const text = "test.only('new', () => {\n  assert.ok(1);\n});\n";
       rig.write({ 'new.test.js': text });
       const run = await resume(await rig.engine.verify({ checks: ['true'] }));
-      await assert.rejects(run.restoreTests(), /no earlier lines.*new\.test\.js/);
+      await assert.rejects(run.restoreTests(), /cannot put the earlier lines back in new\.test\.js/);
       assert.equal(rig.read('new.test.js'), text);
     });
   });

@@ -99,7 +99,7 @@ describe('verifying changes that anyone made', function () {
     assert.deepEqual(verdict.reasons, ['tests']);
     assert.deepEqual(await run.restoreTests(), ['one.test.js']);
     assert.deepEqual(currentVerdict((await settled(run)).state)?.reasons, ['check']);
-    await run.redo();
+    await (await rig.reopen(run)).redo();
     assert.equal(rig.read('one.test.js'), test('one', 5));
   });
 

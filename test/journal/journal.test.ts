@@ -2,11 +2,13 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs, { appendFileSync, cpSync, existsSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { mock } from 'node:test';
 import { createEngine } from '../../src/chains/engine';
 import type { Run } from '../../src/core/engine';
 import { workspaceHome } from '../../src/checkout/home';
+import { Recorder } from '../../src/journal/recorder';
+import { RunStore } from '../../src/journal/store';
 import {
   answer,
   calls,
@@ -37,6 +39,16 @@ describe('stored runs', () => {
   const lines = (run: Run) => readFileSync(fileOf(run), 'utf8').split(/(?<=\n)/);
   const job = () =>
     rig.script({ planner: [calls(plan())], implementer: [calls(edit('a.ts', '1', '2')), { text: 'Done.' }] });
+
+  it('writes no intent that it could not read again', async () => {
+    job();
+    const run = await rig.run('Go');
+    const stored = lines(run);
+    const { state, journal } = new RunStore(dirname(folderOf(run.state.id)), roots()).open(run.state.id);
+    const recorder = new Recorder(state, journal, String, assert.ifError);
+    assert.throws(() => recorder.holding(() => recorder.record({ type: 'reverting', changes: [] })), /undone/);
+    assert.deepEqual(lines(run), stored);
+  });
 
   it('opens a journal of format 1, and goes on with it', async () => {
     const fixture = join(__dirname, '../fixtures/journal-1');

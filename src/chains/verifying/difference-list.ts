@@ -85,7 +85,7 @@ export class DifferenceList {
       const [difference, origin] = [this.withText(change), origins.get(change.path)];
       if (!origin && !isJudged(difference)) continue;
       this.files.push(difference);
-      const before = origin ? this.withoutRun(change, origin) : change.after;
+      const before = origin ? this.followRename(change, origin) : change.after;
       this.ofRunAlone.set(change.path, this.withText({ ...change, before, beforeMode: change.afterMode }));
     }
     for (const { path } of origins.values()) {
@@ -102,11 +102,14 @@ export class DifferenceList {
     return this.withText({ path, before: hash, after: hash });
   }
 
-  /** The rename is not the run's, so it stays, and the run's lines come out of the file under its new name. */
-  private withoutRun({ after, afterMode }: FileChange, origin: NetChange): string | null {
+  /** The rename is not the run's, so it stays. Gives the file under its new name, without the run's lines. */
+  private followRename({ after, afterMode }: FileChange, origin: NetChange): string | null {
     const { version, stuck } = withoutChanges(storedVersion(after, afterMode, this.blobs), origin.steps, this.blobs);
     this.isEntangled ||= stuck !== undefined;
-    return !stuck && version.bytes ? this.blobs.put(version.bytes) : origin.before;
+    if (stuck || !version.bytes) return origin.before;
+    const before = this.blobs.put(version.bytes);
+    this.remaining.set(origin.path, this.withText({ path: origin.path, before, after }));
+    return before;
   }
 
   private withText(stored: FileChange): Difference {

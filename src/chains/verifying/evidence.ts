@@ -63,7 +63,7 @@ export async function gatherEvidence(
     differences: files,
     testCommands,
     changedByChecks: changedByChecks(plan, changes, files),
-    existing: new Set([...(await existingEntries(run, required)), ...createdThenRenamed]),
+    existing: new Set([...(await existingEntries(run, required)), ...createdThenRenamed, ...appliedElsewhere(run)]),
     renamed: new Map([...renamed].map(([path, to]) => [path, { to, isPrivate: run.privacy.isPrivate(to) }])),
     typedLines: new Set(plan.forbid.length > 0 ? changes.flatMap((change) => linesTypedByUser(run, change)) : []),
     lostTests: lostTests.map(({ path, to }) =>
@@ -117,6 +117,13 @@ async function existingEntries({ checkout, signal }: RunContext, entries: readon
     }
   }
   return existing;
+}
+
+/** The paths of the files that Apply put under a name which the user had given them or their folder, and that are there. */
+function appliedElsewhere({ state, checkout }: RunContext): string[] {
+  return state.events
+    .flatMap((event) => (event.type === 'applied' && event.renamed) || [])
+    .flatMap(({ from, path }) => (currentHash(checkout, path) === null ? [] : from));
 }
 
 /** The lines that the user added to a file between the run's own changes to it. */

@@ -4,6 +4,7 @@ import { recordWrite } from '../../checkout/revert';
 import { currentVersion, type Version, withoutChanges } from '../../checkout/versions';
 import type { TextChange } from '../../contract/change';
 import { excludingPlanTests } from '../../contract/changed-lines';
+import { findWeakenings } from '../../contract/weakening/weakening';
 import { BatonError } from '../../core/baton-error';
 import { isTestsEffect } from '../../core/effect-ids';
 import { t } from '../../core/l10n';
@@ -48,7 +49,10 @@ export async function restoreTests(
   if (restored.length === 0 && kept.length > 0)
     throw new BatonError(
       'usage',
-      t('Baton has no earlier lines that it can put back in {0}. Edit the tests, or accept them.', kept.join(', ')),
+      t(
+        'Baton cannot put the earlier lines back in {0} without the risk of losing or breaking a test. Edit the tests, or accept them.',
+        kept.join(', '),
+      ),
     );
   return restored;
 }
@@ -88,11 +92,12 @@ async function restoreFile(
   const steps = all.filter(({ effect }) => !isTestsEffect(effect));
   if (before !== null && !isStandIn(before) && (after === null || !isStandIn(after))) {
     const text = after === null ? before : await restoredText(run, { path, before, steps }, weakenings);
+    if (text === undefined) return false;
     // This is journalled as a Revert, so that Redo can bring back any of the user's lines that it removes.
     const { left } = await run.exclusive(async () => {
       const change = recordWrite(await run.checkout.prepareWrite(run.checkout.locate(path), text), run.blobs);
       // A Revert that names nothing as undone counts as an edit of the run's, and this path is not the run's.
-      const undone = isMovedByOthers ? all.map(({ seq }) => seq) : undefined;
+      const undone = isMovedByOthers ? all.map(({ seq }) => seq) : [];
       return applyRevert(context, { changes: [change], paths: [path], undone });
     });
     return left.length === 0;
@@ -106,17 +111,22 @@ async function restoreFile(
   return restored.length + deleted.length > 0;
 }
 
-/** The file as it is now, unsaved text included, without these weakenings. `steps` are the run's edits of it. */
+/**
+ * The file as it is now, unsaved text included, without these weakenings. `steps` are the run's edits of it. Undefined if
+ * the lines have no clear place to go back to, or would replace a test that the run did not write.
+ */
 async function restoredText(
   run: RunContext,
   { path, before, steps }: { path: string; before: string; steps: readonly RecordedChange[] },
   weakenings: readonly Weakening[],
-): Promise<string> {
+): Promise<string | undefined> {
   const blobs = inMemory(run.blobs);
   const textOf = ({ bytes }: Version): string | null => (bytes ? textOrStandIn(blobs, blobs.put(bytes)) : null);
   const { version: current } = await currentVersion(run.checkout, path);
   const now = textOf(current) ?? before;
-  const withoutRun = textOf(withoutChanges(current, steps, blobs, true).version) ?? before;
+  const { version, stuck } = withoutChanges(current, steps, blobs);
+  if (stuck) return undefined;
+  const withoutRun = textOf(version) ?? before;
   // Compared with the start, a line that someone else wrote beside a weakened one would be in its block, and go with it.
   const isByOthers = (each: Weakening): boolean =>
     withoutRun === now || blocksWith(before, withoutRun, [each]).length > 0;
@@ -128,7 +138,11 @@ async function restoredText(
     const rest = { ...each, added: [] };
     return blocksWith(before, text, [rest]).length > 0 ? rest : [];
   });
-  return byOthers.length > 0 ? withoutBlocks(before, text, byOthers) : text;
+  const after = byOthers.length > 0 ? withoutBlocks(before, text, byOthers) : text;
+  const losesTest = findWeakenings([{ path, before: withoutRun, after }], []).some(
+    ({ kind }) => kind === 'test_removed',
+  );
+  return losesTest ? undefined : after;
 }
 
 /** The changed blocks that hold a line of one of the weakenings. */
