@@ -2,7 +2,7 @@ import type { Plan } from '../core/plan';
 import type { TestResult } from '../core/test-report';
 import type { TestSummary } from '../core/verdict';
 import type { TextChange } from './change';
-import { excludingPlanTests } from './changed-lines';
+import { excludingPlanTests, joinMoves } from './changed-lines';
 import {
   type CheckRun,
   failedTests,
@@ -67,12 +67,12 @@ export function runsWithoutChange(comparison: Comparison, results: Results): Che
   return commandsOfPlan(plan).flatMap((command) => runsOf(copy && works(command) ? copy.without : inPlace, command));
 }
 
-/** Tells the tests that the plan or the change added or altered from those that were there before. */
+/** Tells the tests that the plan or the change added or altered from those that were there before, moved or not. */
 export function newOrAlteredTests(
-  { differences, testCommands }: Comparison,
+  { plan, differences, testCommands }: Comparison,
   baseline: readonly CheckRun[],
 ): { any: boolean; includes: (test: TestResult) => boolean } {
-  const files = differences.filter((change) => altersTests(change, testCommands));
+  const files = joinMoves(plan, differences).filter((change) => altersTests(change, testCommands));
   const altered = files.map((change) => ({ ...change, titles: new Set(alteredTestTitles(change)) }));
   const known = tally(baseline);
   const knownFiles = new Set([...known.values()].map(({ test }) => test.file));

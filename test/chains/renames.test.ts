@@ -5,7 +5,7 @@ import type { Run } from '../../src/core/engine';
 import { gradeOf } from '../../src/core/headline';
 import { commitAll, git } from '../checkout/project';
 import { call, type ScriptedCall } from '../support/script';
-import { calls, edit, plan, type Rig, resume, settled, useRig, write } from './rig';
+import { calls, edit, notices, plan, type Rig, resume, settled, useRig, write } from './rig';
 
 const SUM = `const { RATE } = require('./tax.js');
 
@@ -78,6 +78,11 @@ describe('files that are renamed after a run', () => {
 
   it('does not prove a mere move that is verified', async () => {
     moves['its file']();
+    assert.equal(gradeOf(verdictOf(await resume(await rig.engine.verify({ checks: ['node --test'] })))), 'clean');
+  });
+
+  it('does not take tests for new that have only moved with their code', async () => {
+    for (const path of ['tax.js', 'sum.js', 'sum.test.js']) move(path, `lib/${path}`);
     assert.equal(gradeOf(verdictOf(await resume(await rig.engine.verify({ checks: ['node --test'] })))), 'clean');
   });
 
@@ -165,6 +170,21 @@ describe('files that are renamed after a run', () => {
       rig.write({ 'sum.test.js': text });
       await assert.rejects(run.restoreTests(), /cannot put the earlier lines back/);
       assert.equal(rig.read('sum.test.js'), text);
+    });
+
+    it('brings back a file that was renamed out of the runner’s sight', async () => {
+      move('sum.test.js', 'sum.test.js.bak');
+      const run = await resume(await rig.engine.verify({ checks: ['true'] }));
+      assert.deepEqual(await run.restoreTests(), ['sum.test.js']);
+      assert.deepEqual([rig.read('sum.test.js'), verdictOf(await settled(run)).weakened], [TEST, []]);
+    });
+
+    it('names the file that it leaves when it restores another', async () => {
+      replace('sum.test.js', "test('totals'", "test.skip('totals'");
+      rig.write({ 'new.test.js': "test.only('new', () => {\n  assert.ok(1);\n});\n" });
+      const run = await resume(await rig.engine.verify({ checks: ['true'] }));
+      assert.deepEqual(await run.restoreTests(), ['sum.test.js']);
+      assert.match(notices(await settled(run)), /cannot put the earlier lines back in new\.test\.js/);
     });
 
     it('never deletes a new test file that is only verified', async () => {

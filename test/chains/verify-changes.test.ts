@@ -103,6 +103,19 @@ describe('verifying changes that anyone made', function () {
     assert.equal(rig.read('one.test.js'), test('one', 5));
   });
 
+  it('shows and puts back only the lines of a manifest that weaken the tests', async () => {
+    const manifest = (version: string, test: string) =>
+      JSON.stringify({ version, name: 'n', scripts: { test }, license: 'MIT' }, null, 2);
+    rig.write({ 'package.json': manifest('1.0.0', 'node --test') });
+    git(rig.folder, 'commit', '-qam', 'Script');
+    rig.write({ 'package.json': manifest('1.0.1', 'node --test || true') });
+    const { run, verdict } = await verify({ checks: ['npm test'] });
+    assert.deepEqual(verdict.weakened[0].removed, ['    "test": "node --test"']);
+    await run.restoreTests();
+    await settled(run);
+    assert.equal(rig.read('package.json'), manifest('1.0.1', 'node --test'));
+  });
+
   it('holds the change to the plan and the protected files as the base has them', async () => {
     const [plan, files] = ['.baton/plans/n.md', [{ path: 'a.ts', action: 'edit' }]];
     rig.write({ [plan]: planFile({ files, checks: ['true'], forbid: ['TODO'] }) });

@@ -55,6 +55,9 @@ describe('the verdict in the CLI', () => {
       assert.match(stderr, /Failed: tests were weakened\.[^]*- .*1 \+ 1, 2[^]*--tests keep\|revert/);
       ended(await scene.baton('resume', '--tests', choice, '--json'), 0, { verdict: 'clean' });
       assert.deepEqual([scene.read('test/sum.test.js') === TEST, scene.read('a.txt')], [choice === 'revert', 'two\n']);
+      if (choice === 'keep') return;
+      ended(await scene.baton('redo'), 0);
+      ended(await scene.baton('resume', '--tests', 'revert', '--json'), 0, { verdict: 'clean' });
     });
   }
 

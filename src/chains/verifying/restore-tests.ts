@@ -13,7 +13,7 @@ import { isVerifyOnly } from '../../core/state-facts';
 import type { Verdict } from '../../core/verdict';
 import type { Weakening } from '../../core/weakening';
 import { isStandIn, textOrStandIn } from '../../journal/changes';
-import type { RunContext, TaskContext } from '../context';
+import { notify, type RunContext, type TaskContext } from '../context';
 import { applyRevert } from '../effects/reverts';
 import { revert } from '../runs/undo';
 import { type Differences, differencesOnDisk, inMemory } from './differences';
@@ -40,25 +40,28 @@ export async function restoreTests(
     );
   const differences = await differencesOnDisk(context.run, approvedPlan);
   const [restored, kept]: [string[], string[]] = [[], []];
-  for (const file of await withMovesJoined(approvedPlan, differences)) {
+  for (const file of await withMovesJoined(approvedPlan, differences, open)) {
     const own = open.filter(({ path }) => path === file.path || path === file.from);
     if (own.length === 0) continue;
     const isRestored = await restoreFile(context, approvedPlan, file, own);
     (isRestored ? restored : kept).push(file.path);
   }
-  if (restored.length === 0 && kept.length > 0)
-    throw new BatonError(
-      'usage',
-      t(
-        'Baton cannot put the earlier lines back in {0} without the risk of losing or breaking a test. Edit the tests, or accept them.',
-        kept.join(', '),
-      ),
-    );
+  if (kept.length === 0) return restored;
+  const refusal = t(
+    'Baton cannot put the earlier lines back in {0} without the risk of losing or breaking a test. Edit the tests, or accept them.',
+    kept.join(', '),
+  );
+  if (restored.length === 0) throw new BatonError('usage', refusal);
+  notify(context, 'warning', refusal);
   return restored;
 }
 
-/** A test that has been renamed is restored under its new name. */
-async function withMovesJoined({ plan }: ApprovedPlan, { files, renamed, blobs }: Differences): Promise<MovedChange[]> {
+/** A test that has been renamed is restored under its new name, unless that name is what hides it. */
+async function withMovesJoined(
+  { plan }: ApprovedPlan,
+  { files, renamed, blobs }: Differences,
+  open: readonly Weakening[],
+): Promise<MovedChange[]> {
   const deleted = files.flatMap(({ path, stored }) =>
     stored.before && !stored.after && !renamed.has(path) ? { path, after: stored.before } : [],
   );
@@ -70,12 +73,21 @@ async function withMovesJoined({ plan }: ApprovedPlan, { files, renamed, blobs }
   const sources = new Map([...moves].map(([to, { path }]) => [to, path]));
   for (const [from, to] of renamed) sources.set(to, from);
   const changes = new Map(excludingPlanTests(plan, files).map((change) => [change.path, change]));
+  for (const [to, from] of sources) {
+    const isHidden = changes.get(to)?.after === changes.get(from)?.before && open.some(({ path }) => path === from);
+    if (isHidden) sources.delete(to);
+  }
   const left = new Set(sources.values());
   return [...changes.values()].flatMap((change) => {
     const source = changes.get(sources.get(change.path) ?? '') ?? change;
     return left.has(change.path)
       ? []
-      : { ...change, from: source.path, before: source.before, isMovedByOthers: renamed.has(source.path) };
+      : {
+          ...change,
+          from: source.path,
+          before: source.before,
+          isMovedByOthers: source !== change && renamed.has(source.path),
+        };
   });
 }
 
@@ -92,7 +104,7 @@ async function restoreFile(
   const steps = all.filter(({ effect }) => !isTestsEffect(effect));
   if (before !== null && !isStandIn(before) && (after === null || !isStandIn(after))) {
     const text = after === null ? before : await restoredText(run, { path, before, steps }, weakenings);
-    if (text === undefined) return false;
+    if (text === undefined || text === after) return false;
     // This is journalled as a Revert, so that Redo can bring back any of the user's lines that it removes.
     const { left } = await run.exclusive(async () => {
       const change = recordWrite(await run.checkout.prepareWrite(run.checkout.locate(path), text), run.blobs);

@@ -2,7 +2,7 @@ import { refuseUnknownAgents } from '../../chains/calling/checked-choices';
 import { isIdle } from '../../chains/context';
 import { globMatcher } from '../../checkout/globs';
 import type { Finding, Run, RunOptions, UserMessage } from '../../core/engine';
-import { isChangeFinished } from '../../core/state-facts';
+import { currentVerdict, isChangeFinished } from '../../core/state-facts';
 import { usage } from '../arguments';
 import { concludeAttempts } from '../attempts';
 import { type Context, findRun } from '../context';
@@ -77,7 +77,12 @@ export async function resume(context: Context): Promise<Result> {
     // Each of these actions leads to a new verdict, which the next action must see.
     const settle = async (act: Promise<unknown>): Promise<void> => act.then(() => run.settled());
     if (kept.length > 0) await settle(run.keepUnlanded(kept).then(() => say(`Kept: ${kept.join(', ')}`)));
-    if (tests === 'revert') await settle(restoreTests(run));
+    if (tests === 'revert') {
+      // After a Redo, the last verdict is the one in which the tests were whole.
+      if (run.state.verdict?.verdict.weakened.length === 0 && !currentVerdict(run.state))
+        await settle(run.checkAgain());
+      await settle(restoreTests(run));
+    }
     if (outside) await settle(run.keepOrRevertOutside(outside).then((result) => printUndo(result, say)));
     const broken = run.state.verdict?.verdict.reasons.includes('rule');
     const findings: Finding[] = [

@@ -1,3 +1,4 @@
+import { changedBlocks, splitLines } from '../../checkout/line-diff';
 import type { TextChange } from '../change';
 import { Pairing } from './collections';
 import { baseName, isTestPath, languageOf } from './paths';
@@ -170,6 +171,21 @@ export function changesSettings({ path, before, after }: TextChange, commands: r
   if (was.length > 0) return was.length !== is.length || was.some((entry, at) => !onlyGrew(entry, is[at] ?? ''));
   if (isMakefile(path) || (before === null && baseName(path) === 'package.json')) return false;
   return is.some((entry) => NARROWS.test(entry.replace(/ini_options|^import .* from .*vitest.*/, '')));
+}
+
+/** Each block is tried by reading the whole file again. */
+const MAX_BLOCKS_TRIED = 50;
+
+/** Measures the change from a text that has the edits which leave the tests alone, such as a new version number. */
+export function withoutUnrelatedEdits(change: TextChange, commands: readonly string[]): TextChange {
+  if (change.before === null || change.after === null) return change;
+  const now = splitLines(change.after);
+  let lines = splitLines(change.before);
+  for (const { from, to, newFrom, newTo } of changedBlocks(lines, now).slice(0, MAX_BLOCKS_TRIED).toReversed()) {
+    const edited = [...lines.slice(0, from), ...now.slice(newFrom, newTo), ...lines.slice(to)];
+    if (!changesSettings({ ...change, after: edited.join('') }, commands)) lines = edited;
+  }
+  return { ...change, before: lines.join('') };
 }
 
 /** Leaves out the settings files that only took another of the names under which their runner looks for them. */

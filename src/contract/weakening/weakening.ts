@@ -8,7 +8,13 @@ import { isTestData, isTestPath, languageOf } from './paths';
 import { mayHoldDoctests, pythonDoctestsIn } from './python-doctests';
 import { Renames } from './renames';
 import { commandsBehind, isCheckScript } from './scripts';
-import { changesScript, changesSettings, holdsSettings, withoutRenamedSettings } from './settings';
+import {
+  changesScript,
+  changesSettings,
+  holdsSettings,
+  withoutRenamedSettings,
+  withoutUnrelatedEdits,
+} from './settings';
 import { overriddenAssertions, forgedResults } from './tampering';
 import { testsIn } from './test-files';
 
@@ -31,7 +37,7 @@ export function findWeakenings(files: readonly TextChange[], commands: readonly 
     const isTest = isTestPath(path);
     const isScript = !(isTest && languageOf(path)) && isCheckScript(change, behind);
     if (holdsSettings(path) && !(isTest && /fixture|testdata/.test(path))) {
-      if (changesSettings(change, behind)) settings.push(change);
+      if (changesSettings(change, behind)) settings.push(withoutUnrelatedEdits(change, behind));
     } else if (isScript) {
       if (changesScript(change)) settings.push(change);
       else if (change.before !== null) code.push(change);
