@@ -38,6 +38,8 @@ describeEditor('the main job, in the installed extension', () => {
       builtIns: 'all',
       copyOf: join(PROJECT, 'examples/cart'),
       settings: {
+        // Or the Explorer selects a file anew once it has opened, and drops what was selected with it meanwhile.
+        'explorer.autoReveal': false,
         'baton.endpoints': { openai: { url: server.urls.openai }, anthropic: { url: server.urls.anthropic } },
         'baton.prices': { 'openai/planner': PRICE, 'openai/implementer': PRICE, 'anthropic/planner': PRICE },
       },
@@ -87,6 +89,7 @@ describeEditor('the main job, in the installed extension', () => {
     await editor.command('File: Focus on Files Explorer');
     await user.explorerRow('package.json').click();
     await user.explorerRow('test').click({ modifiers: ['ControlOrMeta'] });
+    await page.locator('.explorer-folders-view .monaco-list-row.selected').nth(1).waitFor();
     await user.menu(user.explorerRow('package.json'), 'Add to Baton context');
     await editor.open('AGENTS.md');
     await user.menu(page.getByRole('tab', { name: 'AGENTS.md' }), 'Add to Baton context');
