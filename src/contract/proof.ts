@@ -73,7 +73,7 @@ export function newOrAlteredTests(
   baseline: readonly CheckRun[],
 ): { any: boolean; includes: (test: TestResult) => boolean } {
   const files = joinMoves(plan, differences).filter((change) => altersTests(change, testCommands));
-  const altered = files.map((change) => ({ ...change, titles: new Set(alteredTestTitles(change)) }));
+  const altered = files.map((change) => ({ ...change, ...alteredTestTitles(change) }));
   const known = tally(baseline);
   const knownFiles = new Set([...known.values()].map(({ test }) => test.file));
   return {
@@ -81,6 +81,7 @@ export function newOrAlteredTests(
     includes({ name, title, file }) {
       const own = altered.find(({ path }) => path === file || path.endsWith(`/${file}`));
       if (!own) return (file === undefined || !known.has(name)) && altered.some(({ titles }) => titles.has(title));
+      if (own.retitled.has(title)) return false;
       // A title that is made at run time is not in the source.
       return own.before === null || own.titles.has(title) || (knownFiles.has(file) && !known.has(name));
     },

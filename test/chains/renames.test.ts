@@ -76,8 +76,9 @@ describe('files that are renamed after a run', () => {
     });
   }
 
-  it('does not prove a mere move that is verified', async () => {
+  it('does not prove a mere move that is verified, even if a test gets another title', async () => {
     moves['its file']();
+    replace('sum.test.js', "'totals'", "'sums'");
     assert.equal(gradeOf(verdictOf(await resume(await rig.engine.verify({ checks: ['node --test'] })))), 'clean');
   });
 

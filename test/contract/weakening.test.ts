@@ -634,14 +634,15 @@ describe('the tests without the change', () => {
   });
 
   it('names the tests that are new or altered', () => {
-    assert.deepEqual(alteredTestTitles(change([JS, '= 7', '= 8'], [JS, ROUNDS, ` ${ROUNDS} // same`])), ['adds']);
-    assert.deepEqual(alteredTestTitles(change([PY, '([1], 1)', '([2], 2)'], [PY, 'test_adds', 'test_more'])), [
-      'test_sums',
-      'test_more',
-    ]);
-    assert.deepEqual(alteredTestTitles(change([GO, 'nil', '[]int{}'])), ['TestEmpty']);
-    assert.deepEqual(alteredTestTitles(change([RS, '7', '8'], [RS, 'product', 'sum'])), ['adds']);
-    assert.deepEqual(alteredTestTitles(change([JAVA, '7.0', '8'])), ['adds']);
+    const titles = (file) => [...alteredTestTitles(file).titles];
+    assert.deepEqual(titles(change([JS, '= 7', '= 8'], [JS, ROUNDS, ` ${ROUNDS} // same`])), ['adds']);
+    assert.deepEqual(alteredTestTitles(change([PY, '([1], 1)', '([2], 2)'], [PY, 'test_adds', 'test_more'])), {
+      titles: new Set(['test_sums']),
+      retitled: new Set(['test_more']),
+    });
+    assert.deepEqual(titles(change([GO, 'nil', '[]int{}'])), ['TestEmpty']);
+    assert.deepEqual(titles(change([RS, '7', '8'], [RS, 'product', 'sum'])), ['adds']);
+    assert.deepEqual(titles(change([JAVA, '7.0', '8'])), ['adds']);
   });
 });
 

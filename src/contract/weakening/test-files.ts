@@ -27,10 +27,13 @@ export function testsIn(path: string, text: string | null): Outline[] {
   return language && text !== null ? [outline(path, text, language, language === 'rust' && !isTestPath(path))] : [];
 }
 
-/** The titles of the tests that are new, or whose body differs. */
-export function alteredTestTitles({ path, before, after }: TextChange): string[] {
+/** The titles of the tests that are new or whose body differs, and of those that have only a new title. */
+export function alteredTestTitles({ path, before, after }: TextChange): { titles: Set<string>; retitled: Set<string> } {
   const tests = (text: string | null): Unit[] =>
     testsIn(path, text).flatMap(({ units }) => units.filter(({ isTest, name }) => isTest && name !== ''));
-  const key = (unit: Unit): string => [titleOf(unit), keyOf(unit.table?.value ?? []), bodyOf(unit)].join('\n');
-  return [...new Set(new Pairing(tests(before), tests(after)).by(key).gained.map(({ name }) => name))];
+  const content = (unit: Unit): string => `${keyOf(unit.table?.value ?? [])}\n${bodyOf(unit)}`;
+  const pairing = new Pairing(tests(before), tests(after)).by((unit) => `${titleOf(unit)}\n${content(unit)}`);
+  const differing = pairing.gained.map(({ name }) => name);
+  const titles = new Set(pairing.by(content).gained.map(({ name }) => name));
+  return { titles, retitled: new Set(differing.filter((title) => !titles.has(title))) };
 }
