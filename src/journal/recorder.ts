@@ -70,7 +70,7 @@ export class Recorder {
     }
     const isDurable = DURABLE.has(event.type);
     // Files change after such an event, and could not be restored if it were one that no reader accepts.
-    if (isDurable) RunEvent.parse(JSON.parse(line));
+    if (isDurable && !holdsKey) RunEvent.parse(JSON.parse(line));
     this.journal.append(event, isDurable, holdsKey ? undefined : line);
     this.accept(event);
     return event as EventOf<Draft['type']>;

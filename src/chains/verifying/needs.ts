@@ -31,17 +31,8 @@ export async function offerNeeds(
   const needs = [...new Set(wanted)].filter((need) => !context.run.state.approvedPlan?.plan.needs?.includes(need));
   if (needs.length === 0) return false;
   const why = t('A check failed, and the sandbox may be the cause.');
-  if (
-    !agreed(
-      await ask(context, `needs:${approvedPlan.approval.seq}:${needs.join()}`, {
-        kind: 'scope',
-        files: [],
-        needs,
-        why,
-      }),
-    )
-  )
-    return false;
+  const key = `needs:${approvedPlan.approval.seq}:${needs.join()}`;
+  if (!agreed(await ask(context, key, { kind: 'scope', files: [], needs, why }))) return false;
   await amendPlan(context, [], { needs });
   record(context, { type: 'verifying' });
   return true;

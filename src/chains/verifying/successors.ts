@@ -5,8 +5,8 @@ import type { Blobs, FileChange } from '../../core/workspace';
 import { blobText } from '../../journal/changes';
 
 /**
- * By new path, those of the `gone` files whose last content lives on there. A rename often comes with edits, as of imports, so it is
- * enough that the two files share most of their lines.
+ * By new path, those of the `gone` files whose last content lives on there. A rename often comes with edits, as
+ * of imports, so it is enough that the two files share most of their lines.
  */
 export async function successorsOf<Gone extends Pick<FileChange, 'path' | 'after'>>(
   gone: readonly Gone[],
